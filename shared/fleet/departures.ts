@@ -2,16 +2,16 @@ import type { Cluster } from '../model/cluster.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
-import { MINUTE_MS, SECOND_MS } from '../model/time.js';
+import { SECOND_MS } from '../model/time.js';
 import { isUpgrading, ownerOf } from './agent-pool.js';
 import type { Premises } from './chores.js';
 import { isDoomed, isEvicted, isSpot, maintenanceDeadlineMs, REPRIEVE_MS } from './interruptions.js';
 import type { Ledger, MoveRecord } from './ledger.js';
 import { type DEPARTURE_REASONS, sourceNames, TERMINATION_FINALIZER } from './moves.js';
-import { assessRepairs, type SickNode } from './repair/assess.js';
+import type { SickNode } from './repair/assess.js';
+import { dueRepairs } from './repair/due.js';
 import { ailmentsOf } from './repair/rules.js';
 
-export const FORCED_DRAIN_MS = 15 * MINUTE_MS;
 /** Most evicted VMs are simply gone. One list of their pool's machines settles that, with no move for each. */
 const SETTLING_MS = 30 * SECOND_MS;
 
@@ -86,20 +86,4 @@ function departureOf(node: Node, { nodePools, nowMs }: Circumstances): Departure
   const deadlineMs = maintenanceDeadlineMs(node) ?? 0;
   const isWarned = deadlineMs > nowMs && node.ready && !isDoomed(node, nowMs);
   return isWarned ? { node, reason: 'Maintenance', deadlineMs } : undefined;
-}
-
-function dueRepairs({ moves }: Ledger, circumstances: Circumstances, isFree: (node: Node) => boolean): Departure[] {
-  const { sick, stopped } = assessRepairs(circumstances);
-  const underWay = moves.filter(({ reason }) => reason === 'Unhealthy').map(({ sources }) => sources[0]?.nodePool);
-  const due: Departure[] = [];
-  for (const sickness of sick.toSorted((a, b) => a.dueAtMs - b.dueAtMs)) {
-    const { node, dueAtMs, smallGroup } = sickness;
-    // Without its NodePool nothing could replace the node, and nothing says how it is to be repaired.
-    const nodePool = nodePoolOf(node, circumstances.nodePools)?.name;
-    if (dueAtMs > circumstances.nowMs || !nodePool || stopped.has(nodePool) || !isFree(node)) continue;
-    if (smallGroup && underWay.some((other) => smallGroup === 'cluster' || other === nodePool)) continue;
-    underWay.push(nodePool);
-    due.push({ node, reason: 'Unhealthy', forceAfterMs: FORCED_DRAIN_MS, sickness });
-  }
-  return due;
 }

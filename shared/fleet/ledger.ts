@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import { MOVE_REASONS } from '../disruption/types.js';
+import { evictionsSchema } from '../disruption/evictions.js';
 import { classSettings } from './class-settings.js';
 import { trialSchema } from './drift/trial.js';
+import { moveSchema } from './move-record.js';
+import { ownerSchema } from './ownership.js';
 import { repairsSchema } from './repair/history.js';
 import { creditsSchema } from './savings/credits.js';
 
@@ -78,12 +80,10 @@ const request = z.object({
 
 const fault = z.object({ reason: z.string(), message: z.string() });
 
-const owner = z.object({ workflow: z.string(), untilMs: z.number() });
-
 /** One operation on one agent pool. */
 const launch = z.object({
   id: z.string(),
-  owner: owner.optional(),
+  owner: ownerSchema.optional(),
   createdAtMs: z.number(),
   pool: z.string(),
   spec: poolSpec,
@@ -101,38 +101,6 @@ const launch = z.object({
   shortfall: fault.optional(),
   /** Set when no more nodes are expected. */
   closed: z.object({ joined: z.array(z.string()), neverJoined: z.array(z.string()) }).optional(),
-});
-
-/** Nodes on their way out, and the room kept for their pods. */
-const move = z.object({
-  id: z.string(),
-  owner: owner.optional(),
-  reason: z.enum(MOVE_REASONS),
-  phase: z.enum(['Launching', 'Draining', 'Deleting', 'Deleted', 'Abandoned']),
-  saving: z.number(),
-  forceAfterMs: z.number().optional(),
-  deadlineMs: z.number().optional(),
-  /** For drift: what the replacements are meant to be. */
-  goal: z.string().optional(),
-  /** Under `joiner/max-unavailable`: its pods wait for a node that can be bought only once this one is gone. */
-  drainsFirst: z.literal(true).optional(),
-  awaitsRival: z.literal(true).optional(),
-  sources: z.array(z.object({ node: z.string(), uid: z.string(), pool: z.string(), nodePool: z.string().optional() })),
-  /** A replacement has a claim, and gets its node once that is Ready. */
-  destinations: z.array(
-    z.object({ node: z.string().optional(), claim: z.string().optional(), pods: z.array(z.string()) }),
-  ),
-  /** Those that it has evicted from. */
-  workloads: z.array(z.string()),
-  drainStartedAtMs: z.number().optional(),
-  /** In whole seconds, as a pod's creation time is. */
-  firstEvictionAtMs: z.number().optional(),
-  lastEvictionAtMs: z.number().optional(),
-  strandedAtMs: z.number().optional(),
-  emptiedAtMs: z.number().optional(),
-  deletionSentAtMs: z.number().optional(),
-  /** Why it was abandoned. */
-  cause: z.string().optional(),
 });
 
 const rest = z.object({
@@ -180,7 +148,8 @@ export const ledgerSchema = z.object({
   epoch: z.number(),
   launches: z.array(launch).default([]),
   promises: z.array(promise).default([]),
-  moves: z.array(move).default([]),
+  moves: z.array(moveSchema).default([]),
+  evictions: evictionsSchema.optional(),
   /** By workload: how many pods it had pending before Joiner evicted any. */
   displaced: z.record(z.string(), z.number()).default({}),
   /** Nodes that were given back. Only a `departing` rest also delays a repair or a maintenance move. */
@@ -220,7 +189,7 @@ export const ledgerSchema = z.object({
 export type Ledger = z.output<typeof ledgerSchema>;
 export type Launch = z.output<typeof launch>;
 export type NodePromise = z.output<typeof promise>;
-export type MoveRecord = z.output<typeof move>;
+export type MoveRecord = z.output<typeof moveSchema>;
 export type Claim = z.output<typeof claim>;
 export type PoolRequest = z.output<typeof request>;
 export type PoolSpec = z.output<typeof poolSpec>;

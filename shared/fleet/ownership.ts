@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { MINUTE_MS } from '../model/time.js';
 import type { Ledger } from './ledger.js';
 
@@ -5,13 +6,15 @@ import type { Ledger } from './ledger.js';
 const LEASE_MS = 8 * MINUTE_MS;
 const RENEW_AFTER_MS = 2 * MINUTE_MS;
 
+export const ownerSchema = z.object({ workflow: z.string(), untilMs: z.number() });
+
 /**
  * Work in the ledger is leased to the orchestration that sees it through. When that one dies, the
  * next adopts the work. Should both run, no harm is done, since every step may run twice.
  */
 export interface Owned {
   readonly id: string;
-  owner?: { workflow: string; untilMs: number };
+  owner?: z.output<typeof ownerSchema>;
 }
 
 export function isOrphan({ owner }: Owned, nowMs: number): boolean {

@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { MOVE_REASONS } from '../disruption/types.js';
+import { ownerSchema } from './ownership.js';
+
+/** Nodes on their way out, and the room kept for their pods. */
+export const moveSchema = z.object({
+  id: z.string(),
+  owner: ownerSchema.optional(),
+  reason: z.enum(MOVE_REASONS),
+  phase: z.enum(['Launching', 'Draining', 'Deleting', 'Deleted', 'Abandoned']),
+  saving: z.number(),
+  forceAfterMs: z.number().optional(),
+  deadlineMs: z.number().optional(),
+  /** For drift: what the replacements are meant to be. */
+  goal: z.string().optional(),
+  /** Under `joiner/max-unavailable`: its pods wait for a node that can be bought only once this one is gone. */
+  drainsFirst: z.literal(true).optional(),
+  awaitsRival: z.literal(true).optional(),
+  sources: z.array(z.object({ node: z.string(), uid: z.string(), pool: z.string(), nodePool: z.string().optional() })),
+  /** A replacement has a claim, and gets its node once that is Ready. */
+  destinations: z.array(
+    z.object({ node: z.string().optional(), claim: z.string().optional(), pods: z.array(z.string()) }),
+  ),
+  /** Those that it has evicted from. */
+  workloads: z.array(z.string()),
+  drainStartedAtMs: z.number().optional(),
+  /** In whole seconds, as a pod's creation time is. */
+  firstEvictionAtMs: z.number().optional(),
+  lastEvictionAtMs: z.number().optional(),
+  strandedAtMs: z.number().optional(),
+  emptiedAtMs: z.number().optional(),
+  deletionSentAtMs: z.number().optional(),
+  /** Why it was abandoned. */
+  cause: z.string().optional(),
+});
