@@ -82,6 +82,12 @@ export class AgentPools {
     return this.rolling.start(pool, version ? 'Upgrading' : 'UpgradingNodeImageVersion');
   }
 
+  /** Reimages an idle pool's VMs for a change to the cluster. The pool keeps its image, and shows no operation. */
+  reimage(pool: AgentPool): void {
+    retarget(pool, pool);
+    this.rolling.start(pool, 'Succeeded');
+  }
+
   /** Gives no operation for a pool that is already gone. */
   delete(name: string, conditions: Conditions): Operation | undefined {
     const pool = this.byName.get(name);
@@ -203,10 +209,12 @@ export class AgentPools {
     if (!isDeepStrictEqual([spec.nodeLabels, spec.nodeTaints], [pool.spec.nodeLabels, pool.spec.nodeTaints])) {
       this.scaleSets.relabel(pool);
     }
+    const changesDns = !isDeepStrictEqual(spec.localDNSProfile, pool.spec.localDNSProfile);
     pool.spec = spec;
     pool.updates++;
     if (target) retarget(pool, target);
-    return pool.staleMachines().length > 0 ? this.rolling.start(pool, 'Upgrading') : this.reconcile(pool, state, 0);
+    if (pool.staleMachines().length === 0) return this.reconcile(pool, state, 0);
+    return this.rolling.start(pool, changesDns ? 'Updating' : 'Upgrading');
   }
 
   private reconcile(pool: AgentPool, state: string, extraBootMs: number): Operation {

@@ -5,6 +5,9 @@ import type { Region } from './region.js';
 
 const RETRY_MS = 10_000;
 
+/** The states of a cluster in which AKS may reimage every node without an upgrade. */
+export type ReimagingState = 'Updating' | 'RotatingClusterCertificates';
+
 /** Work on the cluster as a whole, under the lock that keeps every other write out. */
 export class ClusterOperations {
   private revision = 0;
@@ -61,6 +64,31 @@ export class ClusterOperations {
       () => !this.pools.clusterOperation && !(withPools && this.pools.busyPool()),
       () => this.run('Upgrading', this.region.behaviour.clusterOperationMs, upgrade),
     );
+  }
+
+  /** Reimages every pool under the cluster's lock. The cluster and its pools must be idle. */
+  reimage(state: ReimagingState): Operation {
+    return this.run(state, this.region.behaviour.clusterOperationMs, () => this.reimagePools());
+  }
+
+  /** Waits its turn, as someone who retries the command would. */
+  reimageWhenIdle(state: ReimagingState): void {
+    this.once(
+      () => !this.pools.clusterOperation && !this.pools.busyPool(),
+      () => this.reimage(state),
+    );
+  }
+
+  /** Each pool starts once its own operation, if the same request began one, has ended. */
+  reimagePools(): AgentPool[] {
+    const pools = [...this.pools.byName.values()];
+    for (const pool of pools) {
+      this.once(
+        () => !pool.operation,
+        () => this.pools.reimage(pool),
+      );
+    }
+    return pools;
   }
 
   /** Starts as soon as the pool and the cluster are free, unless the pool is gone by then. */

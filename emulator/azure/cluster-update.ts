@@ -9,7 +9,7 @@ import type { AgentPool, Operation } from './pool.js';
 import { parseBody, poolRequestSchema } from './pool-spec.js';
 import { compareVersions, minorOf, NODE_OS_CHANNELS } from './profile.js';
 import type { Region } from './region.js';
-import { fixedProperties } from './resources.js';
+import { fixedProperties, nodeSettings } from './resources.js';
 
 const scaleSetProfiles = z
   .array(z.looseObject({}))
@@ -57,7 +57,9 @@ export function updateCluster(
   checkMode(cluster, region, nodeProvisioningProfile);
   const poolChanges = preparePools(cluster, agentPoolProfiles, request.apiVersion);
 
+  const settings = nodeSettings(cluster);
   cluster.stored = { tags, properties: others };
+  const reimages = !isDeepStrictEqual(settings, nodeSettings(cluster));
   const applyMode = setMode(cluster, region, nodeProvisioningProfile);
   profile.nodeOSUpgradeChannel = properties.autoUpgradeProfile?.nodeOSUpgradeChannel ?? 'NodeImage';
   profile.hardened = hardened;
@@ -67,19 +69,21 @@ export function updateCluster(
   return operations.run(state, region.behaviour.clusterOperationMs, () => {
     profile.kubernetesVersion = version;
     applyMode();
-    return poolChanges.map((apply) => apply());
+    const changed = poolChanges.map((apply) => apply());
+    return reimages ? operations.reimagePools() : changed;
   });
 }
 
-function checkIdle({ agentPools }: AzureCluster): void {
+export function checkIdle({ agentPools }: AzureCluster): void {
   agentPools.checkUnlocked(undefined);
   const busy = agentPools.busyPool();
   if (busy) throw notAllowed(`Another operation (${busy.state}) is in progress on agent pool ${busy.name}.`);
 }
 
-function checkFixed({ profile }: AzureCluster, properties: Properties): void {
-  for (const [field, value] of Object.entries(fixedProperties(profile))) {
-    if (isDeepStrictEqual(properties[field], value)) continue;
+/** The settings that nodes are built with may change, but may not be left out. */
+function checkFixed(cluster: AzureCluster, properties: Properties): void {
+  for (const [field, value] of Object.entries(fixedProperties(cluster.profile))) {
+    if (isDeepStrictEqual(properties[field], value) || (field in nodeSettings(cluster) && properties[field])) continue;
     const target = `properties.${field}`;
     throw aksRefusal(400, 'PropertyChangeNotAllowed', `Changing property '${target}' is not allowed.`, target);
   }

@@ -1,7 +1,7 @@
 import type { Kubelets } from '../machine.js';
 import type { NapAddOn } from '../nap/contract.js';
 import { AgentPools, type JournalEntry } from './agent-pools.js';
-import { ClusterOperations } from './cluster-operations.js';
+import { ClusterOperations, type ReimagingState } from './cluster-operations.js';
 import { Incidents, type MaintenanceType } from './incidents.js';
 import { PREVIEW_FEATURE } from './kubelet-config.js';
 import { Nodes } from './nodes.js';
@@ -157,6 +157,11 @@ export class AzureCluster {
   /** Locks the cluster for a while. With `pools`, AKS then rolls every pool too, as `az aks upgrade` has it do. */
   upgradeControlPlane(version: string, { pools = false }: { pools?: boolean } = {}): void {
     this.operations.upgradeControlPlane(version, pools);
+  }
+
+  /** AKS reimages every node once it is free, as for a new HTTP proxy, CA or credential, or a certificate rotation. */
+  reimageCluster(state: ReimagingState = 'Updating'): void {
+    this.operations.reimageWhenIdle(state);
   }
 
   /** The next operations do their work but never end, short of an abort or a deletion. */

@@ -8,6 +8,8 @@ const CLUSTERS = 'Microsoft.ContainerService/managedClusters';
 const ACTIONS: Readonly<Record<string, string>> = {
   getCluster: 'read',
   putCluster: 'write',
+  rotateCertificates: 'rotateClusterCertificates/action',
+  resetServicePrincipal: 'resetServicePrincipalProfile/action',
   listCredentials: 'listClusterUserCredential/action',
   listPools: 'agentPools/read',
   getPool: 'agentPools/read',

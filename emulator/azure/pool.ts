@@ -40,6 +40,8 @@ export interface Operation {
   endMs?: number;
   error?: CloudError;
   cancelTimer?: Cancel;
+  /** It drains and reimages the pool's VMs, whatever state the pool shows. */
+  reimages?: boolean;
 }
 
 /** One agent pool and its scale set. */
@@ -133,13 +135,14 @@ export class AgentPool {
     if (!this.operation) return;
     this.operation.cancelTimer?.();
     Object.assign(this.operation, { status, error, endMs: this.region.clock.nowMs() });
+    const upgradeFailed = status === 'Failed' && (this.operation.reimages || this.state.startsWith('Upgrading'));
     this.operation = undefined;
     this.error = error;
-    this.enter(status);
+    this.enter(status, upgradeFailed);
   }
 
-  private enter(state: string): void {
-    this.upgradeFailed = state === 'Failed' && this.state.startsWith('Upgrading');
+  private enter(state: string, upgradeFailed = false): void {
+    this.upgradeFailed = upgradeFailed;
     this.state = state;
     this.eTag = this.region.guid();
   }

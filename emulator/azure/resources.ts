@@ -25,6 +25,13 @@ export function fixedProperties(profile: ClusterProfile): object {
   };
 }
 
+/** The cluster's settings that are built into its nodes, so that a change to one reimages them all. */
+export function nodeSettings({ profile, stored }: AzureCluster): Record<string, unknown> {
+  const all: Record<string, unknown> = { ...fixedProperties(profile), ...stored.properties };
+  const security = all.securityProfile as { customCATrustCertificates?: unknown } | undefined;
+  return { httpProxyConfig: all.httpProxyConfig, securityProfile: security?.customCATrustCertificates };
+}
+
 export function clusterResource(cluster: AzureCluster, apiVersion: string): object {
   const { profile, agentPools, controlPlane, napEnabled, defaultNodePools, stored } = cluster;
   return {
@@ -37,8 +44,8 @@ export function clusterResource(cluster: AzureCluster, apiVersion: string): obje
     sku: { name: 'Base', tier: 'Standard' },
     identity: profile.features.servicePrincipal ? undefined : { type: 'SystemAssigned' },
     properties: {
-      ...stored.properties,
       ...fixedProperties(profile),
+      ...stored.properties,
       ...asSeenBy(apiVersion, { enableNodeHardening: profile.hardened }).shown,
       provisioningState: agentPools.clusterOperation ?? 'Succeeded',
       powerState: { code: profile.features.stopped ? 'Stopped' : 'Running' },

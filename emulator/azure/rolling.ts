@@ -20,6 +20,7 @@ export class Rolling {
   /** Holds the pool's lock until every VM runs the pool's image and version. */
   start(pool: AgentPool, state: string): Operation {
     const operation = pool.begin(state);
+    operation.reimages = true;
     const steps = this.roll(pool);
     const next = (): void => {
       const step = steps.next();

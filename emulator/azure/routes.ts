@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { type HttpResponse, json } from '../http.js';
 import type { Call } from './call.js';
-import { updateCluster } from './cluster-update.js';
+import type { ReimagingState } from './cluster-operations.js';
+import { checkIdle, updateCluster } from './cluster-update.js';
 import type { Conditions } from './conditions.js';
 import { armRefusal } from './errors.js';
 import { accepted, getOperation, getOperationResult, publish } from './operation-routes.js';
@@ -51,6 +52,8 @@ export const ROUTES = {
   getCluster: read(CLUSTER, (call) => json(200, clusterResource(call.cluster(), call.apiVersion)), 'getCluster'),
   listClusters: read(`${SUBSCRIPTION}/providers/Microsoft.ContainerService/managedClusters`, listClusters),
   putCluster: write('PUT', CLUSTER, putCluster, 'putCluster'),
+  rotateCertificates: write('POST', `${CLUSTER}/rotateClusterCertificates`, reimage('RotatingClusterCertificates')),
+  resetServicePrincipal: write('POST', `${CLUSTER}/resetServicePrincipalProfile`, reimage('Updating')),
   listCredentials: {
     ...read(`${CLUSTER}/listClusterUserCredential`, (call) => json(200, userCredentials(call.cluster()))),
     method: 'POST',
@@ -102,6 +105,13 @@ function putCluster(call: Call): HttpResponse {
   const operation = updateCluster(cluster, region, { body: request.body, apiVersion, conditions: conditionsOf(call) });
   const headers = { 'azure-asyncoperation': publish(call, operation, 'operations') };
   return json(200, clusterResource(cluster, apiVersion), headers);
+}
+
+function reimage(state: ReimagingState): Route['answer'] {
+  return (call) => {
+    checkIdle(call.cluster());
+    return accepted(call, call.cluster().operations.reimage(state));
+  };
 }
 
 function getFeature({ request, subscription, params: { feature = '' } }: Call): HttpResponse {

@@ -5,6 +5,8 @@ import type { EmulatorClock } from '../clock.js';
 import {
   admissionStatus,
   awaitsRecovery,
+  nextProbe,
+  probedStatus,
   runDurationMs,
   runningStatus,
   shutdownDurationMs,
@@ -56,7 +58,9 @@ function nextStatus(pod: Pod, node: Node, admitted: readonly Pod[], nowMs: numbe
   if (awaitsRecovery(pod) && isReady(node)) return runningStatus(pod, nowMs);
   if (phase === 'Running') {
     const ranMs = nowMs - Date.parse(String(startTime));
-    return ranMs >= (runDurationMs(pod) ?? Infinity) ? succeededStatus(pod, nowMs) : undefined;
+    if (ranMs >= (runDurationMs(pod) ?? Infinity)) return succeededStatus(pod, nowMs);
+    const probe = nextProbe(pod);
+    return probe && nowMs >= probe.atMs ? probedStatus(pod, probe.ready, nowMs) : undefined;
   }
   if (!isReady(node) && !pod.spec.hostNetwork) return undefined;
   const admission = admissionStatus(pod, node, admitted, nowMs);

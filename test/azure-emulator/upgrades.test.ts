@@ -2,7 +2,7 @@ import { describe, expect, it } from '@jest/globals';
 import { newKubernetesVersionEvent, nodePoolRollingEvent, supportEvent } from '../../emulator/azure/events.js';
 import { VirtualClock } from '../../emulator/clock.js';
 import { BuiltInCluster } from '../../emulator/kubernetes/cluster.js';
-import { isReady } from '../../emulator/kubernetes/state/objects.js';
+import { isReady, readySinceMs } from '../../emulator/kubernetes/state/objects.js';
 import { aDeployment, aPodDisruptionBudget } from '../support/objects.js';
 import { all, createRig, DEMO, MINUTE } from './rig.js';
 
@@ -190,4 +190,43 @@ it("builds a cluster's own events", () => {
       ['NodePoolRollingFailed', { nodePoolName: 'work' }],
     ].map(([type, data]) => ({ topic: profile.resourceId, eventType: `Microsoft.ContainerService.${type}`, data })),
   );
+});
+
+describe('a change that is built into nodes', () => {
+  const withProxy = async (rig) => {
+    const cluster = await rig.aks.managedClusters.get(...DEMO);
+    const httpProxyConfig = { httpProxy: 'http://proxy.test:8080/' };
+    await rig.aks.managedClusters.createOrUpdate(...DEMO, { ...cluster, httpProxyConfig }).submitted();
+  };
+
+  it.each([
+    ['Updating', withProxy],
+    ['Updating', (rig) => rig.cluster.reimageCluster()],
+    ['RotatingClusterCertificates', (rig) => rig.aks.managedClusters.rotateClusterCertificates(...DEMO).submitted()],
+  ])('reimages every node while only the cluster shows %s', async (state, start) => {
+    const rig = await withPods(1);
+    const before = rig.nodes();
+    const shown = new Set();
+    rig.kubernetes.onChange(({ object, after }) => {
+      if (after || !before.some(({ metadata }) => metadata.uid === object.metadata.uid)) return;
+      shown.add(rig.cluster.agentPools.clusterOperation).add(rig.cluster.pools()[1].provisioningState);
+    });
+    await start(rig);
+    await rig.clock.advance(30 * MINUTE);
+    expect([...shown]).toEqual([state, 'Succeeded']);
+    expect(rig.nodes().map(({ metadata }) => metadata.name)).toEqual(before.map(({ metadata }) => metadata.name));
+    expect(rig.nodes().filter(({ metadata }) => before.some((old) => old.metadata.uid === metadata.uid))).toEqual([]);
+    expect([rig.readyPods().length, rig.cluster.agentPools.clusterOperation]).toEqual([2, undefined]);
+  });
+
+  it('leaves a Node that a finalizer kept deleted, and Ready since its reimage', async () => {
+    const rig = await withPods(1);
+    const { name } = rig.nodes()[0].metadata;
+    rig.kubernetes.apply({ kind: 'Node', metadata: { name, finalizers: ['example.com/hold'] } });
+    rig.cluster.reimageCluster();
+    await rig.clock.advance(30 * MINUTE);
+    const node = rig.kubernetes.get('Node', name);
+    expect(isReady(node)).toBe(true);
+    expect(readySinceMs(node)).toBeGreaterThan(Date.parse(node.metadata.deletionTimestamp));
+  });
 });

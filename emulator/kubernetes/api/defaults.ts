@@ -32,14 +32,32 @@ export function withDefaults(object: KubeObject): KubeObject {
       return { ...object, metadata: { ...metadata, labels } };
     }
     case 'Deployment':
+      return { ...object, spec: deploymentSpec((object as Kinds['Deployment']).spec) };
     case 'ReplicaSet':
-    case 'StatefulSet':
       return { ...object, spec: { replicas: 1, ...(object.spec as object) } };
+    case 'StatefulSet':
+      return { ...object, spec: { ...STATEFUL_SET_DEFAULTS, ...(object.spec as object) } };
     case 'StorageClass':
       return Object.assign({ volumeBindingMode: 'Immediate', reclaimPolicy: 'Delete' }, object);
     default:
       return object;
   }
+}
+
+const STATEFUL_SET_DEFAULTS = {
+  replicas: 1,
+  podManagementPolicy: 'OrderedReady',
+  revisionHistoryLimit: 10,
+  updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition: 0 } },
+};
+
+function deploymentSpec(spec: Kinds['Deployment']['spec']): Kinds['Deployment']['spec'] {
+  const { type = 'RollingUpdate', rollingUpdate } = spec.strategy ?? {};
+  const strategy =
+    type === 'Recreate'
+      ? { type }
+      : { type, rollingUpdate: { maxSurge: '25%', maxUnavailable: '25%', ...rollingUpdate } };
+  return { replicas: 1, progressDeadlineSeconds: 600, revisionHistoryLimit: 10, ...spec, strategy };
 }
 
 /** The server stores no empty list or map. */

@@ -141,12 +141,13 @@ export function checkPreconditions(type: ResourceType, { metadata }: KubeObject,
 
 function complete(type: ResourceType, object: KubeObject): KubeObject {
   validate(object);
-  const { labels, annotations, finalizers } = object.metadata;
+  const { labels, annotations, finalizers, ownerReferences } = object.metadata;
   const metadata = {
     ...object.metadata,
     labels: unlessEmpty(labels),
     annotations: unlessEmpty(annotations),
     finalizers: unlessEmpty(finalizers),
+    ownerReferences: unlessEmpty(ownerReferences),
   };
   const tidy = { ...object, metadata };
   return type.custom?.schema ? conformToSchema(tidy, type.custom.schema) : withDefaults(tidy);

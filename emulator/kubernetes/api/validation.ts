@@ -109,7 +109,12 @@ const common = z.object({
     labels,
     annotations: annotations.optional(),
     finalizers: list(labelKey),
-    ownerReferences: list(z.object({ kind: z.string(), name: z.string(), uid: z.string() })),
+    ownerReferences: list(
+      z.object({ kind: z.string(), name: z.string(), uid: z.string(), controller: z.boolean().optional() }),
+    ).refine(
+      (owners = []) => owners.filter((owner) => owner.controller).length <= 1,
+      'Only one reference can have Controller set to true',
+    ),
   }),
 });
 

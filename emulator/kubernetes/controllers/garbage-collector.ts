@@ -16,7 +16,14 @@ function collectDependents({ store, registry, clock }: ControlPlane): void {
     workQueue(clock, (value) => {
       for (const object of find(value)) registry.delete(object);
     });
-  const ownedBy = sweep((uid) => store.kinds().flatMap((kind) => store.find(kind, 'owner', uid)));
+  // A dependent goes with the last of its owners.
+  const ownedBy = workQueue(clock, (uid) => {
+    for (const object of store.kinds().flatMap((kind) => store.find(kind, 'owner', uid))) {
+      const ownerReferences = object.metadata.ownerReferences?.filter((owner) => owner.uid !== uid);
+      if (ownerReferences?.length) store.put({ ...object, metadata: { ...object.metadata, ownerReferences } });
+      else registry.delete(object);
+    }
+  });
   const inNamespace = sweep((name) => store.kinds().flatMap((kind) => store.find(kind, 'namespace', name)));
   const ofKind = sweep((kind) => store.list(kind));
   store.watch('*', ({ object, after }) => after || ownedBy(object.metadata.uid));

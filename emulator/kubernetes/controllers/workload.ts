@@ -24,13 +24,17 @@ export function runOwner<Kind extends string, ChildKind extends string>(
 ): (key: string) => void {
   const enqueue = workQueue(clock, (key) => {
     const owner = store.get(kind, key);
-    if (owner && !owner.metadata.deletionTimestamp)
-      reconcile(owner, store.find(childKind, 'owner', owner.metadata.uid));
+    if (!owner || owner.metadata.deletionTimestamp) return;
+    const { uid } = owner.metadata;
+    const children = store.find(childKind, 'owner', uid).filter((child) => controllerOf(child)?.uid === uid);
+    reconcile(owner, children);
   });
   store.watch(kind, ({ object }) => enqueue(keyOf(object)));
-  store.watch(childKind, ({ object }) => {
-    const owner = controllerOf(object);
-    if (owner?.kind === kind) enqueue(keyFor(owner.name, object.metadata.namespace));
+  store.watch(childKind, ({ before, after }) => {
+    for (const child of [before, after]) {
+      const owner = child && controllerOf(child);
+      if (owner?.kind === kind) enqueue(keyFor(owner.name, child?.metadata.namespace));
+    }
   });
   return enqueue;
 }

@@ -17,6 +17,8 @@ import {
   admissionStatus,
   awaitsDrain,
   awaitsRecovery,
+  nextProbe,
+  probedStatus,
   runDurationMs,
   runningStatus,
   shutdownDurationMs,
@@ -183,6 +185,10 @@ export class BuiltInKubelets implements Kubelets {
     } else if (pod.status.phase === 'Running') {
       const runMs = runDurationMs(pod);
       if (runMs !== undefined) turn('finish', runMs, succeededStatus);
+      const probe = nextProbe(pod, this.machines.get(node.metadata.name));
+      if (!probe) return;
+      const delayMs = Math.max(0, probe.atMs - clock.nowMs());
+      turn('probe', delayMs, (present, nowMs) => probedStatus(present, probe.ready, nowMs));
     }
   }
 

@@ -20,9 +20,12 @@ type PodStatus = Pod['status'];
 const RUN_SECONDS = 'emulator.joiner/run-seconds';
 const SHUTDOWN_SECONDS = 'emulator.joiner/shutdown-seconds';
 const NEVER_READY = 'emulator.joiner/never-ready';
+const READY_AFTER = 'emulator.joiner/ready-after';
+const CRASH_AFTER = 'emulator.joiner/crash-after';
 
 const JOB_RUN_SECONDS = 600;
 const DEFAULT_SHUTDOWN_SECONDS = 2;
+const CRASH_BACKOFF_MS = 10_000;
 
 /** The kubelet's verdict on a pod newly bound to its node, beside the pods it has already taken. */
 export function admissionStatus(pod: Pod, node: Node, admitted: readonly Pod[], nowMs: number): PodStatus {
@@ -40,8 +43,30 @@ function rejection({ spec }: Pod, node: Node, admitted: readonly Pod[]): string 
   return admitted.some((other) => hostPortsClash(spec, other.spec)) ? 'NodePorts' : undefined;
 }
 
+/** A pod with a readiness delay starts unready. */
 export function runningStatus(pod: Pod, nowMs: number, machine?: BootedMachine): PodStatus {
-  const ready = pod.metadata.annotations?.[NEVER_READY] !== 'true' && !machine?.crashesPods;
+  const isStarting = pod.status.phase !== 'Running' && Boolean(annotatedMs(pod, READY_AFTER));
+  return inPhase(pod, 'Running', canBeReady(pod, machine) && !isStarting, nowMs);
+}
+
+function canBeReady(pod: Pod, machine: BootedMachine | undefined): boolean {
+  return pod.metadata.annotations?.[NEVER_READY] !== 'true' && !machine?.crashesPods;
+}
+
+/**
+ * The next change in a running pod's readiness, if one is to come. A pod that crashes is restarted, and is Ready again
+ * after its readiness delay, or after the kubelet's first backoff if that is longer.
+ */
+export function nextProbe(pod: Pod, machine?: BootedMachine): { ready: boolean; atMs: number } | undefined {
+  const [readyMs, crashMs] = [annotatedMs(pod, READY_AFTER), annotatedMs(pod, CRASH_AFTER)];
+  if (!(readyMs || crashMs) || !canBeReady(pod, machine)) return undefined;
+  const { status, lastTransitionTime = '' } = conditionOf(pod, 'ContainersReady') ?? {};
+  const sinceMs = Date.parse(lastTransitionTime);
+  if (status === 'True') return crashMs ? { ready: false, atMs: sinceMs + crashMs } : undefined;
+  return { ready: true, atMs: sinceMs + Math.max(readyMs ?? 0, crashMs ? CRASH_BACKOFF_MS : 0) };
+}
+
+export function probedStatus(pod: Pod, ready: boolean, nowMs: number): PodStatus {
   return inPhase(pod, 'Running', ready, nowMs);
 }
 

@@ -103,6 +103,11 @@ export function isReady(object: Pod | Node): boolean {
   return conditionOf(object, 'Ready')?.status === 'True';
 }
 
+/** When the Ready condition last changed. */
+export function readySinceMs(object: Pod | Node): number {
+  return Date.parse(conditionOf(object, 'Ready')?.lastTransitionTime ?? '');
+}
+
 export function isFinished(pod: Pod): boolean {
   return pod.status.phase === 'Succeeded' || pod.status.phase === 'Failed';
 }
