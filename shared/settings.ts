@@ -21,6 +21,8 @@ const cluster = z.strictObject({
   acceptAutoscaler: z.boolean().default(false),
   bindPods: z.boolean().default(true),
   hardened: z.boolean().default(false),
+  /** Dollars an hour. Bicep writes null for none. */
+  maxHourlyCost: z.number('expected dollars an hour, such as 25 or 2.5').nonnegative().nullish(),
 });
 
 const clusters = z

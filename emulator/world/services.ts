@@ -27,6 +27,7 @@ export interface WorldClusterOptions extends ClusterOptions {
   readonly mode?: Mode;
   readonly acceptAutoscaler?: boolean;
   readonly bindPods?: boolean;
+  readonly maxHourlyCost?: number;
   /** A real control plane, in place of the built-in one. `cluster()` then has no controls to offer. */
   readonly controlPlane?: ControlPlane;
   /** Run agents like AKS's own on every node. */
@@ -88,13 +89,13 @@ export async function wireServices(options: WorldOptions, surroundings: Surround
   const azure = new AzureEmulator({ clock, random: nextStream(), secret, skus, prices, behaviour: options.behaviour });
   const clusters = new Map<string, WorldCluster>();
   const registered: object[] = [];
-  for (const { mode = 'active', acceptAutoscaler, bindPods, controlPlane, ...entry } of wanted) {
+  for (const { mode = 'active', acceptAutoscaler, bindPods, maxHourlyCost, controlPlane, ...entry } of wanted) {
     const cluster = controlPlane
       ? { azure: azure.addCluster(entry, controlPlane) }
       : await addCluster(entry, azure, surroundings, nextStream());
     if ('kubernetes' in cluster) clusters.set(entry.name, cluster);
     const { name, resourceId, hardened } = cluster.azure.profile;
-    registered.push({ name, resourceId, mode, acceptAutoscaler, bindPods, hardened });
+    registered.push({ name, resourceId, mode, acceptAutoscaler, bindPods, maxHourlyCost, hardened });
   }
   const broker = new ServiceBusBroker(clock, [WORK_QUEUE]);
   const settings = {

@@ -8,6 +8,7 @@ func served(cluster Cluster) object => {
   acceptAutoscaler: cluster.?acceptAutoscaler ?? false
   bindPods: cluster.?bindPods ?? true
   hardened: cluster.?hardened ?? false
+  maxHourlyCost: cluster.?maxHourlyCost
 }
 
 func kubeconfigs(clusters Cluster[]) object =>

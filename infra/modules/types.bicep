@@ -15,6 +15,10 @@ type Cluster = {
   bindPods: bool?
   hardened: bool?
 
+  @description('The most that the nodes of Joiner may cost together, in whole dollars an hour.')
+  @minValue(0)
+  maxHourlyCost: int?
+
   @description('Lets Joiner update the cluster itself, which migrations and the hardening workflows do.')
   clusterWrite: bool?
 

@@ -1,6 +1,6 @@
 import { announce } from '../../shared/cluster/announce.js';
 import type { ClusterContext } from '../../shared/cluster/context.js';
-import { breaker, displacedPods, workloadOf } from '../../shared/fleet/breaker.js';
+import { breaker, displacedPods, heedsBreaker, workloadOf } from '../../shared/fleet/breaker.js';
 import { reprieve } from '../../shared/fleet/departures.js';
 import { budgetBreach, newBlocker, takenOver, unreadable, type View } from '../../shared/fleet/drain.js';
 import type { Ledger, MoveRecord } from '../../shared/fleet/ledger.js';
@@ -81,7 +81,8 @@ async function awaitStranded(
   move: MoveRecord,
   { ledger, cluster, nowMs }: View,
 ): Promise<Progress<null> | undefined> {
-  const stranded = isVoluntary(move) && !move.drainsFirst ? breaker(ledger, cluster.pods) : undefined;
+  const stranded =
+    isVoluntary(move) && heedsBreaker(move) && !move.drainsFirst ? breaker(ledger, cluster.pods) : undefined;
   await changeMove(context, move, (entry) => {
     entry.strandedAtMs = stranded ? (entry.strandedAtMs ?? nowMs) : undefined;
   });

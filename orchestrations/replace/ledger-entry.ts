@@ -1,6 +1,7 @@
 import type { ClusterContext } from '../../shared/cluster/context.js';
 import { askGate } from '../../shared/cluster/gate.js';
 import type { Ledger, MoveRecord } from '../../shared/fleet/ledger.js';
+import { countUnusedReplacement } from '../../shared/fleet/loops.js';
 import { actionOf } from '../../shared/fleet/modes.js';
 import { abandonMove, FIRST_REST_MS, isVoluntary } from '../../shared/fleet/moves.js';
 import { renew } from '../../shared/fleet/ownership.js';
@@ -37,9 +38,10 @@ export async function abandon(
   cause: string,
   firstRestMs: number = FIRST_REST_MS,
 ): Promise<void> {
-  await changeMove(context, seen, (move, ledger) =>
-    abandonMove(ledger, move, cause, firstRestMs, context.ports.clock.nowMs()),
-  );
+  await changeMove(context, seen, (move, ledger) => {
+    abandonMove(ledger, move, cause, firstRestMs, context.ports.clock.nowMs());
+    countUnusedReplacement(ledger, move, context.ports.clock.nowMs());
+  });
 }
 
 /** A patient move waits out what would undo another. An expiry is so only while its NodePool still asks for it. */

@@ -1,5 +1,5 @@
 import type { ClusterContext } from '../../shared/cluster/context.js';
-import { breaker } from '../../shared/fleet/breaker.js';
+import { breaker, heedsBreaker } from '../../shared/fleet/breaker.js';
 import { reprieve } from '../../shared/fleet/departures.js';
 import { budgetBreach, lackOfRoom, newBlocker } from '../../shared/fleet/drain.js';
 import type { MoveRecord } from '../../shared/fleet/ledger.js';
@@ -38,7 +38,7 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
     (missing.length > 0 ? 'a replacement did not come' : undefined) ??
     (await gateRefusal(context, move)) ??
     reprieve(move, cluster, nowMs) ??
-    (isVoluntary(move) ? breaker(ledger, cluster.pods) : undefined) ??
+    (isVoluntary(move) && heedsBreaker(move) ? breaker(ledger, cluster.pods) : undefined) ??
     (isPatient(move, cluster) ? undefined : newBlocker(move, view));
   if (!obstacle && noRoom && warmingUp && canWait) return wait(POLL_MS);
 

@@ -85,6 +85,16 @@ export interface Market {
   /** Only those still in force. */
   readonly rests: readonly Rest[];
   readonly setbacks?: readonly RecentSetback[];
+  /** Zones that seem to be down. Only a pod that can run nowhere else gets a node there. */
+  readonly avoidedZones?: ReadonlySet<string>;
+  readonly ceiling?: CostCeiling;
+}
+
+/** The most that Joiner's nodes in one cluster may cost together, in dollars an hour. */
+export interface CostCeiling {
+  readonly maxHourlyCost: number;
+  /** By name, what each of its registered Nodes costs. */
+  readonly nodeCosts: ReadonlyMap<string, number>;
 }
 
 /** One way for a NodePool to buy a node, and the Node it would become. */

@@ -28,6 +28,7 @@ export async function findDepartures(
 }
 
 async function awaitsAutoRepair(access: ClusterAccess, { node, sickness }: Departure, nowMs: number): Promise<boolean> {
-  if (!sickness || node.ready || nowMs - (node.readyChangedAtMs ?? 0) >= AUTO_REPAIR_MAX_MS) return false;
+  if (!sickness || sickness.isUrgent || node.ready) return false;
+  if (nowMs - (node.readyChangedAtMs ?? 0) >= AUTO_REPAIR_MAX_MS) return false;
   return nowMs - (await lastAutoRepairAtMs(access.kubernetes, node.name)) < AUTO_REPAIR_STEP_MS;
 }

@@ -1,12 +1,15 @@
 import { spendQuota } from '../catalog/quota.js';
 import type { Catalog, Quota } from '../catalog/types.js';
+import { costCeilingOf } from '../fleet/ceiling.js';
 import { pinRests } from '../fleet/images/sources.js';
 import type { Launch, Ledger } from '../fleet/ledger.js';
 import { restsForUselessNodes } from '../fleet/promises.js';
 import { rebuildLedger } from '../fleet/rebuild.js';
+import { zoneBackoffs, zoneOutages } from '../fleet/repair/outages.js';
 import { recentSetbacks } from '../fleet/spot.js';
 import type { Survey } from '../fleet/survey.js';
 import { readCluster } from '../kubernetes/read.js';
+import { downZones } from '../scheduling/stock/outages.js';
 import type { ClusterAccess } from './context.js';
 import { readAuthority } from './gate.js';
 
@@ -33,14 +36,21 @@ export async function readSurvey(
   const nowMs = access.ports.clock.nowMs();
   const { installation } = access;
   const unpinned = pinRests({ images, pools, managedCluster, cluster, installation, nowMs, market: { catalog } });
+  const outages = zoneOutages(ledger, cluster.nodes, nowMs);
   const market = {
     catalog: { ...catalog, quota: quotaAfter(uncounted, catalog) },
     traits: managedCluster.traits,
     learned: ledger.learned,
-    rests: [...ledger.rests, ...restsForUselessNodes({ ledger, cluster, nowMs }), ...unpinned],
+    rests: [
+      ...ledger.rests,
+      ...restsForUselessNodes({ ledger, cluster, nowMs }),
+      ...zoneBackoffs(ledger, outages, nowMs),
+      ...unpinned,
+    ],
+    avoidedZones: new Set([...outages, ...downZones(cluster.nodes, nowMs)]),
     setbacks: recentSetbacks(ledger, nowMs),
   };
-  return {
+  const survey: Survey = {
     nowMs,
     installation,
     ledger,
@@ -52,6 +62,9 @@ export async function readSurvey(
     authority,
     warnings,
   };
+  const { maxHourlyCost } = access.settings;
+  if (typeof maxHourlyCost !== 'number') return survey;
+  return { ...survey, market: { ...market, ceiling: costCeilingOf(maxHourlyCost, survey) } };
 }
 
 export async function recoverLedger(access: ClusterAccess): Promise<Ledger> {

@@ -30,6 +30,9 @@ export function decideMoves(input: DisruptionInput): Disruption {
   }
   for (const group of groups) rebalance(decision, group, decision.serving(group));
   expire(decision);
+  // Every move from here on lowers the bill, so the cost ceiling must not stand in its way.
+  decision.stage.liftCeiling();
+  decision.stock.liftCeiling();
   // An idle prepaid node is free room for the pods of nodes that cost more, so it is the last to go.
   const billed = decision.consolidatable().filter(({ prepaid }) => !prepaid);
   const prepaid = decision.consolidatable().filter(({ prepaid }) => prepaid);

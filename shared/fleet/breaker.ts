@@ -1,6 +1,8 @@
+import type { Cluster } from '../model/cluster.js';
+import { LABEL } from '../model/labels.js';
 import { type Pod, podKey, wantsNode } from '../model/pod.js';
 import { abridged } from '../model/text.js';
-import { MINUTE_MS, SECOND_MS } from '../model/time.js';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../model/time.js';
 import { groupBy } from '../scheduling/collections.js';
 import type { Ledger, MoveRecord } from './ledger.js';
 
@@ -9,6 +11,8 @@ import type { Ledger, MoveRecord } from './ledger.js';
 
 /** For leaving nodes to free their part of the limits. */
 const LIMITED_MAX_MS = 15 * MINUTE_MS;
+/** After this long the breaker closes for the rest of the cluster, and guards only the workload's own nodes. */
+const STRANDED_MAX_MS = HOUR_MS;
 
 export function workloadOf({ namespace, owner }: Pod): string | undefined {
   return owner && `${namespace}/${owner.kind}/${owner.name}`;
@@ -40,32 +44,50 @@ export function displacedPods({ displaced }: Ledger, pods: readonly Pod[]): Pod[
   );
 }
 
-/** Why voluntary removal is stopped in the whole cluster, if it is. */
+/** Why voluntary evictions are stopped in the whole cluster, if it is. */
 export function breaker(ledger: Ledger, pods: readonly Pod[]): string | undefined {
   const stranded = displacedPods(ledger, pods).filter(({ unschedulable }) => unschedulable);
   if (stranded.length === 0) return undefined;
   return `evicted workloads have pods that fit nowhere (${abridged(stranded.map(podKey).sort(), 3)})`;
 }
 
-/** `seen` is the ledger as it was before the pods were read. */
+/** Forgets the workloads whose pods have landed or have waited too long. `seen` is the ledger from before the pods were read. */
 export function forgetLanded(ledger: Ledger, seen: Ledger, pods: readonly Pod[]): void {
   const moving = [...ledger.moves, ...seen.moves].flatMap(({ workloads }) => workloads);
-  const open = new Set([...moving, ...awaited(seen, pods).map(workloadOf)]);
+  // Timed by provisioning's last look, so that an outage of Joiner's does not count as time in which it tried.
+  const waitedMs = ({ createdAtMs = Infinity }: Pod): number => (seen.lastLook?.atMs ?? 0) - createdAtMs;
+  // A pod that limits keep pending is no sign of a wrong plan, and removing other nodes may be the only way to make
+  // room for it. So in the end it counts as any pending pod does.
+  const limited = new Set<string | undefined>(seen.atLimit?.workloads);
+  const awaited = displacedPods(seen, pods).filter(
+    (pod) => !limited.has(workloadOf(pod)) || waitedMs(pod) < LIMITED_MAX_MS,
+  );
+  const open = new Set([...moving, ...awaited.filter((pod) => waitedMs(pod) < STRANDED_MAX_MS).map(workloadOf)]);
   for (const workload of Object.keys(seen.displaced)) if (!open.has(workload)) delete ledger.displaced[workload];
+
+  const pending = new Set(pods.filter(wantsNode).map(workloadOf));
+  const overdue = awaited.flatMap((pod) => workloadOf(pod) ?? []).filter((workload) => !open.has(workload));
+  const stranded = [...new Set([...(ledger.stranded ?? []), ...overdue])].filter((workload) => pending.has(workload));
+  ledger.stranded = stranded.length > 0 ? stranded : undefined;
 }
 
-/**
- * A pod that a NodePool's limits keep pending is no sign of a wrong plan, and removing other nodes may be the
- * only way to make room for it. So in the end it counts as any pending pod does.
- */
-function awaited(ledger: Ledger, pods: readonly Pod[]): Pod[] {
-  const { atMs = 0, unschedulable = [] } = ledger.lastDecision ?? {};
-  const keys = new Set(
-    unschedulable.filter(({ reasons }) => reasons.some(({ code }) => code === 'Limit')).map(({ pod }) => pod),
-  );
-  // The decision names only some pods, and a workload's are alike.
-  const limited = new Set(pods.filter((pod) => wantsNode(pod) && keys.has(podKey(pod))).map(workloadOf));
-  return displacedPods(ledger, pods).filter(
-    (pod) => !limited.has(workloadOf(pod)) || atMs - (pod.createdAtMs ?? atMs) < LIMITED_MAX_MS,
-  );
+/** The running pods of workloads that an eviction has left short for long. Evicting them could strand them too. */
+export function podsOfStranded({ stranded }: Ledger, pods: readonly Pod[]): Pod[] {
+  return stranded ? pods.filter((pod) => pod.nodeName && stranded.includes(workloadOf(pod) ?? '')) : [];
+}
+
+/** The NodePools that the stranded pods may have come from, and may need back: their empty nodes stay too. */
+export function nodePoolsInDoubt(ledger: Ledger, { nodes, pods }: Cluster): Set<string | undefined> {
+  const sinceMs = displacedPods(ledger, pods).reduce((first, pod) => Math.min(first, pod.createdAtMs ?? 0), Infinity);
+  const draining = ledger.moves.filter(({ workloads }) => workloads.length > 0).flatMap(({ sources }) => sources);
+  const cancelled = nodes.filter(({ name }) => (ledger.restingNodes[name]?.untilMs ?? -1) >= sinceMs);
+  return new Set([
+    ...draining.map(({ nodePool }) => nodePool),
+    ...cancelled.map(({ labels }) => labels[LABEL.nodePool]),
+  ]);
+}
+
+/** The breaker stops evictions, and removing an empty node makes none. */
+export function heedsBreaker({ reason }: Pick<MoveRecord, 'reason'>): boolean {
+  return reason !== 'Empty';
 }

@@ -15,6 +15,8 @@ const OBSTACLES = [
   'ToleratesDrain',
   'OnlyReadyReplica',
   'NodePoolGone',
+  'RateLimited',
+  'Stranded',
 ];
 
 export function moveNotices(moves: readonly Move[]): Notice[] {
@@ -35,7 +37,7 @@ export function obstacleNotices(
       type: 'Warning',
       object: nodePoolRef(nodePool),
       reason: 'DisruptionStopped',
-      message: `No node is removed voluntarily while ${tripped}`,
+      message: `No node is drained voluntarily while ${tripped}`,
     }),
   );
   const scaleDownBlocked = cluster.nodePools.flatMap((nodePool): Notice[] => {

@@ -7,7 +7,7 @@ import { podKey } from '../model/pod.js';
 import { groupBy } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
 import { hasFailedUpgrade, isUpgrading, ownedNodes } from './agent-pool.js';
-import { breaker, forgetLanded } from './breaker.js';
+import { breaker, forgetLanded, heedsBreaker, nodePoolsInDoubt, podsOfStranded } from './breaker.js';
 import { matchClaims } from './claims.js';
 import { digest } from './digest.js';
 import { onlyReadyReplicas } from './drain.js';
@@ -16,6 +16,7 @@ import { aksUpgradeUnderWay } from './images/aks-upgrades.js';
 import { imageRests } from './images/sources.js';
 import { isDoomed } from './interruptions.js';
 import type { Ledger } from './ledger.js';
+import { consolidationLosses, isAnyChainFull, rateLimit, withRound } from './loops.js';
 import { refusal } from './modes.js';
 import { addMoves, leavingNodes, withReservations } from './moves.js';
 import { PoolChooser } from './pool-choice.js';
@@ -36,10 +37,15 @@ export interface Consolidation extends Disruption {
 export function decideConsolidation(survey: Survey): Consolidation {
   const activity = activityOf(survey);
   const quietSinceMs = new Map(Object.entries(activity).map(([node, { sinceMs }]) => [node, sinceMs]));
-  const decision = decideMoves({ ...disruptionInputOf(survey), quietSinceMs });
+  const input = disruptionInputOf(survey);
+  const decision = decideMoves({ ...input, holds: new Map([...input.holds, ...rateLimits(survey)]), quietSinceMs });
   const tripped = breaker(survey.ledger, survey.cluster.pods);
-  const everywhere = voluntaryWorkBlocker(survey);
-  const blockerOf = (move: Move): string | undefined => everywhere ?? launchRefusal(move, survey);
+  const everywhere = refusal(survey.authority, 'disrupt') ?? aksUpgradeUnderWay(survey);
+  const inDoubt = tripped ? nodePoolsInDoubt(survey.ledger, survey.cluster) : undefined;
+  const isStopped = (move: Move): boolean =>
+    heedsBreaker(move) || move.sources.some(({ labels }) => inDoubt?.has(labels[LABEL.nodePool]));
+  const blockerOf = (move: Move): string | undefined =>
+    everywhere ?? (isStopped(move) ? tripped : undefined) ?? launchRefusal(move, survey);
   return {
     ...decision,
     moves: decision.moves.filter((move) => !blockerOf(move)),
@@ -79,6 +85,7 @@ export function commitConsolidation(ledger: Ledger, survey: Survey, decision: Co
   if (ledger.epoch !== survey.ledger.epoch) return false;
   noteLook(ledger, survey, decision);
   if (decision.moves.length > 0) addMoves(ledger, survey, decision.moves);
+  countRounds(ledger, survey, decision.moves);
   return true;
 }
 
@@ -89,6 +96,24 @@ export function noteLook(ledger: Ledger, survey: Survey, { activity }: Consolida
   forgetLanded(ledger, survey.ledger, survey.cluster.pods);
   const present = new Set(survey.cluster.nodes.map(({ name }) => name));
   for (const node of Object.keys(survey.ledger.restingNodes)) if (!present.has(node)) delete ledger.restingNodes[node];
+}
+
+/** The rate limit holds only what Joiner does for cost. It never holds an upgrade, a request or an empty node. */
+function rateLimits({ ledger: { repairs: rounds = [] }, cluster, nowMs }: Survey): [string, Reason][] {
+  if (!isAnyChainFull(rounds, nowMs)) return [];
+  const lossOf = consolidationLosses(cluster.pods);
+  const inUse = new Set(cluster.pods.filter(mustMove).map(({ nodeName }) => nodeName));
+  return cluster.nodes.flatMap((node): [string, Reason][] => {
+    const limit = inUse.has(node.name) && rateLimit(lossOf(node), rounds, nowMs);
+    return limit ? [[node.name, limit]] : [];
+  });
+}
+
+function countRounds(ledger: Ledger, { cluster, nowMs }: Survey, moves: readonly Move[]): void {
+  const nodes = moves.filter(({ reason }) => reason === 'Underutilized').flatMap(({ sources }) => sources);
+  if (nodes.length === 0) return;
+  const lossOf = consolidationLosses(cluster.pods);
+  for (const node of nodes) ledger.repairs = withRound(ledger.repairs ?? [], lossOf(node), nowMs);
 }
 
 function launchRefusal({ launch }: Move, { authority }: Survey): string | undefined {
@@ -122,6 +147,9 @@ function holdsOf(survey: Survey): Map<string, Reason> {
   }
   for (const pod of onlyReadyReplicas(cluster)) {
     hold(pod.nodeName, 'OnlyReadyReplica', `pod ${podKey(pod)} is the only Ready replica of its workload`);
+  }
+  for (const pod of podsOfStranded(ledger, cluster.pods)) {
+    hold(pod.nodeName, 'Stranded', `the workload of pod ${podKey(pod)} still has an evicted pod that fits nowhere`);
   }
   for (const { node } of openPromises(survey)) hold(node, 'Promised', 'the pods it was bought for are still pending');
   for (const { node } of ledger.launches.flatMap((launch) => matchClaims(launch, cluster.nodes))) {

@@ -10,7 +10,7 @@ import type { Ledger, MoveRecord } from './ledger.js';
 import { type DEPARTURE_REASONS, sourceNames, TERMINATION_FINALIZER } from './moves.js';
 import type { SickNode } from './repair/assess.js';
 import { dueRepairs } from './repair/due.js';
-import { ailmentsOf } from './repair/rules.js';
+import { stillNeedsRepair } from './repair/rules.js';
 
 /** Most evicted VMs are simply gone. One list of their pool's machines settles that, with no move for each. */
 const SETTLING_MS = 30 * SECOND_MS;
@@ -56,8 +56,7 @@ export function reprieve(move: MoveRecord, { nodes, nodePools }: Cluster, nowMs:
   if (!node) return undefined;
   if (move.reason === 'Evicted') return node.ready ? 'its VM is running' : undefined;
   if (move.reason === 'Unhealthy') {
-    const ailments = ailmentsOf(node, nodePoolOf(node, nodePools), nowMs);
-    return ailments.some(({ dueAtMs }) => dueAtMs <= nowMs) ? undefined : 'it no longer needs repair';
+    return stillNeedsRepair(node, nodePoolOf(node, nodePools), nowMs) ? undefined : 'it no longer needs repair';
   }
   if (move.reason !== 'Maintenance') return undefined;
   if (move.phase === 'Launching' && maintenanceDeadlineMs(node) === undefined) return 'the maintenance is off';

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { evictionsSchema } from '../disruption/evictions.js';
 import { classSettings } from './class-settings.js';
 import { trialSchema } from './drift/trial.js';
+import { roundsSchema } from './loops.js';
 import { moveSchema } from './move-record.js';
 import { ownerSchema } from './ownership.js';
-import { repairsSchema } from './repair/history.js';
 import { creditsSchema } from './savings/credits.js';
 
 // The stored form of the ledger. Released documents must keep opening: add fields with a default.
@@ -182,7 +182,16 @@ export const ledgerSchema = z.object({
   /** What the last provisioning round saw, so that a tick that sees the same stays quiet. */
   lastLook: z.object({ demand: z.string(), sizes: z.string().optional(), atMs: z.number() }).optional(),
   lastDecision: decision.optional(),
-  repairs: repairsSchema.optional(),
+  /** The rounds that the rate limit counts. The first release counted only repairs, hence the name. */
+  repairs: roundsSchema.optional(),
+  /** From the last plan: the NodePools that a limit kept from buying, and the evicted workloads that wait for them. */
+  atLimit: z.object({ atMs: z.number(), nodePools: z.array(z.string()), workloads: z.array(z.string()) }).optional(),
+  /** Evicted workloads whose pods have been pending for so long that the breaker guards only their own nodes. */
+  stranded: z.array(z.string()).optional(),
+  /** By zone: when it was last seen to be down. */
+  zoneOutages: z.record(z.string(), z.number()).optional(),
+  /** By NodePool: the dead node that last went with no proof, to make room for a canary. */
+  roomMade: z.record(z.string(), z.object({ node: z.string(), atMs: z.number() })).optional(),
   credits: creditsSchema.optional(),
 });
 

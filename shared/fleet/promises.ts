@@ -4,7 +4,9 @@ import { LABEL, labelOf } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import { formatTaint, type Taint } from '../model/taints.js';
 import { MINUTE_MS } from '../model/time.js';
+import type { PlannedNode } from '../scheduling/types.js';
 import type { ExpectedNode, Ledger, NodePromise } from './ledger.js';
+import { hasRound, type Rounds, rateLimit, withRound } from './loops.js';
 import type { Survey } from './survey.js';
 
 /** Set and lifted by Kubernetes, the cloud provider or Joiner as a node starts. */
@@ -12,6 +14,11 @@ const BOOT_TAINT = /^(node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io|r
 
 /** How long a Ready node stays promised to pods that have not landed on it. */
 const PROMISE_MS = 5 * MINUTE_MS;
+
+/** While no node of its size has the device, the plugin may just be slow or missing, so another waits this long. */
+const DEVICE_BACKOFF_MS = 30 * MINUTE_MS;
+/** So many nodes without their device, and no more with it, show that the fault is not theirs. */
+const DEVICELESS_MAX = 3;
 
 type Evidence = Pick<Survey, 'ledger' | 'cluster' | 'nowMs'>;
 
@@ -35,10 +42,15 @@ export function promiseOf(node: Node, pods: string[], expected: ExpectedNode, no
 /** Promises whose pods are still waiting, and whose time has not run out or whose node still keeps them off. */
 export function openPromises({ ledger, cluster, nowMs }: Evidence): NodePromise[] {
   const unbound = new Set(cluster.pods.filter((pod) => !pod.nodeName).map(({ uid }) => uid));
-  return ledger.promises.filter(
-    (promise) =>
-      promise.pods.some((uid) => unbound.has(uid)) && (promise.untilMs > nowMs || obstacleTo(promise, cluster)),
-  );
+  const claimed = new Set(ledger.launches.flatMap(({ claims }) => claims.flatMap(({ pods }) => pods)));
+  const lastPromise = new Map(ledger.promises.flatMap((promise) => promise.pods.map((uid) => [uid, promise])));
+  return ledger.promises.filter((promise) => {
+    const waiting = promise.pods.filter((uid) => unbound.has(uid));
+    if (waiting.length === 0 || promise.untilMs > nowMs) return waiting.length > 0;
+    const obstacle = obstacleTo(promise, cluster);
+    // A node without its device is let go once another has been bought for its pods.
+    return obstacle?.device ? waiting.some((uid) => !claimed.has(uid) && lastPromise.get(uid) === promise) : obstacle;
+  });
 }
 
 export function dropSettledPromises(ledger: Ledger, survey: Evidence): void {
@@ -47,22 +59,61 @@ export function dropSettledPromises(ledger: Ledger, survey: Evidence): void {
   ledger.promises = ledger.promises.filter(({ node }) => !settled.has(node));
 }
 
-/** More nodes like those that never became usable would be no use either. The rest ends when the obstacle goes. */
+/** More nodes like those that never became usable may be no use either. The backoff ends when the obstacle goes. */
 export function restsForUselessNodes(evidence: Evidence): Rest[] {
-  const broken = openPromises(evidence)
-    .filter(({ untilMs }) => untilMs <= evidence.nowMs)
-    .flatMap((promise) => obstacleTo(promise, evidence.cluster) ?? []);
+  const broken = overdueObstacles(evidence);
   // A taint on one node may be that node's own trouble.
   const recurs = (obstacle: Obstacle): boolean =>
-    broken.some((other) => other !== obstacle && other.nodePool === obstacle.nodePool);
-  const rests = broken.filter((obstacle) => obstacle.gpu || recurs(obstacle));
-  const distinct = new Map(rests.map((obstacle) => [`${obstacle.nodePool}/${obstacle.gpu}`, obstacle]));
-  return [...distinct.values()].map((obstacle) => ({ ...obstacle, untilMs: evidence.nowMs + MINUTE_MS }));
+    broken.some((other) => other !== obstacle && !other.device && other.nodePool === obstacle.nodePool);
+  const untilMs = evidence.nowMs + MINUTE_MS;
+  const rests = broken.flatMap((obstacle): Rest[] => {
+    const { nodePool, device } = obstacle;
+    if (!device) return recurs(obstacle) ? [{ nodePool, cause: obstacle.cause, untilMs }] : [];
+    const cause = deviceBackoff(obstacle, device, evidence);
+    return cause ? [{ nodePool, gpu: true, cause, untilMs }] : [];
+  });
+  return [...new Map(rests.map((rest) => [`${rest.nodePool}/${rest.gpu}`, rest])).values()];
 }
 
-type Obstacle = Pick<Rest, 'nodePool' | 'gpu' | 'cause'>;
+/** Counts a round for each node without its device whose pods this launch buys another for. */
+export function withUselessNodes(rounds: Rounds, evidence: Evidence, launch: readonly PlannedNode[]): Rounds {
+  const boughtFor = new Set(launch.flatMap(({ pods }) => pods.map(({ uid }) => uid)));
+  return overdueObstacles(evidence).reduce((all, { node, device, promise }) => {
+    const loss = device && promise.pods.some((uid) => boughtFor.has(uid)) && { node, condition: device };
+    return loss && !hasRound(all, loss) ? withRound(all, loss, evidence.nowMs) : all;
+  }, rounds);
+}
 
-function obstacleTo({ node: name, expected }: NodePromise, cluster: Cluster): Obstacle | undefined {
+/** What keeps a Ready node from taking the pods that it was bought for. */
+interface Obstacle extends Pick<Rest, 'nodePool' | 'cause'> {
+  readonly node: Node;
+  readonly promise: NodePromise;
+  /** The resource that it does not advertise. Absent for a taint. */
+  readonly device?: string;
+}
+
+function overdueObstacles(evidence: Evidence): Obstacle[] {
+  return openPromises(evidence)
+    .filter(({ untilMs }) => untilMs <= evidence.nowMs)
+    .flatMap((promise) => obstacleTo(promise, evidence.cluster) ?? []);
+}
+
+/** Why no other GPU node is bought for now. There is no reason if the node looks like a single bad one. */
+function deviceBackoff(obstacle: Obstacle, device: string, { ledger, cluster, nowMs }: Evidence): string | undefined {
+  const { node, nodePool, promise, cause } = obstacle;
+  const limit = rateLimit({ node, condition: device }, ledger.repairs ?? [], nowMs);
+  if (limit) return `${cause}. ${limit.message}`;
+  const alike = cluster.nodes.filter(
+    ({ ready, labels }) =>
+      ready && labels[LABEL.nodePool] === nodePool && labels[LABEL.instanceType] === node.labels[LABEL.instanceType],
+  );
+  const working = alike.filter(({ allocatable }) => allocatable[device]).length;
+  const isCommon = alike.length - working >= Math.max(DEVICELESS_MAX, working);
+  return isCommon || (working === 0 && nowMs < promise.untilMs + DEVICE_BACKOFF_MS) ? cause : undefined;
+}
+
+function obstacleTo(promise: NodePromise, cluster: Cluster): Obstacle | undefined {
+  const { node: name, expected } = promise;
   const node = cluster.nodes.find((candidate) => candidate.name === name);
   if (!node?.ready || node.cordoned) return undefined;
   const nodePool = node.labels[LABEL.nodePool];
@@ -72,9 +123,11 @@ function obstacleTo({ node: name, expected }: NodePromise, cluster: Cluster): Ob
   if (device) {
     const vendor = device.startsWith('amd') ? 'AMD' : 'NVIDIA';
     const cause = `node ${name} never advertised ${device}. Install the ${vendor} device plugin, with a toleration for the node's taints`;
-    return { nodePool, gpu: true, cause };
+    return { node, promise, nodePool, device, cause };
   }
   const own = new Set(expected.taints.map(({ key }) => key));
   const taint = node.taints.find((candidate) => candidate.effect !== 'PreferNoSchedule' && !own.has(candidate.key));
-  return taint && { nodePool, cause: `new nodes such as ${name} never lose the taint ${formatTaint(taint)}` };
+  return (
+    taint && { node, promise, nodePool, cause: `new nodes such as ${name} never lose the taint ${formatTaint(taint)}` }
+  );
 }

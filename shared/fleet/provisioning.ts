@@ -3,18 +3,21 @@ import type { Pod } from '../model/pod.js';
 import { groupBy } from '../scheduling/collections.js';
 import { headroomPods, withoutHeadroom } from '../scheduling/headroom.js';
 import type { Placement, Plan, PlannedNode } from '../scheduling/types.js';
+import { workloadOf } from './breaker.js';
 import { matchClaims, standInName } from './claims.js';
 import { demandDigest, pendingPods, sizesDigest } from './demand.js';
 import { fleetOf } from './fleet.js';
 import { addLaunches } from './launches.js';
 import type { Ledger } from './ledger.js';
+import { rateLimitedPods } from './loops.js';
 import { refusal } from './modes.js';
 import { withReservations } from './moves.js';
 import { censusOf, shortageOf } from './node-groups/members.js';
 import { planWithNodeGroups } from './node-groups/top-up.js';
 import { PoolChooser, SLOTS_KEPT_FOR_REPLACEMENTS } from './pool-choice.js';
-import { dropSettledPromises } from './promises.js';
-import { forgetFaultsOfOthers } from './shortfall.js';
+import { dropSettledPromises, withUselessNodes } from './promises.js';
+import { withDeadNodes } from './repair/rounds.js';
+import { forgetFaultsOfOthers, isLimit } from './shortfall.js';
 import { strayMachines } from './strays.js';
 import type { Survey } from './survey.js';
 
@@ -45,23 +48,26 @@ export function decideProvisioning(survey: Survey): Provisioning {
 
   const observed = cluster.nodePools.filter((nodePool) => refusal(authority, 'launch', nodePool));
   const acting = cluster.nodePools.filter((nodePool) => !observed.includes(nodePool));
-  const wanted = planWith(acting, [...pendingPods(cluster), ...headroomPods(acting)]);
+  const pending = pendingPods(cluster);
+  const held = rateLimitedPods(pending, withDeadNodes(ledger.repairs ?? [], survey), survey.nowMs);
+  const wanted = planWith(acting, [...pending.filter((pod) => !held.has(pod)), ...headroomPods(acting)]);
   const real = withoutHeadroom(wanted);
   const leftOver = real.unschedulable.map(({ pod }) => pod);
   const wouldBuy = observed.some((nodePool) => leftOver.length > 0 || shortageOf(nodePool, census) > 0);
   const whatIf = wouldBuy ? planWith(observed, leftOver) : undefined;
 
   const actingReasons = new Map(acting.length > 0 ? real.unschedulable.map(({ pod, reasons }) => [pod, reasons]) : []);
+  const unschedulable =
+    whatIf?.unschedulable.map(({ pod, reasons }) => ({
+      pod,
+      reasons: [...(actingReasons.get(pod) ?? []), ...reasons],
+    })) ?? real.unschedulable;
   const blockers = [undefined, ...observed].flatMap((nodePool) => refusal(authority, 'launch', nodePool) ?? []);
   return {
     launch: real.launch,
     placed: real.placed,
     withheld: whatIf?.launch ?? [],
-    unschedulable:
-      whatIf?.unschedulable.map(({ pod, reasons }) => ({
-        pod,
-        reasons: [...(actingReasons.get(pod) ?? []), ...reasons],
-      })) ?? real.unschedulable,
+    unschedulable: [...[...held].map(([pod, reason]) => ({ pod, reasons: [reason] })), ...unschedulable],
     blockers: [...new Set(blockers)],
     warnings: [...new Set([...survey.warnings, ...fleet.warnings, ...real.warnings, ...(whatIf?.warnings ?? [])])],
   };
@@ -70,6 +76,9 @@ export function decideProvisioning(survey: Survey): Provisioning {
 /** Makes the decision count, unless the ledger has moved on since the survey. */
 export function commitProvisioning(ledger: Ledger, survey: Survey, decision: Provisioning): boolean {
   if (ledger.epoch !== survey.ledger.epoch) return false;
+  const rounds = withUselessNodes(withDeadNodes(ledger.repairs ?? [], survey), survey, decision.launch);
+  if (rounds.length > 0) ledger.repairs = rounds;
+  ledger.atLimit = limitsMet(decision, survey);
   dropSettledPromises(ledger, survey);
   forgetFaultsOfOthers(ledger, survey.cluster.nodePools, survey.nowMs);
   renewPromises(ledger, survey, decision.placed);
@@ -80,6 +89,21 @@ export function commitProvisioning(ledger: Ledger, survey: Survey, decision: Pro
     atMs: survey.nowMs,
   };
   return true;
+}
+
+/** What repair and the breaker need to know of all the pods that a limit keeps pending. */
+function limitsMet({ unschedulable }: Provisioning, { ledger, nowMs }: Survey): Ledger['atLimit'] {
+  const nodePools = new Set<string>();
+  const workloads = new Set<string>();
+  for (const { pod, reasons } of unschedulable) {
+    const workload = workloadOf(pod) ?? '';
+    for (const { code, nodePool } of reasons.filter(isLimit)) {
+      if (nodePool) nodePools.add(nodePool);
+      // Quota can run out behind a plan's back, so unlike the user's own bounds it is a sign of a wrong plan.
+      if (code !== 'Quota' && workload in ledger.displaced) workloads.add(workload);
+    }
+  }
+  return nodePools.size > 0 ? { atMs: nowMs, nodePools: [...nodePools], workloads: [...workloads] } : undefined;
 }
 
 /** Each starting node is now promised to the pods that this plan put on it, and to no others. */

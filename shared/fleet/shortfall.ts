@@ -1,6 +1,7 @@
 import type { Rest } from '../catalog/types.js';
 import type { NodePool } from '../model/node-pool.js';
 import { HOUR_MS, MINUTE_MS } from '../model/time.js';
+import type { Reason } from '../scheduling/types.js';
 import type { AzureFailure } from './agent-pool.js';
 import type { Fault, Launch, Ledger } from './ledger.js';
 import { NO_SPOT_QUOTA, recordSetback, SPOT_NOT_ENABLED } from './spot.js';
@@ -64,6 +65,11 @@ const CONFIGURATION_FAULT =
 const SOLD_OUT = /AllocationFailed|Overconstrained(Zonal)?AllocationRequest|SkuNotAvailable/;
 const BOOT_FAULT = /VMExtensionError|VMExtensionProvisioning|NodesNotReady/;
 
+/** Whether the refusal is one that removing another node could lift. */
+export function isLimit({ code }: Reason): boolean {
+  return code === 'Limit' || code === 'Quota' || code === 'CostCeiling';
+}
+
 /** What would fail the same way, if the failure is one of capacity or quota. */
 export function capacityRest(purchase: Purchase, message: string, nowMs: number): Rest | undefined {
   const rule = CONFIGURATION_FAULT.test(message)
@@ -82,6 +88,7 @@ export function recordFailure(ledger: Ledger, launch: Launch, failure: AzureFail
     if (SOLD_OUT.test(message)) {
       const { size, zone, capacityType } = launch.spec;
       recordSetback(ledger, { id: launch.id, kind: 'NoCapacity', size, zone, capacityType, atMs: nowMs });
+      if (ledger.zoneOutages?.[zone] !== undefined) ledger.zoneOutages[zone] = nowMs;
     }
     recordShortfall(ledger, launch, { reason: CAPACITY_FAULT, message });
   } else if (BOOT_FAULT.test(message)) {

@@ -1,4 +1,6 @@
 import { capacityOf } from '../catalog/allocatable.js';
+import { hourlyCostOf } from '../catalog/cost.js';
+import { placeOsDisk } from '../catalog/os-disk.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import type { FleetNode } from '../scheduling/types.js';
@@ -27,6 +29,7 @@ export function strayMachines({ pools, installation, ledger, cluster, market }: 
         taints: [],
         capacity: capacityOf({ size, maxPods, osDiskSizeGiB: nodeClass.osDiskSizeGiB }),
         allocatable: {},
+        hourlyCost: hourlyCostOf(size, pool.capacityType, placeOsDisk(size, nodeClass)),
         state: 'closed',
       }),
     );

@@ -1,10 +1,10 @@
 import { mustMove } from '../disruption/protection.js';
 import type { Move } from '../disruption/types.js';
-import { LABEL } from '../model/labels.js';
 import { type Pod, podKey } from '../model/pod.js';
 import { MINUTE_MS } from '../model/time.js';
 import { plan } from '../scheduling/planner.js';
 import type { Plan, PlannedNode } from '../scheduling/types.js';
+import { withCreditFor } from './ceiling.js';
 import { type Departure, dueDepartures, nodePoolOf } from './departures.js';
 import { fleetOf } from './fleet.js';
 import type { Ledger } from './ledger.js';
@@ -14,7 +14,9 @@ import { censusOf, type Member } from './node-groups/members.js';
 import { successorOf } from './node-groups/successor.js';
 import { type Notice, nodeRef } from './notice.js';
 import { PoolChooser } from './pool-choice.js';
-import { relapseOf, withRepair } from './repair/history.js';
+import { rememberOutages } from './repair/outages.js';
+import { mayMakeRoom, noteRoomMade } from './repair/proof.js';
+import { repairRateLimit, withRepair } from './repair/rounds.js';
 import { recordEviction } from './spot.js';
 import { strayMachines } from './strays.js';
 import type { Survey } from './survey.js';
@@ -39,13 +41,12 @@ export function decideTerminations(survey: Survey): Move[] {
 export function planDepartures(departures: readonly Departure[], survey: Survey): DeparturePlan {
   const relapses = departures.flatMap((departure) => {
     const { sickness } = departure;
-    const cause = sickness?.smallGroup && relapseOf(sickness, survey.ledger.repairs ?? [], survey.nowMs);
+    const cause = sickness && repairRateLimit(sickness, survey)?.message;
     return cause ? [{ departure, cause }] : [];
   });
-  const { moves, held } = planMoves(
-    departures.filter((each) => !relapses.some(({ departure }) => departure === each)),
-    survey,
-  );
+  const going = departures.filter((each) => !relapses.some(({ departure }) => departure === each));
+  const repaired = going.flatMap(({ sickness }) => sickness?.node ?? []);
+  const { moves, held } = planMoves(going, withCreditFor(repaired, survey));
   return { moves, held: [...relapses, ...held] };
 }
 
@@ -60,13 +61,18 @@ export function commitDepartures(
   if (moves.length > 0) {
     if (ledger.epoch !== survey.ledger.epoch) return false;
     addMoves(ledger, survey, moves);
+    rememberOutages(ledger, survey.cluster.nodes, nowMs);
   }
   for (const departure of departures) {
     const { node, reason, sickness } = departure;
     const cause = held.find((each) => each.departure === departure)?.cause;
     if (reason === 'Evicted') recordEviction(ledger, node, nowMs);
     if (cause) restNode(ledger, node.name, { cause, departing: true }, HELD_REST_MS, nowMs);
-    else if (sickness?.smallGroup) ledger.repairs = withRepair(ledger.repairs ?? [], sickness, nowMs);
+    else if (sickness) {
+      ledger.repairs = withRepair(ledger.repairs ?? [], sickness, survey);
+      const goesAlone = moves.some(({ sources, launch }) => sources.includes(node) && launch.length === 0);
+      if (sickness.needsCanary && goesAlone) noteRoomMade(ledger, node, nowMs);
+    }
   }
   return true;
 }
@@ -87,17 +93,22 @@ function planMoves(departures: readonly Departure[], survey: Survey): DepartureP
     const isOwn = (pod: Pod): boolean => pod.nodeName === node.name;
     const replacements = launch.filter(({ pods }) => pods.some(isOwn));
     const homeless = unschedulable.map(({ pod }) => pod).filter(isOwn);
-    let lack = homeless[0] && `pod ${podKey(homeless[0])} fits nowhere else`;
+    // A dead node is of no use to its pods, so they do not keep it.
+    let lack = node.ready ? homeless[0] && `pod ${podKey(homeless[0])} fits nowhere else` : undefined;
     if (replacements.length === 0 && needsSuccessor(departure, survey, sizeAfter)) {
       const successor = successorOf(node, survey, planned);
-      lack = 'code' in successor ? `no replacement can be bought: ${successor.message}` : undefined;
-      if (!('code' in successor)) {
+      if ('code' in successor) {
+        const makesRoom = sickness && mayMakeRoom(sickness, successor, survey.ledger, survey.nowMs);
+        lack = makesRoom ? undefined : `no replacement can be bought: ${successor.message}`;
+      } else {
+        lack = undefined;
         const replacement: PlannedNode = { ...successor, pods: homeless };
         planned.push(replacement);
         replacements.push(replacement);
       }
     }
-    if (lack && (sickness?.smallGroup || reason === 'Maintenance')) held.push({ departure, cause: lack });
+    if (lack && (sickness?.smallGroup || sickness?.needsCanary || reason === 'Maintenance'))
+      held.push({ departure, cause: lack });
     else {
       const own = placed.filter(({ pod }) => isOwn(pod));
       moves.push({ reason, sources: [node], launch: replacements, placed: own, saving: 0, forceAfterMs, deadlineMs });
@@ -140,7 +151,7 @@ function planPods(departures: readonly Departure[], survey: Survey): Plan {
   });
 }
 
-/** A node group is kept at its size. A small group gives up a sick node only on proof that a new one works. */
+/** A node group is kept at its size. A repair may need a canary, to show that a new node works. */
 function needsSuccessor(
   { node, reason, sickness }: Departure,
   { cluster, authority }: Survey,
@@ -149,11 +160,5 @@ function needsSuccessor(
   const nodePool = nodePoolOf(node, cluster.nodePools);
   if (!nodePool || reason === 'Evicted' || refusal(authority, 'launch', nodePool)) return false;
   if (node.ready && sizeAfter(nodePool.name) < (nodePool.replicas ?? 0)) return true;
-  return (
-    sickness?.smallGroup !== undefined &&
-    !cluster.nodes.some(
-      ({ labels, ready, createdAtMs = 0 }) =>
-        ready && labels[LABEL.nodePool] === nodePool.name && createdAtMs > sickness.sinceMs,
-    )
-  );
+  return sickness?.needsCanary === true;
 }

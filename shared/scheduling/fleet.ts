@@ -12,7 +12,7 @@ export function fleetNodeOf(node: Node): FleetNode {
 /** A node that is yet to join, under the name that a plan gives it. */
 export function startingNode(
   name: string,
-  { labels, taints, capacity, allocatable, maxDataDisks }: Omit<FleetNode, 'name' | 'state'>,
+  { labels, taints, capacity, allocatable, maxDataDisks, hourlyCost }: Omit<FleetNode, 'name' | 'state'>,
 ): FleetNode {
   return {
     name,
@@ -21,6 +21,7 @@ export function startingNode(
     capacity,
     allocatable,
     maxDataDisks,
+    hourlyCost,
     state: 'starting',
   };
 }

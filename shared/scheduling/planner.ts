@@ -41,6 +41,11 @@ export class Planner {
     this.launcher = new Launcher(input, this.placements);
   }
 
+  /** From here on the cost ceiling refuses nothing. For replacements that lower the bill. */
+  liftCeiling(): void {
+    this.launcher.heedsCeiling = false;
+  }
+
   /** Keeps promises, then uses room on the fleet, then buys. */
   solve(pods: readonly Pod[], { promises, effort = DEFAULT_EFFORT }: SolveOptions = {}): Plan {
     const { placements, launcher } = this;

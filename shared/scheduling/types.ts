@@ -21,6 +21,8 @@ export interface FleetNode {
   readonly state: 'ready' | 'starting' | 'closed';
   /** Azure disks it can attach, until a CSINode says. */
   readonly maxDataDisks?: number;
+  /** For a node that the cost ceiling's own list may lack: one that is planned, on its way, or without a Node. */
+  readonly hourlyCost?: number;
 }
 
 export interface PlanInput {

@@ -1,4 +1,4 @@
-import { breaker, forgetLanded } from '../../shared/fleet/breaker.js';
+import { breaker, forgetLanded, podsOfStranded } from '../../shared/fleet/breaker.js';
 import { emptyLedger } from '../../shared/fleet/ledger.js';
 import { aPod, clusterOf } from '../support/objects.js';
 
@@ -6,22 +6,31 @@ const MINUTE = 60_000;
 const NOW = Date.parse('2026-03-01T12:00:00Z');
 const UNSCHEDULABLE = { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] };
 
+const WORKLOAD = 'default/ReplicaSet/web';
+
 it.each([
-  { code: 'Limit', minutes: 15, open: false },
-  { code: 'Limit', minutes: 14, open: true },
-  { code: 'Quota', minutes: 600, open: true },
-  { code: undefined, minutes: 600, open: true },
-])('with evicted pods pending for $minutes minutes because of $code, the breaker is open: $open', (row) => {
+  { limited: true, minutes: 14, open: true, guarded: 0 },
+  { limited: true, minutes: 15, open: false, guarded: 0 },
+  { limited: false, minutes: 59, open: true, guarded: 0 },
+  { limited: false, minutes: 60, open: false, guarded: 1 },
+])('with evicted pods pending for $minutes minutes (by a limit: $limited), the breaker is open: $open', (row) => {
   const metadata = { creationTimestamp: new Date(NOW - row.minutes * MINUTE).toISOString() };
   const owner = { kind: 'ReplicaSet', name: 'web' };
-  const { pods } = clusterOf(...['a', 'b'].map((name) => aPod({ name, owner, metadata, status: UNSCHEDULABLE })));
-  const unschedulable = row.code ? [{ pod: 'default/a', reasons: [{ code: row.code, message: '' }] }] : [];
+  const { pods } = clusterOf(
+    aPod({ name: 'running', owner, spec: { nodeName: 'node' } }),
+    ...['a', 'b'].map((name) => aPod({ name, owner, metadata, status: UNSCHEDULABLE })),
+  );
   const ledger = {
     ...emptyLedger(NOW),
-    displaced: { 'default/ReplicaSet/web': 0 },
-    lastDecision: { atMs: NOW, summary: '', blockers: [], warnings: [], unschedulable },
+    displaced: { [WORKLOAD]: 0 },
+    lastLook: { atMs: NOW, demand: '' },
+    atLimit: row.limited ? { atMs: NOW, nodePools: ['default'], workloads: [WORKLOAD] } : undefined,
   };
   expect(breaker(ledger, pods)).toBeDefined();
   forgetLanded(ledger, structuredClone(ledger), pods);
-  expect(breaker(ledger, pods) !== undefined).toBe(row.open);
+  expect([breaker(ledger, pods) !== undefined, podsOfStranded(ledger, pods).length]).toEqual([row.open, row.guarded]);
+
+  const landed = pods.slice(0, 1);
+  forgetLanded(ledger, structuredClone(ledger), landed);
+  expect([breaker(ledger, landed), podsOfStranded(ledger, landed)]).toEqual([undefined, []]);
 });

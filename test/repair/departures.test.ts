@@ -27,7 +27,7 @@ function due(objects: object[], rules?: string) {
   const nodePools = [aNodePool({ annotations: rules ? { 'joiner/repair': rules } : {} }), aNodePool({ name: 'other' })];
   const cluster = clusterOf(...nodePools, ...objects);
   return dueDepartures(emptyLedger(NOW), { ...cluster, nowMs: NOW, installation: 'joiner', pools: POOLS }).map(
-    ({ reason }) => reason,
+    ({ reason, sickness }) => (sickness?.needsCanary && !sickness.smallGroup ? 'Canary' : reason),
   );
 }
 
@@ -51,14 +51,15 @@ it.each([
   expect(due([...nodes(9), ...nodes(1, sick)], rules)).toEqual(repaired ? ['Unhealthy'] : []);
 });
 
-it('repairs a fifth of the nodes together, and none above that', () => {
+it('repairs a fifth of the nodes together, and above that only one, behind a canary', () => {
   expect(due([...nodes(8), ...nodes(2, SILENT)])).toHaveLength(2);
-  expect(due([...nodes(7), ...nodes(2, SILENT), ...nodes(1, { ...SILENT, minutes: 1 })])).toEqual([]);
+  expect(due([...nodes(7), ...nodes(2, SILENT), ...nodes(1, { ...SILENT, minutes: 1 })])).toEqual(['Canary']);
+  expect(due([...nodes(7), ...nodes(3, { condition: 'KernelDeadlock' })])).toEqual([]);
 });
 
-it('stops for a sick NodePool in a well cluster, and for a well NodePool in a sick cluster', () => {
-  expect(due([...nodes(4), ...nodes(2, SILENT), ...nodes(30, OTHER)])).toEqual([]);
-  expect(due([...nodes(9), ...nodes(1, SILENT), ...nodes(3, { ...OTHER, ...SILENT })])).toEqual([]);
+it('asks for a canary in a sick NodePool in a well cluster, and in a well NodePool in a sick cluster', () => {
+  expect(due([...nodes(4), ...nodes(2, SILENT), ...nodes(30, OTHER)])).toEqual(['Canary']);
+  expect(due([...nodes(9), ...nodes(1, SILENT), ...nodes(3, { ...OTHER, ...SILENT, minutes: 1 })])).toEqual(['Canary']);
 });
 
 it('repairs one at a time among five nodes or fewer', () => {

@@ -1,8 +1,9 @@
 import { aDaemonSet, aDeployment, aNodePool, aPod, aPodDisruptionBudget } from '../support/objects.js';
-import { aScene, HOUR, MINUTE, ON_DEMAND, ofSizes, type Scene, SECOND, taintKeys } from '../support/scene.js';
+import { aScene, HOUR, inZones, MINUTE, ON_DEMAND, ofSizes, type Scene, SECOND, taintKeys } from '../support/scene.js';
 
 const DISRUPTED = 'karpenter.sh/disrupted';
 const ONE_SIZE = { requirements: [ON_DEMAND, ofSizes('D4s_v5')] };
+const ONE_POOL = { requirements: [...ONE_SIZE.requirements, inZones('eastus-1')] };
 const PROTECTED = { 'karpenter.sh/do-not-disrupt': 'true' };
 const SLOW_TIMERS = {
   JOINER_SCALE_SCHEDULE: '0 * * * * *',
@@ -181,7 +182,7 @@ describe('the way out', () => {
 describe('consolidation', () => {
   it('removes empty nodes within the budget, in one operation when they share a pool', async () => {
     const spec = { disruption: { budgets: [{ nodes: '3' }] } };
-    const { world, kubernetes, azure, untilRunning, nodes } = await aScene({ nodePool: { ...ONE_SIZE, spec } });
+    const { world, kubernetes, azure, untilRunning, nodes } = await aScene({ nodePool: { ...ONE_POOL, spec } });
     kubernetes.apply(ballast(6));
     await untilRunning(6);
     let mostTainted = 0;
@@ -258,7 +259,7 @@ describe('consolidation', () => {
 
   it('fills headroom with no pod pending, keeps it, and refills what pods use', async () => {
     const { world, kubernetes, azure } = await aScene({
-      nodePool: { ...ONE_SIZE, annotations: { 'joiner/headroom-cpu': '3' } },
+      nodePool: { ...ONE_POOL, annotations: { 'joiner/headroom-cpu': '3' } },
     });
     await world.run(10 * MINUTE);
     expect(azure.journal.map(({ count }) => count)).toEqual([1]);

@@ -28,9 +28,9 @@ const listing = (...names: string[]) => isIn(LABEL.instanceType, ...names);
 
 describe('buying', () => {
   it.each([
-    ['on demand by default', poolWith({}, [ON_DEMAND_ONLY]), [D4S], 1],
+    ['on demand by default', poolWith({}, [ON_DEMAND_ONLY]), [D4S], 3],
     ['on spot by default', poolWith({}), [D4AS, D4S], 3],
-    ['lowest-price', using('lowest-price'), [D4S], 1],
+    ['lowest-price', using('lowest-price'), [D4S], 3],
     ['price-capacity-optimized on demand', using('price-capacity-optimized', ON_DEMAND_ONLY), [D4AS, D4S], 3],
   ])('%s', (_, pool, used, zones) => {
     const result = planFor([batch(24), pool], market);

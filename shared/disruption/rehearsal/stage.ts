@@ -77,6 +77,10 @@ export class Stage {
     return () => this.work >= workMax;
   }
 
+  liftCeiling(): void {
+    this.planner.liftCeiling();
+  }
+
   /** With those that accepted moves would bring. */
   podsOn(nodeName: string): Pod[] {
     return [...(this.placements.hosts.get(nodeName)?.pods ?? [])].filter(mustMove);

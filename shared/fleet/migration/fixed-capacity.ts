@@ -44,7 +44,10 @@ export function provisionedNodes({ nodes }: Pick<Cluster, 'nodes'>): Node[] {
 
 /** The fixed agent pools that take the pods of the provisioned nodes, and the pending ones. */
 export function planFixedCapacity(survey: Survey, { marginPercent, leftOver, avoid = [] }: FixedOptions): FixedPlan {
-  const outset = outsetOf({ ...survey, market: { ...survey.market, rests: [...survey.market.rests, ...avoid] } });
+  const outset = outsetOf({
+    ...survey,
+    market: { ...survey.market, ceiling: undefined, rests: [...survey.market.rests, ...avoid] },
+  });
   const { landed, stranded } = leftOver
     ? rehearse(outset, [], inEvictionOrder(outset.pods))
     : { landed: [], stranded: outset.pods };

@@ -51,7 +51,7 @@ export function withQuotaSpent(market: Market, vms: readonly Vm[], sign: 1 | -1)
       if (quota[name] !== undefined) quota[name] -= sign * size.vCpus;
     }
   }
-  return { ...market, catalog: { ...market.catalog, quota } };
+  return { ...market, ceiling: undefined, catalog: { ...market.catalog, quota } };
 }
 
 export function commonLabels([first, ...others]: readonly Node[]): Labels {

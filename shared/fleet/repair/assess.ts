@@ -16,6 +16,10 @@ export interface SickNode extends Ailment {
   readonly node: Node;
   /** Set when its NodePool, or the whole cluster, has five nodes or fewer. */
   readonly smallGroup?: 'NodePool' | 'cluster';
+  /** Set on a due repair: the node goes only once a new one is Ready. */
+  readonly needsCanary?: boolean;
+  /** Set on a due repair: its zone is down and pods wait for its room, so nothing else is waited for. */
+  readonly isUrgent?: boolean;
 }
 
 export interface Assessment {

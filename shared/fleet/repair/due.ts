@@ -1,28 +1,64 @@
 import { LABEL } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
+import type { NodePool } from '../../model/node-pool.js';
 import { MINUTE_MS } from '../../model/time.js';
+import { isSilent, zoneOf } from '../../scheduling/stock/outages.js';
 import type { Circumstances, Departure } from '../departures.js';
 import type { Ledger } from '../ledger.js';
-import { assessRepairs } from './assess.js';
+import { assessRepairs, type SickNode } from './assess.js';
+import { zoneOutages } from './outages.js';
+import { proofFor } from './proof.js';
 
 export const FORCED_DRAIN_MS = 15 * MINUTE_MS;
 
-export function dueRepairs(
-  { moves }: Ledger,
-  circumstances: Circumstances,
-  isFree: (node: Node) => boolean,
-): Departure[] {
+/** How many dead nodes of a NodePool go at a time once a fresh node has worked: the larger of these. */
+const BATCH = { nodes: 3, share: 0.1 };
+/** Pods that stay pending are planned for every minute, so an older plan is of pods that have gone. */
+const AT_LIMIT_AGE_MAX_MS = 3 * MINUTE_MS;
+
+export function dueRepairs(ledger: Ledger, circumstances: Circumstances, isFree: (node: Node) => boolean): Departure[] {
+  const { nodes, nodePools, nowMs } = circumstances;
   const { sick, stopped } = assessRepairs(circumstances);
-  const underWay = moves.filter(({ reason }) => reason === 'Unhealthy').map(({ sources }) => sources[0]?.nodePool);
+  if (sick.length === 0) return [];
+  const outages = zoneOutages(ledger, nodes, nowMs);
+  const underWay = ledger.moves
+    .filter(({ reason }) => reason === 'Unhealthy')
+    .map(({ sources }) => sources[0]?.nodePool);
+
+  /** The repair as it may start now, if it may. */
+  const admit = (sickness: SickNode, nodePool: NodePool): SickNode | undefined => {
+    const { node, dueAtMs, smallGroup, sinceMs } = sickness;
+    const inOutage = isSilent(node, nowMs) && outages.has(zoneOf(node));
+    const isUrgent = inOutage && keepsPodsPending(nodePool, ledger, nowMs);
+    if (dueAtMs > nowMs && !isUrgent) return undefined;
+    const members = nodes.filter(({ labels }) => labels[LABEL.nodePool] === nodePool.name);
+    const going = underWay.filter((other) => other === nodePool.name).length;
+
+    if (stopped.has(nodePool.name) || isUrgent || (smallGroup && inOutage)) {
+      if (node.ready || going >= Math.max(BATCH.nodes, Math.floor(members.length * BATCH.share))) return undefined;
+      const proof = proofFor(sickness, inOutage, { ledger, nodes, sick, nowMs });
+      if (proof === 'Given') return { ...sickness, isUrgent };
+      return proof === 'Missing' && going === 0 ? { ...sickness, isUrgent, needsCanary: true } : undefined;
+    }
+    if (!smallGroup) return sickness;
+    if ((smallGroup === 'cluster' ? underWay.length : going) > 0) return undefined;
+    return { ...sickness, needsCanary: !members.some(({ ready, createdAtMs = 0 }) => ready && createdAtMs > sinceMs) };
+  };
+
   const due: Departure[] = [];
-  for (const sickness of sick.toSorted((a, b) => a.dueAtMs - b.dueAtMs)) {
-    const { node, dueAtMs, smallGroup } = sickness;
+  for (const each of sick.toSorted((a, b) => a.dueAtMs - b.dueAtMs)) {
     // Without its NodePool nothing could replace the node, and nothing says how it is to be repaired.
-    const nodePool = circumstances.nodePools.find(({ name }) => name === node.labels[LABEL.nodePool])?.name;
-    if (dueAtMs > circumstances.nowMs || !nodePool || stopped.has(nodePool) || !isFree(node)) continue;
-    if (smallGroup && underWay.some((other) => smallGroup === 'cluster' || other === nodePool)) continue;
-    underWay.push(nodePool);
-    due.push({ node, reason: 'Unhealthy', forceAfterMs: FORCED_DRAIN_MS, sickness });
+    const nodePool = nodePools.find(({ name }) => name === each.node.labels[LABEL.nodePool]);
+    const sickness = nodePool && isFree(each.node) && admit(each, nodePool);
+    if (!sickness) continue;
+    underWay.push(nodePool.name);
+    due.push({ node: each.node, reason: 'Unhealthy', forceAfterMs: FORCED_DRAIN_MS, sickness });
   }
   return due;
+}
+
+/** Whether pods wait for the room that the NodePool's dead nodes take up. A wait that the user has set is kept anyway. */
+function keepsPodsPending({ name, repairRules }: NodePool, { atLimit }: Ledger, nowMs: number): boolean {
+  if (!atLimit || repairRules?.Ready || repairRules?.['*']) return false;
+  return nowMs - atLimit.atMs < AT_LIMIT_AGE_MAX_MS && atLimit.nodePools.includes(name);
 }

@@ -15,7 +15,7 @@ import type { Purchase } from './packing-job.js';
 /** Spreading is a luxury, so it leaves this many agent pool slots to the nodes that pods cannot do without. */
 const SLOTS_LEFT_ALONE = 20;
 
-interface Setting {
+export interface Setting {
   readonly shop: Shop;
   readonly budget: Budget;
   readonly placements: Placements;
@@ -50,7 +50,7 @@ export function diversify(purchases: Purchase[], orders: readonly Order[], setti
   });
 }
 
-function premiumOf({ offering }: Option): number {
+export function premiumOf({ offering }: Option): number {
   return leaningOf(offering.nodePool, offering.capacityType).spreadPremium;
 }
 
@@ -69,7 +69,7 @@ function alternativesTo(packed: Option, { options }: Shop): Option[] {
 }
 
 /** `contents` has an order for each unit on the node. */
-function suitability(contents: readonly Order[]): (option: Option) => boolean {
+export function suitability(contents: readonly Order[]): (option: Option) => boolean {
   const tiers = [...new Set(contents.map(({ tier }) => tier))];
   const total: number[] = [];
   for (const { demand } of contents) for (const [d, amount] of demand.entries()) total[d] = (total[d] ?? 0) + amount;

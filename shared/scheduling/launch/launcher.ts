@@ -20,6 +20,7 @@ import { withLeaders } from './followers.js';
 import type { Purchase, SlottedOrder } from './packing-job.js';
 import { purchase } from './purchase.js';
 import { Slots } from './slots.js';
+import { spreadOverZones } from './zone-spread.js';
 
 /** Each round may use up one tier of offerings; a few more let pods follow those placed before them. */
 const SPARE_ROUNDS = 6;
@@ -31,6 +32,7 @@ export class Launcher {
   private serial = 0;
   /** How many times it has gone shopping. */
   rounds = 0;
+  heedsCeiling = true;
 
   constructor(
     private readonly input: PlannerInput,
@@ -53,8 +55,14 @@ export class Launcher {
   budget(): Budget {
     const { cluster, market, agentPools } = this.input;
     const nodes = [...this.placements.hosts.values()].map(({ node }) => node);
+    const ceiling = this.heedsCeiling ? market.ceiling : undefined;
     return Budget.of(
-      { nodePools: cluster.nodePools, quota: market.catalog.quota, freeSlots: agentPools?.freeSlots ?? Infinity },
+      {
+        nodePools: cluster.nodePools,
+        quota: market.catalog.quota,
+        freeSlots: agentPools?.freeSlots ?? Infinity,
+        ceiling,
+      },
       nodes,
       nodes.map((node) => this.planned.get(node)).filter((option) => option !== undefined),
     );
@@ -152,16 +160,19 @@ export class Launcher {
 
     const unordered: Placement[] = [];
     const purchases = purchaseWithReservations(slotted, shop, budget, effort);
-    const newNodes = diversify(purchases, slotted, { shop, budget, placements }).map(({ option, units }) => {
-      const node = this.addNode(option);
-      for (const unit of units) {
-        for (const pod of unit) {
-          if (sequence.has(pod)) sequence.set(pod, node);
-          else unordered.push({ pod, node });
+    const setting = { shop, budget, placements };
+    const newNodes = spreadOverZones(diversify(purchases, slotted, setting), slotted, setting).map(
+      ({ option, units }) => {
+        const node = this.addNode(option);
+        for (const unit of units) {
+          for (const pod of unit) {
+            if (sequence.has(pod)) sequence.set(pod, node);
+            else unordered.push({ pod, node });
+          }
         }
-      }
-      return node;
-    });
+        return node;
+      },
+    );
     const ordered = [...sequence].flatMap(([pod, node]) => (node === undefined ? [] : [{ pod, node }]));
     if (this.commit(ordered.concat(unordered), newNodes).length === 0) return undefined;
     // Nodes sized for pods that the rules then refused are too large, so buy again for the others alone.

@@ -1,8 +1,9 @@
 import { quotaNames } from '../../catalog/quota.js';
-import type { Offering, Quota } from '../../catalog/types.js';
+import type { CostCeiling, Offering, Quota } from '../../catalog/types.js';
 import { LABEL } from '../../model/labels.js';
 import type { NodePool } from '../../model/node-pool.js';
 import type { Resources } from '../../model/resources.js';
+import { dollarsAnHour } from '../../model/text.js';
 import { memo, sumOf } from '../collections.js';
 import { Reservations } from '../reserved.js';
 import type { FleetNode, Reason } from '../types.js';
@@ -13,7 +14,17 @@ const NO_SLOT: Reason = {
   message: 'the node needs a new agent pool and no slot is free; delete unused pools or allow an existing size',
 };
 
-/** What may still be bought: NodePool limits, vCPU quota, agent pool slots and reservations. */
+/** Sums of prices are not exact, and a node that just fits under the ceiling must not be refused for that. */
+const COST_SLACK = 1e-6;
+
+interface Allowance {
+  readonly nodePools: readonly NodePool[];
+  readonly quota: Quota;
+  readonly freeSlots: number;
+  readonly ceiling?: CostCeiling;
+}
+
+/** What may still be bought: NodePool limits, vCPU quota, the cost ceiling, agent pool slots and reservations. */
 export class Budget {
   private readonly verdicts = new Map<Option, boolean>();
 
@@ -23,17 +34,18 @@ export class Budget {
     private readonly opened: Set<string>,
     private readonly slots: number,
     readonly reservations: Reservations,
+    private maxHourlyCost: number,
+    private hourlyCost: number,
   ) {}
 
   /** `nodes` is the whole fleet; `planned` is the part of it that quota and slots do not count yet. */
-  static of(
-    allowance: { readonly nodePools: readonly NodePool[]; readonly quota: Quota; readonly freeSlots: number },
-    nodes: readonly FleetNode[],
-    planned: Iterable<Option>,
-  ): Budget {
+  static of(allowance: Allowance, nodes: readonly FleetNode[], planned: Iterable<Option>): Budget {
     const limits = new Map(allowance.nodePools.map(({ name, limits }) => [name, { ...limits }]));
     const reservations = Reservations.after(allowance.nodePools, nodes);
-    const budget = new Budget(limits, { ...allowance.quota }, new Set(), allowance.freeSlots, reservations);
+    const { quota, freeSlots, ceiling } = allowance;
+    const spent = ceiling ? sumOf(nodes, ({ name, hourlyCost = 0 }) => ceiling.nodeCosts.get(name) ?? hourlyCost) : 0;
+    const max = ceiling?.maxHourlyCost ?? Infinity;
+    const budget = new Budget(limits, { ...quota }, new Set(), freeSlots, reservations, max, spent);
     for (const { labels, capacity } of nodes) budget.spendLimits(labels[LABEL.nodePool] ?? '', capacity);
     for (const option of planned) budget.spendInAzure(option);
     return budget;
@@ -45,7 +57,21 @@ export class Budget {
 
   copy(reservations = this.reservations.copy()): Budget {
     const limits = new Map([...this.limitsLeft].map(([name, left]) => [name, { ...left }]));
-    return new Budget(limits, { ...this.quotaLeft }, new Set(this.opened), this.slots, reservations);
+    const { slots, maxHourlyCost, hourlyCost } = this;
+    return new Budget(
+      limits,
+      { ...this.quotaLeft },
+      new Set(this.opened),
+      slots,
+      reservations,
+      maxHourlyCost,
+      hourlyCost,
+    );
+  }
+
+  liftCeiling(): void {
+    this.maxHourlyCost = Infinity;
+    this.verdicts.clear();
   }
 
   allows(option: Option): boolean {
@@ -57,6 +83,7 @@ export class Budget {
     return (
       this.checkLimits(option.offering) ??
       this.checkQuota(option.offering) ??
+      this.checkCeiling(option.offering) ??
       (this.freeSlots === 0 && this.takesSlot(option) ? NO_SLOT : undefined)
     );
   }
@@ -78,14 +105,16 @@ export class Budget {
   spend(option: Option): void {
     this.spendLimits(option.offering.nodePool.name, option.offering.capacity);
     this.spendInAzure(option);
+    this.hourlyCost += option.offering.hourlyCost;
     this.reservations.take(option);
     this.verdicts.clear();
   }
 
-  /** Gives back what `spend` took of limits and quota. Its slot stays taken, since other nodes may share the pool. */
+  /** Gives back what `spend` took of limits, quota and the ceiling. Its slot stays taken, since other nodes may share the pool. */
   refund({ offering }: Option): void {
     this.spendLimits(offering.nodePool.name, offering.capacity, -1);
     this.spendQuota(offering, -1);
+    this.hourlyCost -= offering.hourlyCost;
     this.verdicts.clear();
   }
 
@@ -104,6 +133,12 @@ export class Budget {
     if (name === undefined) return undefined;
     const shortfall = `${size.name} needs ${size.vCpus} vCPUs and quota ${name} has ${this.quotaLeft[name]} left`;
     return { code: 'Quota', message: `${shortfall}; ask for more quota or allow other sizes` };
+  }
+
+  private checkCeiling({ hourlyCost }: Offering): Reason | undefined {
+    if (this.hourlyCost + hourlyCost <= this.maxHourlyCost + COST_SLACK) return undefined;
+    const message = `a node for the pod would exceed the cluster's maxHourlyCost of ${dollarsAnHour(this.maxHourlyCost)}; raise it`;
+    return { code: 'CostCeiling', message };
   }
 
   private spendLimits(nodePool: string, capacity: Resources, nodes = 1): void {

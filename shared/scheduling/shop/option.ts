@@ -86,8 +86,8 @@ function weigh(offering: Offering, needsPool: boolean): number {
 }
 
 export function nodeOf({ offering, labels, taints }: Option, name: string): FleetNode {
-  const { capacity, allocatable, size } = offering;
-  return startingNode(name, { labels, taints, capacity, allocatable, maxDataDisks: size.maxDataDisks });
+  const { capacity, allocatable, size, hourlyCost } = offering;
+  return startingNode(name, { labels, taints, capacity, allocatable, maxDataDisks: size.maxDataDisks, hourlyCost });
 }
 
 export function agentPoolKey({ offering, customLabels }: Option): string {

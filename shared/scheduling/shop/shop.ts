@@ -1,3 +1,4 @@
+import type { Market } from '../../catalog/types.js';
 import { LABEL, labelOf, NO_ZONE } from '../../model/labels.js';
 import type { NodePool } from '../../model/node-pool.js';
 import { AZURE_DISK_DRIVER } from '../../model/storage.js';
@@ -45,6 +46,7 @@ export class Shop {
     private readonly placements: Placements,
     /** A first node in no zone would become a domain of every zone spread, and hold them all back. */
     private readonly avoidsNoZone: boolean,
+    readonly market: Market,
   ) {
     this.prepaid = options.filter(({ prepaid }) => prepaid);
     this.crews = [...new Set(options.map(({ daemons }) => daemons))];
@@ -105,6 +107,7 @@ export class Shop {
         Number(scarce),
         -sumOf(unit, ({ spec }) => preferenceScore(spec, option)),
         -nodePool.weight,
+        Number(this.market.avoidedZones?.has(zone) ?? false),
         Number(!priced),
         Number(this.avoidsNoZone && zone === NO_ZONE),
         turnOf.get(option) ?? 0,

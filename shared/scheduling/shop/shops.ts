@@ -54,7 +54,7 @@ export class Shops {
     const { nodePools, nodesByZone } = this;
     const reservations = Reservations.after(nodePools, []);
     const options = listOptions(variants, { daemonSets, resources, nodesByZone, agentPools, reservations });
-    return new Shop(options, resources, this.placements, avoidsNoZone);
+    return new Shop(options, resources, this.placements, avoidsNoZone, this.input.market);
   }
 
   private offeringsOf(nodePool: NodePool): readonly Offering[] {

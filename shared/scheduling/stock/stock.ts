@@ -22,7 +22,13 @@ export class Stock {
   constructor(private readonly input: PlannerInput) {
     const { cluster, market, agentPools, fleet } = input;
     const freeSlots = agentPools?.freeSlots ?? Infinity;
-    this.budget = Budget.of({ nodePools: cluster.nodePools, quota: market.catalog.quota, freeSlots }, fleet, []);
+    const { catalog, ceiling } = market;
+    this.budget = Budget.of({ nodePools: cluster.nodePools, quota: catalog.quota, freeSlots, ceiling }, fleet, []);
+  }
+
+  /** From here on the cost ceiling refuses nothing. For replacements that lower the bill. */
+  liftCeiling(): void {
+    this.budget.liftCeiling();
   }
 
   /** In the order of the NodePool's allocation strategy, whether or not the budget allows them. */
