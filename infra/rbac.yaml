@@ -29,6 +29,14 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [list]
+  # To keep to a workload's own maxUnavailable. Without it Joiner moves one replica at a time, and surges none.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [list]
+  # To surge a single replica, Joiner renames one label of its pod. Without it such a pod keeps its node.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list]

@@ -2,6 +2,7 @@ import { type AgentPool, isBusy } from '../../shared/fleet/agent-pool.js';
 import { MOVE_ANNOTATION } from '../../shared/fleet/moves.js';
 import type { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { editNode } from '../../shared/kubernetes/nodes.js';
+import { undoSurges } from '../../shared/kubernetes/surge.js';
 import { LABEL } from '../../shared/model/labels.js';
 import type { Node } from '../../shared/model/node.js';
 import { abridged, counted } from '../../shared/model/text.js';
@@ -27,6 +28,7 @@ function obstacleTo({ annotations }: Node, pool: AgentPool | undefined): string 
 }
 
 async function release(api: KubernetesApi, seen: Node): Promise<undefined> {
+  if (MOVE_ANNOTATION in seen.annotations) await undoSurges(api, seen.name);
   await editNode(api, seen.name, (node) => {
     if (isHeld(node) && !isHeld(seen)) throw new Error('it has just been deleted, so it would go; run again');
     return marksOn(node)?.edit;

@@ -5,10 +5,11 @@ import { readSurvey } from '../../shared/cluster/survey.js';
 import { messageOf } from '../../shared/errors.js';
 import { choreKey, dueChores } from '../../shared/fleet/chores.js';
 import { moveNotices } from '../../shared/fleet/consolidation-report.js';
-import { dueDepartures, isHeldByFinalizer } from '../../shared/fleet/departures.js';
+import { dueDepartures } from '../../shared/fleet/departures.js';
 import { adoptWork, type Work } from '../../shared/fleet/ownership.js';
 import { commitDepartures, departureNotices, planDepartures } from '../../shared/fleet/termination.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
+import { isBeingDeleted } from '../../shared/model/node.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { type Activity, done, wait } from '../step.js';
 import { CHORES } from './chores.js';
@@ -20,13 +21,14 @@ const CHORES_PER_SWEEP_MAX = 25;
 
 /** One failed chore stops no other. */
 export const sweep: Activity<object, string[]> = async (context) => {
+  const managedCluster = await context.managedCluster();
   const pools = await context.pools.list();
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
   const { nodes } = cluster;
   const images = await context.images.read();
   const nowMs = context.ports.clock.nowMs();
   const chores = await context.ledger.change((ledger) => {
-    const premises = { nowMs, installation: context.installation, pools, nodes, cluster, images };
+    const premises = { nowMs, installation: context.installation, managedCluster, pools, nodes, cluster, images };
     const due = dueChores(ledger, premises).slice(0, CHORES_PER_SWEEP_MAX);
     for (const chore of due) ledger.chores[choreKey(chore)] = nowMs + REPEAT_MS;
     return due;
@@ -58,9 +60,10 @@ async function enterDepartures(context: ClusterContext): Promise<boolean> {
 /** Spares a quiet cluster the reading of every pod. */
 async function mayHaveDepartures(context: ClusterContext): Promise<boolean> {
   const ledger = await context.ledger.read();
-  const { pools } = await context.managedCluster();
+  const managedCluster = await context.managedCluster();
+  const { pools } = managedCluster;
   const { nodes, nodePools } = await readCluster(context.kubernetes, { Node: {}, NodePool: {} });
   const { installation, ports } = context;
-  const circumstances = { nowMs: ports.clock.nowMs(), installation, pools, nodes, nodePools };
-  return nodes.some(isHeldByFinalizer) || dueDepartures(ledger, circumstances).length > 0;
+  const circumstances = { nowMs: ports.clock.nowMs(), installation, managedCluster, pools, nodes, nodePools };
+  return nodes.some(isBeingDeleted) || dueDepartures(ledger, circumstances).length > 0;
 }

@@ -1,12 +1,13 @@
 import type { ClusterContext } from '../../shared/cluster/context.js';
 import { askGate } from '../../shared/cluster/gate.js';
-import { isBusy, isUpgrading, nodesOf, ownerOf } from '../../shared/fleet/agent-pool.js';
-import { type Chore, confirmedStrays } from '../../shared/fleet/chores.js';
+import { mustMove } from '../../shared/disruption/protection.js';
+import { isBusy, nodesOf, ownerOf } from '../../shared/fleet/agent-pool.js';
+import { type Chore, confirmedStrays, isDownForReimage } from '../../shared/fleet/chores.js';
 import { JOIN_DEADLINE_MS } from '../../shared/fleet/claims.js';
 import { MOVE_ANNOTATION } from '../../shared/fleet/moves.js';
 import { releaseNode, removeNode, reopenNode, withFinalizer } from '../../shared/kubernetes/leaving.js';
 import { editNode } from '../../shared/kubernetes/nodes.js';
-import { readPoolNodes } from '../../shared/kubernetes/read.js';
+import { readAround, readPoolNodes } from '../../shared/kubernetes/read.js';
 import { LABEL } from '../../shared/model/labels.js';
 import { hasNeverBeenReady, type Node } from '../../shared/model/node.js';
 import { MINUTE_MS } from '../../shared/model/time.js';
@@ -26,8 +27,9 @@ function onNode(act: (context: ClusterContext, node: Node, pool: string) => Prom
 export const CHORES: Readonly<Record<Chore['kind'], Doer>> = {
   ReleaseNode: onNode(async ({ pools, kubernetes }, node, name) => {
     const pool = await pools.get(name);
-    if (!pool || !ownerOf(pool) || isUpgrading(pool)) await releaseNode(kubernetes, node.name);
+    if (!pool || !ownerOf(pool)) await releaseNode(kubernetes, node.name);
   }),
+  ReleaseToAks: onNode(releaseToAks),
   CheckDeletedNode: onNode(async ({ pools, kubernetes }, node, pool) => {
     if (!(await pools.machines(pool)).includes(node.name)) await releaseNode(kubernetes, node.name);
   }),
@@ -43,6 +45,15 @@ export const CHORES: Readonly<Record<Chore['kind'], Doer>> = {
   DeletePool: deletePool,
   UpdatePool: updateMarks,
 };
+
+/** Kubernetes removes the pods of a Node that is gone, so one with pods keeps the finalizer. */
+async function releaseToAks({ kubernetes, pools }: ClusterContext, { name }: Node, pool: string): Promise<void> {
+  const { nodes, pods, problems } = await readAround(kubernetes, [name]);
+  const isInUse =
+    pods.some((pod) => pod.nodeName === name && mustMove(pod)) || problems.some(({ nodeName }) => nodeName === name);
+  const isFree = isInUse ? !(await pools.machines(pool)).includes(name) : nodes.some(isDownForReimage);
+  if (isFree) await releaseNode(kubernetes, name);
+}
 
 async function inspectPool(context: ClusterContext, name: string, nodesBefore: readonly Node[]): Promise<void> {
   const pool = await repairable(context, name);

@@ -1,7 +1,8 @@
 import type { FreshPool, WriteResult } from '../../shared/azure/agent-pools.js';
 import type { ClusterContext } from '../../shared/cluster/context.js';
 import { hasFailed, hasFailedUpgrade, isBusy, isUpgrading, ownerOf } from '../../shared/fleet/agent-pool.js';
-import { unreadable } from '../../shared/fleet/drain.js';
+import { reprieve } from '../../shared/fleet/departures.js';
+import { takenOver, unreadable } from '../../shared/fleet/drain.js';
 import type { Ledger, MoveRecord } from '../../shared/fleet/ledger.js';
 import { migrationOf } from '../../shared/fleet/migration/added-pools.js';
 import { abandonMove, sourceNames } from '../../shared/fleet/moves.js';
@@ -10,6 +11,7 @@ import { isOrphan } from '../../shared/fleet/ownership.js';
 import { arePoolWritesHeld } from '../../shared/fleet/pool-hold.js';
 import { isShutFor } from '../../shared/kubernetes/leaving.js';
 import { readAround, readPoolNodes } from '../../shared/kubernetes/read.js';
+import type { Cluster } from '../../shared/model/cluster.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { type Activity, done, wait } from '../step.js';
 import { changeMove, FIRST_REST_MS, gateRefusal, holdMove, isVoluntary } from './ledger-entry.js';
@@ -142,7 +144,19 @@ async function lastLook(context: ClusterContext, move: MoveRecord): Promise<stri
     leaving.length > 0 ||
     (isVoluntary(move) && returned.length > 0) ||
     cluster.nodes.some((node) => !isShutFor(move.id, node));
-  return refusal ?? unreadable(move, cluster) ?? guard ?? (inUse ? 'the node is in use again' : undefined);
+  const doubt = move.reason === 'Deleted' ? await doubtAboutDeletion(context, move, cluster) : undefined;
+  return refusal ?? doubt ?? unreadable(move, cluster) ?? guard ?? (inUse ? 'the node is in use again' : undefined);
+}
+
+/** The Node may have been deleted by AKS, in an update that showed only later. */
+async function doubtAboutDeletion(
+  context: ClusterContext,
+  move: MoveRecord,
+  cluster: Cluster,
+): Promise<string | undefined> {
+  return (
+    takenOver(move, cluster, await context.managedCluster()) ?? reprieve(move, cluster, context.ports.clock.nowMs())
+  );
 }
 
 /** Returns the moves that have not been given up meanwhile, and that now cannot be for a while. */

@@ -1,5 +1,6 @@
 import { announce } from '../../shared/cluster/announce.js';
 import type { ClusterContext } from '../../shared/cluster/context.js';
+import { mustMove } from '../../shared/disruption/protection.js';
 import { breaker, displacedPods, heedsBreaker, workloadOf } from '../../shared/fleet/breaker.js';
 import { reprieve } from '../../shared/fleet/departures.js';
 import { budgetBreach, newBlocker, takenOver, unreadable, type View } from '../../shared/fleet/drain.js';
@@ -7,7 +8,8 @@ import type { Ledger, MoveRecord } from '../../shared/fleet/ledger.js';
 import { BLOCKED_DRAIN_MS, sourceNames } from '../../shared/fleet/moves.js';
 import { type Notice, nodeRef } from '../../shared/fleet/notice.js';
 import { occupantsOf } from '../../shared/fleet/occupants.js';
-import { isShutFor, shutNodes } from '../../shared/kubernetes/leaving.js';
+import type { Obstacle } from '../../shared/fleet/wave.js';
+import { excludeFromLoadBalancers, isShutFor, shutNodes } from '../../shared/kubernetes/leaving.js';
 import { readAround, readCluster } from '../../shared/kubernetes/read.js';
 import type { Cluster } from '../../shared/model/cluster.js';
 import type { Node } from '../../shared/model/node.js';
@@ -15,7 +17,7 @@ import { podKey } from '../../shared/model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { type Activity, done, type Progress, wait } from '../step.js';
 import { evictWave } from './evict.js';
-import { abandon, changeMove, gateRefusal, holdMove, isPatient, isVoluntary } from './ledger-entry.js';
+import { abandon, changeMove, gateRefusal, holdMove, isPatient, isVoluntary, keepTime } from './ledger-entry.js';
 
 const POLL_MS = 3 * SECOND_MS;
 const SLOW_POLL_MS = 15 * SECOND_MS;
@@ -29,14 +31,15 @@ const AFTERMATH_MAX_MS = 5 * MINUTE_MS;
 
 /** Shuts the nodes, looks again, and empties them. Until it is done, a voluntary move can be undone. */
 export const drainNodes: Activity<{ moveId: string }, null> = async (context, { moveId }) => {
-  const { ledger, move } = await holdMove(context, moveId);
-  if (move?.phase !== 'Draining') return done(null);
-  const refusal = await gateRefusal(context, move);
-  if (refusal) return giveBack(context, move, refusal);
+  const { ledger, move: held } = await holdMove(context, moveId);
+  if (held?.phase !== 'Draining') return done(null);
+  const refusal = await gateRefusal(context, held);
+  if (refusal) return giveBack(context, held, refusal);
 
-  const cluster = await readAround(context.kubernetes, sourceNames([move]));
+  const cluster = await readAround(context.kubernetes, sourceNames([held]));
+  const move = await keepTime(context, held, cluster);
   const usurped =
-    takenOver(move, cluster, (await context.managedCluster()).pools) ??
+    takenOver(move, cluster, await context.managedCluster()) ??
     reprieve(move, cluster, context.ports.clock.nowMs()) ??
     (await lateBreach(context, move, ledger, cluster));
   if (usurped) return giveBack(context, move, usurped);
@@ -61,8 +64,7 @@ async function lateBreach(
   const isLate = nowMs - (move.drainStartedAtMs ?? nowMs) > BUDGET_CHECK_AGE_MAX_MS;
   if (!isLate || !isVoluntary(move) || around.nodes.every((node) => isShutFor(move.id, node))) return undefined;
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {} });
-  const others = { ...ledger, moves: ledger.moves.filter(({ id }) => id !== move.id) };
-  return budgetBreach(move, others, { ledger, cluster, nowMs });
+  return budgetBreach(move, ledger, { ledger, cluster, nowMs });
 }
 
 async function giveBack(
@@ -97,17 +99,37 @@ async function evictNext(context: ClusterContext, move: MoveRecord, view: View):
   const { leaving, returned, guard } = occupantsOf(move, cluster, nowMs);
   if (returned[0] && isVoluntary(move))
     return giveBack(context, move, `pod ${podKey(returned[0])} came back despite the taint`, BLOCKED_DRAIN_MS);
+  // A load balancer must reach every replica that the availability rule counts on.
+  const serves = [...leaving, ...(guard ? returned : [])].some(mustMove) || unknown !== undefined;
+  if (await excludeFromLoadBalancers(context.kubernetes, cluster.nodes, move.id, !serves)) return wait(POLL_MS);
   if (leaving.length === 0 && !unknown && !guard) return awaitAftermath(context, move, ledger, cluster);
-  const wave = await evictWave(context, move, leaving, view);
-  if (wave.undo) return giveBack(context, move, wave.undo);
+  const { moved, undo, obstacle } = await evictWave(context, move, leaving, view);
+  if (undo) return giveBack(context, move, undo);
+  if (moved) return wait(POLL_MS);
+  const message = unknown ?? guard;
+  return awaitObstacle(context, move, obstacle ?? (message ? { message } : undefined), view);
+}
 
-  const stalledMs = nowMs - (move.lastEvictionAtMs ?? move.drainStartedAtMs ?? nowMs);
-  const obstacle = wave.obstacle ?? unknown ?? guard;
-  if (wave.evicted > 0 || stalledMs < MINUTE_MS) return wait(POLL_MS);
+async function awaitObstacle(
+  context: ClusterContext,
+  move: MoveRecord,
+  obstacle: Obstacle | undefined,
+  { cluster, nowMs }: View,
+): Promise<Progress<null>> {
+  // Moves take turns at a workload's replicas, and one that waits for its turn is not blocked.
+  const ownMs = move.lastEvictionAtMs ?? move.drainStartedAtMs ?? nowMs;
+  const lastEvictionAtMs = Math.max(ownMs, obstacle?.lastEvictionAtMs ?? 0);
+  if (lastEvictionAtMs > ownMs + MINUTE_MS)
+    await changeMove(context, move, (entry) => Object.assign(entry, { lastEvictionAtMs }));
+  const stalledMs = nowMs - lastEvictionAtMs;
+  if (stalledMs < MINUTE_MS) return wait(POLL_MS);
   if (!obstacle) return wait(SLOW_POLL_MS);
-  if (stalledMs >= BLOCKED_DRAIN_MS && !isPatient(move, cluster))
-    return giveBack(context, move, obstacle, BLOCKED_DRAIN_MS);
-  const notices = cluster.nodes.map((node) => blockedNotice(node, obstacle));
+  if (stalledMs >= Math.max(BLOCKED_DRAIN_MS, obstacle.patienceMs ?? 0)) {
+    if (!isPatient(move, cluster)) return giveBack(context, move, obstacle.message, BLOCKED_DRAIN_MS);
+    // Room is not paid for beside a pod that stays. Should it become free to go, the move is planned again.
+    if (!isVoluntary(move)) await changeMove(context, move, (entry) => Object.assign(entry, { destinations: [] }));
+  }
+  const notices = cluster.nodes.map((node) => blockedNotice(node, obstacle.message));
   await announce(context, notices);
   return wait(SLOW_POLL_MS);
 }

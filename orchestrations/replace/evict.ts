@@ -1,114 +1,139 @@
 import type { ClusterContext } from '../../shared/cluster/context.js';
-import { bulkOf, inEvictionOrder } from '../../shared/disruption/eviction-order.js';
-import { budgetBlock, mustMove, podProtection } from '../../shared/disruption/protection.js';
+import { askGate } from '../../shared/cluster/gate.js';
+import { recentEvictions, withdrawn } from '../../shared/disruption/evictions.js';
+import { nodeProtection, podProtection } from '../../shared/disruption/protection.js';
 import { noteDisplaced } from '../../shared/fleet/breaker.js';
-import { lackOfRoom, lastReadyReplicas, type View } from '../../shared/fleet/drain.js';
+import { lackOfRoom, type View } from '../../shared/fleet/drain.js';
 import type { MoveRecord } from '../../shared/fleet/ledger.js';
-import { forcedAtMs } from '../../shared/fleet/occupants.js';
-import { deletePod, evictPod } from '../../shared/kubernetes/pods.js';
+import { occupantsOf } from '../../shared/fleet/occupants.js';
+import { givesWay, mayRestart, nextInLine, type Obstacle, planWave, type Wave } from '../../shared/fleet/wave.js';
+import { readNode } from '../../shared/kubernetes/nodes.js';
+import { evictPod } from '../../shared/kubernetes/pods.js';
+import { surgePod } from '../../shared/kubernetes/surge.js';
+import type { Cluster } from '../../shared/model/cluster.js';
 import { type Pod, podKey } from '../../shared/model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
-import { changeMove, isVoluntary } from './ledger-entry.js';
+import { deleteOverdue } from './force.js';
+import { changeMove, isPatient, isVoluntary } from './ledger-entry.js';
 
-/** How long smaller pods let a StatefulSet's pod go first. */
-const SHUTDOWN_WAIT_MAX_MS = 2 * MINUTE_MS;
+/** After this long without an eviction a drain is waiting, and follows the pods' changes in place of listing them all. */
+const WAITING_AFTER_MS = 10 * SECOND_MS;
+/** The ledger keeps other moves' evictions only for so long that no older snapshot may be acted on. */
+const SNAPSHOT_AGE_MAX_MS = MINUTE_MS / 2;
 
-interface Wave {
-  readonly evicted: number;
-  /** Why the first pod that stays does. */
-  readonly obstacle?: string;
-  /** Why the move should be given up. */
+export interface WaveResult {
+  /** Evicted, surged or deleted. */
+  readonly moved: boolean;
+  readonly obstacle?: Obstacle;
+  /** Why the move should be cancelled. */
   readonly undo?: string;
 }
 
-/** Evicts those of the pods that may go now, largest first. */
+/** Evicts or surges those of the pods that may go now. `around` shows only the move's own nodes. */
 export async function evictWave(
   context: ClusterContext,
   move: MoveRecord,
   pods: readonly Pod[],
-  view: View,
-): Promise<Wave> {
-  await deleteOverdue(context, move, pods, view);
-  const waiting = inEvictionOrder(currentWave(pods).filter(mustMove));
-  // Kubernetes may let an unready pod go from under a spent budget, so that is left for it to say.
-  const stall = (pod: Pod): string | undefined =>
-    (podProtection(pod, view.nowMs) ?? (pod.ready ? budgetBlock(pod, view.cluster.podDisruptionBudgets) : undefined))
-      ?.message;
-  if (waiting.every(stall)) return { evicted: 0, obstacle: waiting[0] && stall(waiting[0]) };
+  around: View,
+): Promise<WaveResult> {
+  if (await deleteOverdue(context, move, pods, around)) return { moved: true };
+  const protections = nextInLine(pods).map((pod) => podProtection(pod, around.nowMs));
+  if (protections.every(Boolean)) return { moved: false, obstacle: protections[0] };
 
-  const cluster = await context.recentCluster();
-  const undo = isVoluntary(move) ? lackOfRoom(move, { ...view, cluster }) : undefined;
-  if (undo) return { evicted: 0, undo };
-  if (!(await commitEvictions(context, move, waiting, { ...view, cluster }))) return { evicted: 0 };
-
-  const last = move.reason === 'Deleted' ? new Set<string>() : lastReadyReplicas(cluster);
-  let evicted = 0;
-  let obstacle: string | undefined;
-  const yetToLand = pods.filter((pod) => isAboutToBeSucceeded(pod, view.nowMs));
-  for (const pod of waiting) {
-    // Small pods would scatter over the room that a large one is waiting for.
-    if (isVoluntary(move) && yetToLand.some((large) => isMuchSmaller(pod, large))) continue;
-    const lastReady = last.has(pod.uid) ? `pod ${podKey(pod)} is the last Ready replica of its workload` : undefined;
-    const why = stall(pod) ?? lastReady ?? (await evictPod(context.kubernetes, pod));
-    if (why ? !obstacle : isStateful(pod)) yetToLand.push(pod);
-    if (why) obstacle ??= why;
-    else evicted++;
+  const isWaiting = around.nowMs - (move.lastEvictionAtMs ?? move.drainStartedAtMs ?? 0) > WAITING_AFTER_MS;
+  if (isWaiting) {
+    const followed = waveIn(move, { ...around, cluster: await context.wholeCluster.catchUp() });
+    if (followed.steps.length === 0) return { ...followed, moved: false };
   }
-  if (evicted > 0)
-    await changeMove(context, move, (entry) =>
-      Object.assign(entry, { lastEvictionAtMs: view.nowMs, emptiedAtMs: undefined }),
-    );
-  return { evicted, obstacle };
+  const cluster = await (isWaiting ? context.wholeCluster.read() : context.recentCluster());
+  const view = { ledger: around.ledger, cluster, nowMs: context.ports.clock.nowMs() };
+  const planned = waveIn(move, view);
+  if (planned.steps.length === 0) return { ...planned, moved: false };
+  const shortage = await answerLackOfRoom(context, move, planned, view);
+  if (shortage) return shortage;
+  const wave = await commitWave(context, move, view);
+  return wave ? carryOut(context, move, wave, cluster) : { moved: false };
 }
 
-/** DNS and the like go last, since the others may need them to shut down. */
-function currentWave(pods: readonly Pod[]): readonly Pod[] {
-  const ordinary = pods.filter(({ spec }) => !/^system-(cluster|node)-critical$/.test(spec.priorityClassName ?? ''));
-  return ordinary.length > 0 ? ordinary : pods;
+function waveIn(move: MoveRecord, view: View): Wave {
+  return planWave(move, occupantsOf(move, view.cluster, view.nowMs).leaving, view);
 }
 
-/** Its successor is made only once it is gone. */
-function isStateful({ owner }: Pod): boolean {
-  return owner?.kind === 'StatefulSet';
-}
-
-function isAboutToBeSucceeded(pod: Pod, nowMs: number): boolean {
-  if (!isStateful(pod) || pod.deletionAtMs === undefined) return false;
-  const evictedAtMs = pod.deletionAtMs - pod.spec.gracePeriodSeconds * SECOND_MS;
-  return nowMs - evictedAtMs < SHUTDOWN_WAIT_MAX_MS;
-}
-
-function isMuchSmaller(pod: Pod, large: Pod): boolean {
-  return 2 * bulkOf(pod) < bulkOf(large);
-}
-
-/** Under `terminationGracePeriod` each pod is deleted in time to finish by the deadline, whatever protects it. */
-async function deleteOverdue(
+/** A new move can buy room. But that would start a deadline anew, so a move with one leaves it to provisioning. */
+async function answerLackOfRoom(
   context: ClusterContext,
   move: MoveRecord,
-  pods: readonly Pod[],
+  { steps }: Wave,
   view: View,
-): Promise<void> {
-  const { cluster, nowMs } = view;
-  const secondsLeft = Math.max(1, Math.ceil((forcedAtMs(move, cluster) - nowMs) / SECOND_MS));
-  const late = pods.filter(({ deletionAtMs, spec }) =>
-    deletionAtMs === undefined
-      ? Math.max(1, spec.gracePeriodSeconds) >= secondsLeft
-      : deletionAtMs > nowMs + (secondsLeft + 1) * SECOND_MS,
-  );
-  if (late.length === 0 || !(await commitEvictions(context, move, late, view))) return;
-  for (const pod of late) {
-    context.log.warn(`Deleting pod ${podKey(pod)}: the time for draining its node is running out`);
-    await deletePod(context.kubernetes, pod, Math.min(pod.spec.gracePeriodSeconds, secondsLeft));
-  }
+): Promise<WaveResult | undefined> {
+  const going = steps.map(({ pod }) => pod);
+  const needsRoom = isVoluntary(move) || (move.deadlineMs === undefined && going.some(({ ready }) => ready));
+  const lack = needsRoom ? lackOfRoom(move, view, going) : undefined;
+  if (!lack) return undefined;
+  if (isVoluntary(move) || move.forceAfterMs === undefined) return { moved: false, undo: lack };
+  const refusal = await askGate(context, 'launch', [move.sources[0]?.nodePool]);
+  return refusal ? { moved: false, obstacle: { message: `${lack}, and ${refusal}` } } : undefined;
 }
 
-/** Says whether the move still stands. */
-function commitEvictions(
+/** Plans the wave again beside every other move's evictions, so that no two spend the same replica. */
+async function commitWave(context: ClusterContext, move: MoveRecord, view: View): Promise<Wave | undefined> {
+  return context.ledger.change((ledger) => {
+    const entry = ledger.moves.find(({ id, phase }) => id === move.id && phase === move.phase);
+    if (!entry || context.ports.clock.nowMs() - view.nowMs > SNAPSHOT_AGE_MAX_MS) return undefined;
+    const wave = waveIn(entry, { ...view, ledger });
+    ledger.evictions = [...recentEvictions(ledger.evictions, view.nowMs), ...wave.evictions];
+    const pods = wave.steps.map(({ pod }) => pod);
+    if (pods.length > 0) noteDisplaced(ledger, entry, pods, view.cluster.pods, view.nowMs);
+    return wave;
+  });
+}
+
+async function carryOut(context: ClusterContext, move: MoveRecord, wave: Wave, cluster: Cluster): Promise<WaveResult> {
+  const stayed = new Set(wave.steps.map(({ pod }) => pod.uid));
+  const refused: Pod[] = [];
+  let refusal: string | undefined;
+  for (const { pod, action } of wave.steps) {
+    if (givesWay(pod, refused, move)) continue;
+    if (await hasGainedProtection(context, move, pod, cluster)) break;
+    const why = action === 'Surge' ? await surge(context, move, pod, cluster) : await evict(context, pod);
+    if (why) refused.push(pod);
+    else stayed.delete(pod.uid);
+    refusal ??= why;
+  }
+  const moved = stayed.size < wave.steps.length;
+  const nowMs = context.ports.clock.nowMs();
+  await changeMove(context, move, (entry, ledger) => {
+    if (moved) Object.assign(entry, { lastEvictionAtMs: nowMs, emptiedAtMs: undefined });
+    ledger.evictions = recentEvictions(withdrawn(ledger.evictions ?? [], stayed, wave.evictions[0]?.atMs ?? 0), nowMs);
+  });
+  return { moved, obstacle: refusal ? { message: refusal } : wave.obstacle, undo: wave.undo };
+}
+
+/** The Node's protection is read before each eviction. A pod's own is caught by the eviction's precondition. */
+async function hasGainedProtection(
   context: ClusterContext,
   move: MoveRecord,
-  pods: readonly Pod[],
-  { cluster, nowMs }: View,
+  { nodeName = '' }: Pod,
+  cluster: Cluster,
 ): Promise<boolean> {
-  return changeMove(context, move, (entry, ledger) => noteDisplaced(ledger, entry, pods, cluster.pods, nowMs));
+  if (isPatient(move, cluster) || move.reason === 'Expired') return false;
+  const node = await readNode(context.kubernetes, nodeName);
+  return node !== undefined && nodeProtection(node) !== undefined;
+}
+
+function evict({ kubernetes }: ClusterContext, pod: Pod): Promise<string | undefined> {
+  return evictPod(kubernetes, pod, { resourceVersion: pod.resourceVersion });
+}
+
+/** Where an admission rule forbids the edit, the pod is one more that cannot surge. */
+async function surge(
+  context: ClusterContext,
+  move: MoveRecord,
+  pod: Pod,
+  cluster: Cluster,
+): Promise<string | undefined> {
+  const result = await surgePod(context.kubernetes, pod);
+  if (result === 'Surged') return undefined;
+  if (result === 'Changed') return `pod ${podKey(pod)} changed as it was about to be surged`;
+  return mayRestart(pod, move, cluster) ? evict(context, pod) : result.refusal;
 }

@@ -3,6 +3,7 @@ import { sourceNames } from '../../shared/fleet/moves.js';
 import type { Notice } from '../../shared/fleet/notice.js';
 import { credit } from '../../shared/fleet/savings/credits.js';
 import { removeNode, reopenNode } from '../../shared/kubernetes/leaving.js';
+import { undoSurges } from '../../shared/kubernetes/surge.js';
 import { measure } from '../../shared/telemetry/metrics.js';
 import { type Activity, done } from '../step.js';
 import { holdMove } from './ledger-entry.js';
@@ -14,9 +15,9 @@ export const finishMove: Activity<{ moveId: string }, null> = async (context, { 
   const deleted = move.phase === 'Deleted';
   const nodes = sourceNames([move]);
   if (deleted) await Promise.all(nodes.map((node) => removeNode(context.kubernetes, node)));
-  // A deleted Node stays shut, for the next move to take up.
-  else if (move.reason !== 'Deleted')
-    await Promise.all(nodes.map((node) => reopenNode(context.kubernetes, node, moveId)));
+  // A deleted Node stays tainted, for the next move to take up.
+  else if (move.reason === 'Deleted') await Promise.all(nodes.map((node) => undoSurges(context.kubernetes, node)));
+  else await Promise.all(nodes.map((node) => reopenNode(context.kubernetes, node, moveId)));
 
   const setback = move.reason === 'Deleted' ? "The node's removal is planned again" : 'The node stays for now';
   const news: Omit<Notice, 'object'> = deleted

@@ -1,5 +1,6 @@
 import type { ClusterContext } from '../../shared/cluster/context.js';
 import { askGate } from '../../shared/cluster/gate.js';
+import { noteActive } from '../../shared/fleet/deadlines.js';
 import type { Ledger, MoveRecord } from '../../shared/fleet/ledger.js';
 import { countUnusedReplacement } from '../../shared/fleet/loops.js';
 import { actionOf } from '../../shared/fleet/modes.js';
@@ -30,6 +31,18 @@ export function changeMove(
     if (move) edit(move, ledger);
     return move !== undefined;
   });
+}
+
+/** Returns the move with its deadline brought up to date. To be called once the cluster has answered. */
+export async function keepTime(context: ClusterContext, move: MoveRecord, cluster: Cluster): Promise<MoveRecord> {
+  const { activeAtMs } = move;
+  const timed = { ...move };
+  noteActive(timed, cluster, context.ports.clock.nowMs());
+  if (timed.activeAtMs !== activeAtMs) {
+    const clock = { activeAtMs: timed.activeAtMs, outageMs: timed.outageMs };
+    await changeMove(context, move, (entry) => Object.assign(entry, clock));
+  }
+  return timed;
 }
 
 export async function abandon(

@@ -1,21 +1,29 @@
 import type { ClusterContext } from '../../shared/cluster/context.js';
 import { breaker, heedsBreaker } from '../../shared/fleet/breaker.js';
+import { evacuateAtMs, forcedAtMs } from '../../shared/fleet/deadlines.js';
 import { reprieve } from '../../shared/fleet/departures.js';
 import { budgetBreach, lackOfRoom, newBlocker } from '../../shared/fleet/drain.js';
 import type { MoveRecord } from '../../shared/fleet/ledger.js';
 import { abandonMove, sourceNames } from '../../shared/fleet/moves.js';
-import { forcedAtMs, occupantsOf } from '../../shared/fleet/occupants.js';
+import { occupantsOf } from '../../shared/fleet/occupants.js';
 import { shutNodes } from '../../shared/kubernetes/leaving.js';
 import { readAround } from '../../shared/kubernetes/read.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { type Activity, done, wait } from '../step.js';
-import { abandon, changeMove, FIRST_REST_MS, gateRefusal, holdMove, isPatient, isVoluntary } from './ledger-entry.js';
+import {
+  abandon,
+  changeMove,
+  FIRST_REST_MS,
+  gateRefusal,
+  holdMove,
+  isPatient,
+  isVoluntary,
+  keepTime,
+} from './ledger-entry.js';
 
 const POLL_MS = 5 * SECOND_MS;
 /** For a Ready replacement to lose its startup taints and advertise its devices. */
 const WARM_UP_MS = 5 * MINUTE_MS;
-/** Before maintenance, one pod's long grace period must not turn the others out ahead of their replacement. */
-const MAINTENANCE_LEAD_MAX_MS = 2 * MINUTE_MS;
 
 /** Waits until the replacements can take the pods, and checks that the move still stands. */
 export const awaitReplacements: Activity<{ moveId: string }, null> = async (context, { moveId }) => {
@@ -34,8 +42,10 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
     ({ name, readyChangedAtMs = 0 }) =>
       nowMs < readyChangedAtMs + WARM_UP_MS && move.destinations.some(({ claim, node }) => claim && node === name),
   );
+  // A new move would start the deadline anew.
+  const isRunningOut = move.reason === 'Deleted' && move.forceAfterMs !== undefined;
   const obstacle =
-    (missing.length > 0 ? 'a replacement did not come' : undefined) ??
+    (missing.length > 0 && !isRunningOut ? 'a replacement did not come' : undefined) ??
     (await gateRefusal(context, move)) ??
     reprieve(move, cluster, nowMs) ??
     (isVoluntary(move) && heedsBreaker(move) ? breaker(ledger, cluster.pods) : undefined) ??
@@ -59,11 +69,9 @@ async function seeIfTimeIsLeft(context: ClusterContext, move: MoveRecord): Promi
   // A deleted Node is never given back, so it takes no new pods, and its `terminationGracePeriod` is already running.
   if (move.reason === 'Deleted') await shutNodes(context.kubernetes, cluster.nodes, move.id);
   const nowMs = context.ports.clock.nowMs();
-  const graceSeconds = occupantsOf(move, cluster, nowMs).leaving.map(({ spec }) => spec.gracePeriodSeconds);
-  const graceMs = Math.max(0, ...graceSeconds) * SECOND_MS;
-  const drainAtMs =
-    move.deadlineMs === undefined
-      ? forcedAtMs(move, cluster) - graceMs
-      : move.deadlineMs - Math.min(graceMs, MAINTENANCE_LEAD_MAX_MS);
+  const graces = occupantsOf(move, cluster, nowMs).leaving.map(({ spec }) => spec.gracePeriodSeconds);
+  const graceSeconds = Math.max(0, ...graces);
+  const forcedMs = forcedAtMs(await keepTime(context, move, cluster), cluster);
+  const drainAtMs = Math.min(forcedMs - graceSeconds * SECOND_MS, evacuateAtMs(move, graceSeconds));
   return nowMs + 2 * POLL_MS < drainAtMs;
 }

@@ -1,13 +1,17 @@
+import { mustMove } from '../disruption/protection.js';
 import { ownerOf } from '../fleet/agent-pool.js';
 import { decideConsolidation, noteLook } from '../fleet/consolidation.js';
 import { obstacleNotices } from '../fleet/consolidation-report.js';
 import { digest } from '../fleet/digest.js';
+import { leavingNodes } from '../fleet/moves.js';
 import { censusOf, fewestNodes, shortageOf } from '../fleet/node-groups/members.js';
 import { warningNotices } from '../fleet/notice.js';
 import { decideProvisioning } from '../fleet/provisioning.js';
 import type { Survey } from '../fleet/survey.js';
 import { MUTE_MS } from '../kubernetes/events.js';
 import { readCluster } from '../kubernetes/read.js';
+import { undoSurges } from '../kubernetes/surge.js';
+import { isSurged } from '../model/controller.js';
 import { enqueue } from '../work.js';
 import { announce } from './announce.js';
 import type { ClusterContext } from './context.js';
@@ -32,6 +36,7 @@ export async function consolidationTick(context: ClusterContext): Promise<boolea
 
   const survey = await readSurvey(context, 'followed');
   context.nextLook.atMs = survey.nowMs + REST_PER_POD_MS * Math.max(0, survey.cluster.pods.length - PODS_WITHOUT_REST);
+  await Promise.all(nodesWithStraySurges(survey).map((node) => undoSurges(context.kubernetes, node)));
   const shortages = buysUnasked ? await wakeProvisioning(context, survey) : [];
   const decision = decideConsolidation(survey);
   const notices = [
@@ -47,6 +52,13 @@ export async function consolidationTick(context: ClusterContext): Promise<boolea
   });
   await sampleCosts(context, survey, decision);
   return decision.moves.length > 0;
+}
+
+/** A step that ran twice can surge a pod just after its move was cancelled. */
+function nodesWithStraySurges({ ledger, cluster }: Survey): string[] {
+  const leaving = leavingNodes(ledger.moves, cluster.nodes);
+  const nodes = cluster.pods.filter((pod) => isSurged(pod) && mustMove(pod)).flatMap(({ nodeName }) => nodeName ?? []);
+  return [...new Set(nodes)].filter((node) => !leaving.has(node));
 }
 
 /**

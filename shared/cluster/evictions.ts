@@ -98,6 +98,6 @@ async function turnOut({ kubernetes, ports }: ClusterContext, pod: Pod, deadline
   // Zero would remove the pod before it has stopped, and a StatefulSet could then run it twice.
   const graceSeconds = (): number =>
     Math.max(1, Math.min(pod.spec.gracePeriodSeconds, Math.floor((deadlineMs - ports.clock.nowMs()) / SECOND_MS)));
-  const refused = await evictPod(kubernetes, pod, graceSeconds()).catch(() => true);
+  const refused = await evictPod(kubernetes, pod, { gracePeriodSeconds: graceSeconds() }).catch(() => true);
   if (refused) await deletePod(kubernetes, pod, graceSeconds());
 }

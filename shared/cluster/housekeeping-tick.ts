@@ -15,10 +15,18 @@ import { watchSpotNodes } from './spot-watch.js';
 export async function housekeepingTick(context: ClusterContext): Promise<boolean> {
   await context.control.change((control) => forgetEndedMode(control, context.settings.mode));
   await reviveRuns(context);
-  const { pools } = await context.managedCluster();
+  const managedCluster = await context.managedCluster();
+  const { pools } = managedCluster;
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
   const { nodes, nodePools } = cluster;
-  const seen = { nowMs: context.ports.clock.nowMs(), installation: context.installation, pools, nodes, nodePools };
+  const seen = {
+    nowMs: context.ports.clock.nowMs(),
+    installation: context.installation,
+    managedCluster,
+    pools,
+    nodes,
+    nodePools,
+  };
   const premises = { ...seen, nodes: await watchSpotNodes(context, seen) };
   await reportHealth(context, premises).catch((error: unknown) => context.log.warn(messageOf(error)));
   await measureCluster(context, cluster);

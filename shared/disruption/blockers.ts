@@ -1,52 +1,69 @@
 import type { Cluster } from '../model/cluster.js';
 import type { NodePool } from '../model/node-pool.js';
-import type { Pod, PodDisruptionBudget } from '../model/pod.js';
-import { compareText, memo } from '../scheduling/collections.js';
+import { ANNOTATION } from '../model/parse/annotations.js';
+import { type Pod, podKey } from '../model/pod.js';
+import { compareText } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
-import { findBlocker, mustMove } from './protection.js';
+import { Availability } from './availability.js';
+import { isSafeToEvict, mustMove, podBlocker, SAFE_TO_EVICT } from './protection.js';
 
-/** `findBlocker` for a whole cluster, which may have a PodDisruptionBudget for each of thousands of workloads. */
+export const SINGLE_REPLICA = 'SingleReplica';
+
+/** What the pods of a node have against its removal. */
 export class Blockers {
-  /** By namespace, and by a label that all of a budget's pods carry if there is one. */
-  private readonly budgets = new Map<string, PodDisruptionBudget[]>();
+  private readonly availability: Availability;
   private readonly unreadable: Cluster['problems'];
 
   constructor(
-    { podDisruptionBudgets, problems }: Cluster,
+    cluster: Cluster,
     private readonly nowMs: number,
   ) {
-    this.unreadable = problems
+    this.availability = new Availability(cluster, nowMs);
+    this.unreadable = cluster.problems
       .filter(({ severity, object }) => severity === 'error' && object.kind === 'PodDisruptionBudget')
       .sort((a, b) => compareText(a.object.name, b.object.name));
-    for (const budget of podDisruptionBudgets) {
-      const anchor = budget.selector?.find(({ operator }) => operator === 'In');
-      const labels = anchor ? anchor.values.map((value) => `${anchor.key}=${value}`) : [''];
-      for (const label of new Set(labels)) memo(this.budgets, `${budget.namespace} ${label}`, () => []).push(budget);
-    }
   }
 
+  /** What keeps the node from leaving of Joiner's own accord. */
   find(pods: readonly Pod[], nodePool: NodePool | undefined): Reason | undefined {
     for (const pod of pods) {
-      const podDisruptionBudgets = this.budgetsNear(pod);
-      const reason = findBlocker([pod], nodePool, { podDisruptionBudgets }, this.nowMs) ?? this.unreadableBudget(pod);
+      const reason = podBlocker(pod, nodePool, this.nowMs) ?? (mustMove(pod) ? this.cannotGoNow(pod) : undefined);
       if (reason) return reason;
     }
     return undefined;
   }
 
-  private budgetsNear({ namespace, labels }: Pod): PodDisruptionBudget[] {
-    if (this.budgets.size === 0) return [];
-    return ['', ...Object.entries(labels).map(([key, value]) => `${key}=${value}`)]
-      .flatMap((label) => this.budgets.get(`${namespace} ${label}`) ?? [])
-      .sort((a, b) => compareText(a.name, b.name));
+  /** Downtime that a move would cause. Only a reason that cannot wait for ever is worth it. */
+  findDowntime(pods: readonly Pod[], nodePool: NodePool | undefined): Reason | undefined {
+    for (const pod of pods.filter((each) => !acceptsDowntime(each, nodePool))) {
+      const exit = this.availability.exitOf(pod);
+      if (exit.kind === 'Restart') return singleReplica(pod, exit.obstacle);
+      if (this.availability.isAwaited(pod))
+        return { code: 'Availability', message: `pod ${podKey(pod)} is starting, and its workload waits for it` };
+    }
+    return undefined;
   }
 
-  private unreadableBudget(pod: Pod): Reason | undefined {
+  private cannotGoNow(pod: Pod): Reason | undefined {
+    const exit = this.availability.exitOf(pod);
+    if (exit.kind === 'Wait') return exit.reason;
     const problem = this.unreadable.find(({ object }) => (object.namespace ?? pod.namespace) === pod.namespace);
-    if (!problem || !mustMove(pod)) return undefined;
+    if (!problem) return undefined;
     return {
       code: 'Unreadable',
       message: `PodDisruptionBudget ${problem.object.name} could not be read, and may cover the pods of namespace ${pod.namespace}`,
     };
   }
+}
+
+export function acceptsDowntime(pod: Pod, nodePool: NodePool | undefined): boolean {
+  return isSafeToEvict(pod) || nodePool?.movesSingleReplicas === true;
+}
+
+export function singleReplica(pod: Pod, obstacle: string): Reason {
+  const consent = `annotate the pod ${SAFE_TO_EVICT}=true, or the NodePool ${ANNOTATION.movesSingleReplicas}=true`;
+  return {
+    code: SINGLE_REPLICA,
+    message: `pod ${podKey(pod)} is its workload's only replica and cannot surge (${obstacle}); to accept the downtime of a move, ${consent}`,
+  };
 }

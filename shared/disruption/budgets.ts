@@ -1,6 +1,6 @@
 import { CronExpressionParser } from 'cron-parser';
 import { LABEL } from '../model/labels.js';
-import { hasNeverBeenReady, type Node } from '../model/node.js';
+import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
 import type { DisruptionBudget, DisruptionReason, NodePool } from '../model/node-pool.js';
 import { adjust, groupBy, memo } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
@@ -24,20 +24,22 @@ export const BUDGETED_AS: Readonly<Record<MoveReason, DisruptionReason | undefin
   Migrated: 'Drifted',
 };
 
+type Occupancy = Pick<DisruptionInput, 'leaving' | 'replacements' | 'nowMs'>;
+
 /** How many more of the NodePool's nodes may leave: the tightest active budget, less nodes leaving or not Ready. */
 export function allowance(
   nodePool: NodePool,
   reason: DisruptionReason,
-  { nodes, leaving, nowMs }: { nodes: readonly Node[]; leaving: ReadonlySet<string>; nowMs: number },
+  { nodes, leaving, replacements, nowMs }: Occupancy & { readonly nodes: readonly Node[] },
 ): number {
   const own = nodes.filter(({ labels }) => labels[LABEL.nodePool] === nodePool.name);
   const initialized = own.filter((node) => !hasNeverBeenReady(node));
+  // A replacement is there only beside the node that it replaces, and must not let another go.
+  const total = initialized.filter(({ name }) => !replacements?.has(name)).length;
   const limits = nodePool.budgets
     .filter((budget) => (budget.reasons?.includes(reason) ?? true) && isActive(budget, nowMs))
-    .map(({ nodes: size }) => ('count' in size ? size.count : Math.ceil((size.percent * initialized.length) / 100)));
-  const unavailable = initialized.filter(
-    (node) => !node.ready || node.deletedAtMs !== undefined || leaving.has(node.name),
-  );
+    .map(({ nodes: size }) => ('count' in size ? size.count : Math.ceil((size.percent * total) / 100)));
+  const unavailable = initialized.filter((node) => !node.ready || isBeingDeleted(node) || leaving.has(node.name));
   return Math.max(0, Math.min(...limits) - unavailable.length);
 }
 
@@ -53,14 +55,13 @@ export class Allowances {
   private readonly initial = new Map<string, number>();
   private readonly spent = new Map<string, number>();
 
-  constructor(private readonly input: Pick<DisruptionInput, 'cluster' | 'leaving' | 'nowMs'>) {}
+  constructor(private readonly input: Occupancy & Pick<DisruptionInput, 'cluster'>) {}
 
   left(nodePool: NodePool | undefined, move: MoveReason): number {
     const reason = BUDGETED_AS[move];
     if (!nodePool || !reason) return Infinity;
-    const { cluster, leaving, nowMs } = this.input;
     const initial = memo(this.initial, `${nodePool.name} ${reason}`, () =>
-      allowance(nodePool, reason, { nodes: cluster.nodes, leaving, nowMs }),
+      allowance(nodePool, reason, { ...this.input, nodes: this.input.cluster.nodes }),
     );
     return Math.max(0, initial - (this.spent.get(nodePool.name) ?? 0));
   }

@@ -1,5 +1,5 @@
 import { LABEL } from '../model/labels.js';
-import type { Node } from '../model/node.js';
+import { isBeingDeleted, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
 import { type Pod, podKey } from '../model/pod.js';
 import { SECOND_MS } from '../model/time.js';
@@ -30,6 +30,8 @@ export interface Candidate extends Price {
   readonly unfit?: Reason;
   /** What a forced drain would override. */
   readonly protection?: Reason;
+  /** What a move would cost a workload, so that it is not moved for savings or balance. */
+  readonly downtime?: Reason;
   /** Why it may not be consolidated. */
   readonly hold?: Reason;
 }
@@ -58,7 +60,8 @@ export function listCandidates(input: DisruptionInput, awaited: ReadonlyMap<stri
     const due = nodePool && nodeClass && dueExpiry(node, nodePool, nowMs);
     if (due && blocker && due.forceAfterMs === undefined) return { ...facts, protection, hold: despiteExpiry(blocker) };
     const policy = nodePool && policyHold(nodePool, isEmpty, nowMs - (input.quietSinceMs.get(node.name) ?? -Infinity));
-    return { ...facts, expiry: due, protection, hold: protection ?? policy };
+    const downtime = blockers.findDowntime(pods, nodePool);
+    return { ...facts, expiry: due, protection, downtime, hold: protection ?? policy ?? downtime };
   });
 }
 
@@ -79,8 +82,9 @@ function stateHolds(
       severity === 'error' && object.kind === 'NodePool' ? [object.name] : [],
     ),
   );
-  return ({ name, labels, ready, cordoned, deletedAtMs }, isEmpty) => {
-    if (leaving.has(name) || deletedAtMs !== undefined) return { code: 'Leaving', message: 'the node is leaving' };
+  return (node, isEmpty) => {
+    const { name, labels, ready, cordoned } = node;
+    if (leaving.has(name) || isBeingDeleted(node)) return { code: 'Leaving', message: 'the node is leaving' };
     const held = holds.get(name);
     if (held) return held;
     // Its replicas, minimum, budgets and mode are unknown, and a typing error must not cost a node group its nodes.

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
-import type { Node } from '../model/node.js';
+import { hasOutlivedDeletion, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
 import { HOUR_MS } from '../model/time.js';
 import type { Reason } from '../scheduling/types.js';
+import { nodeProtection } from './protection.js';
 
 const EARLY_SHARE = 0.1;
 const EARLY_MAX_MS = 24 * HOUR_MS;
@@ -18,9 +19,14 @@ export function dueExpiry(node: Node, nodePool: NodePool, nowMs: number): Expiry
   const { expireAfterMs, terminationGracePeriodMs } = nodePool;
   const atMs = (node.createdAtMs ?? Infinity) + expireAfterMs;
   const earlyMs = Math.min(EARLY_MAX_MS, expireAfterMs * EARLY_SHARE);
-  if (nowMs < atMs - earlyMs || nowMs < atMs - earlyMs * shareOf(node.name)) return undefined;
+  if (nowMs < atMs - earlyMs || nowMs < atMs - earlyMs * shareOf(node.name)) return dueAfterDeletion(node);
   const isForced = nowMs >= atMs && terminationGracePeriodMs < Infinity;
   return isForced ? { atMs, forceAfterMs: terminationGracePeriodMs } : { atMs };
+}
+
+/** A deletion cannot be taken back, and Kubernetes keeps a deleted Node out of load balancers for good. */
+function dueAfterDeletion(node: Node): Expiry | undefined {
+  return hasOutlivedDeletion(node) && !nodeProtection(node) ? { atMs: node.deletedAtMs ?? 0 } : undefined;
 }
 
 export function despiteExpiry(hold: Reason): Reason {

@@ -1,5 +1,5 @@
 import { LABEL } from '../model/labels.js';
-import type { Node } from '../model/node.js';
+import { isBeingDeleted, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
 import { adjust } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
@@ -7,8 +7,9 @@ import type { Proposal } from './proposals.js';
 import type { DisruptionInput } from './types.js';
 
 /** Errs on the low side, since it decides what may go: a node counts only while it works and is to stay. */
-export function isServing({ name, ready, deletedAtMs }: Node, { managed, leaving, doomed }: DisruptionInput): boolean {
-  return ready && deletedAtMs === undefined && managed.has(name) && !leaving.has(name) && !doomed?.has(name);
+export function isServing(node: Node, { managed, leaving, doomed }: DisruptionInput): boolean {
+  const { name, ready } = node;
+  return ready && !isBeingDeleted(node) && managed.has(name) && !leaving.has(name) && !doomed?.has(name);
 }
 
 /** Keeps the moves of one decision from taking a NodePool below `joiner/min-nodes`. */

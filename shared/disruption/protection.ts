@@ -1,8 +1,7 @@
-import type { Cluster } from '../model/cluster.js';
+import { isSurged } from '../model/controller.js';
 import type { Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
-import { belongsToNode, isFinished, type Pod, type PodDisruptionBudget, podKey } from '../model/pod.js';
-import { matches } from '../model/requirements.js';
+import { belongsToNode, isFinished, isRunOnce, type Pod, podKey } from '../model/pod.js';
 import { type Taint, tolerates } from '../model/taints.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../model/time.js';
 import type { Reason } from '../scheduling/types.js';
@@ -10,13 +9,18 @@ import type { Reason } from '../scheduling/types.js';
 export const DISRUPTED_TAINT: Taint = { key: 'karpenter.sh/disrupted', value: '', effect: 'NoSchedule' };
 
 const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
-const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
+export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 const UNIT_MS: Readonly<Record<string, number>> = { h: HOUR_MS, m: MINUTE_MS, s: SECOND_MS, ms: 1 };
 
-/** A pod that needs room elsewhere if its node goes. */
+/** A pod that has to be evicted if its node goes. */
 export function mustMove(pod: Pod): boolean {
   return !belongsToNode(pod) && !isFinished(pod) && pod.deletionAtMs === undefined;
+}
+
+/** Its successor is yet to be made, and will need room elsewhere. */
+export function needsRoom(pod: Pod): boolean {
+  return mustMove(pod) && pod.owner !== undefined && !isSurged(pod);
 }
 
 export function nodeProtection({ annotations }: Node): Reason | undefined {
@@ -42,66 +46,30 @@ export function podProtection(pod: Pod, nowMs: number): Reason | undefined {
     : undefined;
 }
 
-/** What keeps a node from leaving of Joiner's own accord. */
-export function findBlocker(
-  pods: Iterable<Pod>,
-  nodePool: NodePool | undefined,
-  { podDisruptionBudgets }: Pick<Cluster, 'podDisruptionBudgets'>,
-  nowMs: number,
-): Reason | undefined {
-  for (const pod of pods) {
-    const reason =
-      podProtection(pod, nowMs) ??
-      (mustMove(pod) ? (lossFromMoving(pod, nodePool) ?? budgetBlock(pod, podDisruptionBudgets)) : undefined);
-    if (reason) return reason;
-  }
-  return undefined;
+/** What the pod itself has against a move of Joiner's own accord. */
+export function podBlocker(pod: Pod, nodePool: NodePool | undefined, nowMs: number): Reason | undefined {
+  return podProtection(pod, nowMs) ?? (mustMove(pod) ? lossFromMoving(pod, nodePool) : undefined);
+}
+
+export function isSafeToEvict({ annotations }: Pod): boolean {
+  return annotations[SAFE_TO_EVICT] === 'true';
 }
 
 /** Pods for which an eviction is not a move. `safe-to-evict: "true"` accepts the loss. */
 export function lossFromMoving(pod: Pod, nodePool: NodePool | undefined): Reason | undefined {
-  if (pod.annotations[SAFE_TO_EVICT] === 'true') return undefined;
+  if (isSafeToEvict(pod)) return undefined;
   if (!pod.owner && !nodePool?.movesBarePods) {
     return { code: 'BarePod', message: `pod ${podKey(pod)} has no controller to bring it back` };
   }
-  if (pod.owner?.kind === 'Job' && !nodePool?.movesJobs) {
-    return { code: 'RunningJob', message: `pod ${podKey(pod)} belongs to a running Job` };
+  if (isRunOnce(pod) && !nodePool?.movesJobs) {
+    const work = pod.owner?.kind === 'Job' ? 'belongs to a running Job' : `runs once, for a ${pod.owner?.kind}`;
+    return { code: 'RunningJob', message: `pod ${podKey(pod)} ${work}` };
   }
   if (!tolerates(pod.spec.tolerations, DISRUPTED_TAINT)) return undefined;
   return {
     code: 'ToleratesDrain',
     message: `pod ${podKey(pod)} tolerates ${DISRUPTED_TAINT.key}, so it could land here again`,
   };
-}
-
-export function budgetsOver(pod: Pod, budgets: readonly PodDisruptionBudget[]): PodDisruptionBudget[] {
-  return budgets.filter(
-    ({ namespace, selector }) => namespace === pod.namespace && selector && matches(selector, pod.labels),
-  );
-}
-
-/** Why the Eviction API would refuse this pod now. */
-export function budgetBlock(pod: Pod, budgets: readonly PodDisruptionBudget[]): Reason | undefined {
-  const covering = pod.phase === 'Pending' ? [] : budgetsOver(pod, budgets);
-  const [budget, second] = covering;
-  if (second) {
-    const names = covering.map(({ name }) => name).join(' and ');
-    return {
-      code: 'PodDisruptionBudget',
-      message: `pod ${podKey(pod)} is under PodDisruptionBudgets ${names}, and Kubernetes evicts no pod under more than one`,
-    };
-  }
-  if (!budget || !allowsNone(budget) || (!pod.ready && budget.alwaysEvictsUnhealthy)) return undefined;
-  return {
-    code: 'PodDisruptionBudget',
-    message: `PodDisruptionBudget ${budget.name} allows no eviction of pod ${podKey(pod)}`,
-  };
-}
-
-/** A manifest has no status, so there only a budget that can never allow one counts. */
-function allowsNone({ disruptionsAllowed, maxUnavailable, minAvailable }: PodDisruptionBudget): boolean {
-  if (disruptionsAllowed !== undefined) return disruptionsAllowed === 0;
-  return maxUnavailable === 0 || maxUnavailable === '0%' || minAvailable === '100%';
 }
 
 /** Go's spelling, such as `1h30m` or `1.5h`. Anything else is 0. */

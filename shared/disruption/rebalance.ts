@@ -22,7 +22,9 @@ export function rebalance(decision: Decision, nodePool: NodePool, members: reado
   const isShunned = (offering: Offering): boolean =>
     offering.zone === NO_ZONE || down.has(offering.zone) || keepsFailing(offering, market.rests);
   const spread = new Spread(nodePool, all, decision.stock, isShunned);
-  const free = leastDisruptiveFirst(members.filter((member) => isFreeMember(member) && !decision.isTaken(member)));
+  const free = leastDisruptiveFirst(
+    members.filter((member) => isFreeMember(member) && !member.downtime && !decision.isTaken(member)),
+  );
   const queues = groupBy(free, ({ node }) => zoneOf(node));
   const isSpent = decision.stage.allow(WORK_MAX);
   while (!isSpent()) {

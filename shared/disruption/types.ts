@@ -29,6 +29,8 @@ export interface DisruptionInput extends PlannerInput {
   readonly retiring?: boolean;
   /** Nodes in moves under way. They count against their budgets. */
   readonly leaving: ReadonlySet<string>;
+  /** Nodes that were bought for moves under way. */
+  readonly replacements?: ReadonlySet<string>;
   /** Nodes that Azure is about to evict. They no longer count towards their NodePool's size. */
   readonly doomed?: ReadonlySet<string>;
   /** Nodes that must stay for a reason that only the service knows. They may still take pods. */

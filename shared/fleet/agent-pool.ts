@@ -79,7 +79,15 @@ export function isAddingNodes(pool: AgentPool): boolean {
 }
 
 export function isUpgrading(pool: AgentPool): boolean {
-  return pool.state.startsWith('Upgrading');
+  return mayReimage(pool.state) && pool.state !== 'Updating';
+}
+
+/**
+ * Whether AKS may be draining, deleting and reimaging Nodes, by the state of a cluster or an agent pool. Under
+ * `Updating` it does for a change of LocalDNS, proxy, CA or credentials, and does not for one of tags.
+ */
+export function mayReimage(state = ''): boolean {
+  return /^(Upgrading|Updating|Rotating)/.test(state);
 }
 
 export function ownerOf(pool: AgentPool): string | undefined {

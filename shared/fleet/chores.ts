@@ -1,29 +1,24 @@
 import { LABEL } from '../model/labels.js';
-import type { Node } from '../model/node.js';
+import { hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
 import { MINUTE_MS } from '../model/time.js';
 import { groupBy } from '../scheduling/collections.js';
-import {
-  type AgentPool,
-  hasFailed,
-  isAddingNodes,
-  isBusy,
-  isUpgrading,
-  ownerOf,
-  POOLS_PER_CLUSTER_MAX,
-} from './agent-pool.js';
-import { dueDepartures, isHeldByFinalizer } from './departures.js';
+import { type AgentPool, hasFailed, isAddingNodes, isBusy, ownerOf, POOLS_PER_CLUSTER_MAX } from './agent-pool.js';
+import { isHeldByFinalizer, mayBeReimaging } from './departures.js';
 import type { Images } from './images/record.js';
 import { isLastSource } from './images/snapshots.js';
 import type { Ledger } from './ledger.js';
 import { changedMarks, takesUpdates } from './marks.js';
 import { MOVE_ANNOTATION, TERMINATION_FINALIZER } from './moves.js';
 import { SLOTS_KEPT_FOR_REPLACEMENTS } from './pool-choice.js';
+import type { ManagedCluster } from './survey.js';
 import type { Templates } from './templates.js';
 
 /** How long each state must last before housekeeping acts on it. */
 const PATIENCE_MS = {
   /** A deleted Node whose VM is not Joiner's to touch. */
   ReleaseNode: 0,
+  /** A Node that AKS has deleted, and that must go before the reimaged VM registers. */
+  ReleaseToAks: 0,
   /** A deleted Node that is not Ready, so that its VM may be gone. */
   CheckDeletedNode: 0,
   AddFinalizer: MINUTE_MS,
@@ -45,6 +40,7 @@ export interface Chore {
 export interface Premises {
   readonly nowMs: number;
   readonly installation: string;
+  readonly managedCluster: Pick<ManagedCluster, 'state'>;
   readonly pools: readonly AgentPool[];
   readonly nodes: readonly Node[];
   /** Without it, no pool's tags and labels are looked at. */
@@ -73,12 +69,8 @@ export function choreKey({ kind, subject }: Chore): string {
   return `${kind}/${subject}`;
 }
 
-/** @deprecated Covers deleted Nodes only. Use `dueDepartures`. */
-export function awaitsTermination(ledger: Ledger, premises: Premises): boolean {
-  return dueDepartures(ledger, { ...premises, nodePools: [] }).some(({ reason }) => reason === 'Deleted');
-}
-
-function nodeChores({ moves }: Ledger, { nodes, pools, installation }: Premises): Chore[] {
+function nodeChores({ moves }: Ledger, premises: Premises): Chore[] {
+  const { nodes, pools, installation } = premises;
   const byName = new Map(pools.map((pool) => [pool.name, pool]));
   return nodes.flatMap((node): Chore[] => {
     const pool = byName.get(node.labels[LABEL.agentPool] ?? '');
@@ -87,8 +79,10 @@ function nodeChores({ moves }: Ledger, { nodes, pools, installation }: Premises)
     const owner = pool && ownerOf(pool);
     if (owner !== undefined && owner !== installation) return [];
     if (isHeldByFinalizer(node)) {
-      if (!pool || !owner || isUpgrading(pool)) return chore('ReleaseNode');
-      return node.ready ? [] : chore('CheckDeletedNode');
+      if (!pool || !owner) return chore('ReleaseNode');
+      if (mayBeReimaging(node, premises) && isDownForReimage(node)) return chore('ReleaseToAks');
+      if (!node.ready) return chore('CheckDeletedNode');
+      if (isBeingDeleted(node)) return [];
     }
     if (!pool) return [];
     const move = node.annotations[MOVE_ANNOTATION];
@@ -98,6 +92,11 @@ function nodeChores({ moves }: Ledger, { nodes, pools, installation }: Premises)
       ? chore('AddFinalizer')
       : [];
   });
+}
+
+/** AKS cordons a node before it reimages it. One that is back in service must keep its Node, or it loses its pods. */
+export function isDownForReimage(node: Node): boolean {
+  return !node.ready || (node.cordoned && !hasOutlivedDeletion(node));
 }
 
 function poolChores(

@@ -1,4 +1,5 @@
 import type { Move } from '../disruption/types.js';
+import { hasOutlivedDeletion, type Node } from '../model/node.js';
 import { abridged, dollarsAnHour } from '../model/text.js';
 import type { Consolidation } from './consolidation.js';
 import { type Notice, nodePoolRef, nodeRef, warningNotices } from './notice.js';
@@ -14,6 +15,7 @@ const OBSTACLES = [
   'RunningJob',
   'ToleratesDrain',
   'OnlyReadyReplica',
+  'SingleReplica',
   'NodePoolGone',
   'RateLimited',
   'Stranded',
@@ -65,8 +67,17 @@ export function obstacleNotices(
     ...breakerOpen,
     ...scaleDownBlocked,
     ...warningNotices(warnings, cluster.nodePools),
-    ...[...wouldMove, ...blocked].slice(0, NODES_REPORTED_MAX),
+    ...[...cluster.nodes.filter(hasOutlivedDeletion).map(doubtNotice), ...wouldMove, ...blocked].slice(
+      0,
+      NODES_REPORTED_MAX,
+    ),
   ];
+}
+
+function doubtNotice(node: Node): Notice {
+  const doubt = 'The Node is deleted, but has restarted since, as after a reimage by AKS';
+  const message = `${doubt}. It keeps its pods until it is replaced like an expired node. Load balancers skip it meanwhile.`;
+  return { type: 'Warning', object: nodeRef(node), reason: 'DeletionInDoubt', message };
 }
 
 function describeMove({ reason, sources, launch, saving }: Move): string {

@@ -10,7 +10,6 @@ import { hasFailedUpgrade, isUpgrading, ownedNodes } from './agent-pool.js';
 import { breaker, forgetLanded, heedsBreaker, nodePoolsInDoubt, podsOfStranded } from './breaker.js';
 import { matchClaims } from './claims.js';
 import { digest } from './digest.js';
-import { onlyReadyReplicas } from './drain.js';
 import { fleetOf } from './fleet.js';
 import { aksUpgradeUnderWay } from './images/aks-upgrades.js';
 import { imageRests } from './images/sources.js';
@@ -18,7 +17,7 @@ import { isDoomed } from './interruptions.js';
 import type { Ledger } from './ledger.js';
 import { consolidationLosses, isAnyChainFull, rateLimit, withRound } from './loops.js';
 import { refusal } from './modes.js';
-import { addMoves, leavingNodes, withReservations } from './moves.js';
+import { addMoves, leavingNodes, replacementNodes, withReservations } from './moves.js';
 import { PoolChooser } from './pool-choice.js';
 import { dropSettledPromises, openPromises } from './promises.js';
 import { restsForFailingNodePools } from './shortfall.js';
@@ -67,6 +66,7 @@ export function disruptionInputOf(survey: Survey): DisruptionInput {
     agentPools: new PoolChooser(survey, ledger).room(0),
     managed: new Set(ownedNodes(survey).map(({ name }) => name)),
     leaving: leavingNodes(ledger.moves, cluster.nodes),
+    replacements: replacementNodes(ledger, cluster.nodes),
     doomed: new Set(cluster.nodes.filter((node) => isDoomed(node, nowMs)).map(({ name }) => name)),
     holds: holdsOf(survey),
     quietSinceMs: new Map(),
@@ -144,9 +144,6 @@ function holdsOf(survey: Survey): Map<string, Reason> {
   }
   for (const node of cluster.nodes.filter((each) => isDoomed(each, nowMs))) {
     hold(node.name, 'Evicting', 'Azure has given notice that it will evict the VM');
-  }
-  for (const pod of onlyReadyReplicas(cluster)) {
-    hold(pod.nodeName, 'OnlyReadyReplica', `pod ${podKey(pod)} is the only Ready replica of its workload`);
   }
   for (const pod of podsOfStranded(ledger, cluster.pods)) {
     hold(pod.nodeName, 'Stranded', `the workload of pod ${podKey(pod)} still has an evicted pod that fits nowhere`);

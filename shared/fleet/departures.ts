@@ -1,9 +1,9 @@
 import type { Cluster } from '../model/cluster.js';
 import { LABEL } from '../model/labels.js';
-import type { Node } from '../model/node.js';
+import { hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
 import { SECOND_MS } from '../model/time.js';
-import { isUpgrading, ownerOf } from './agent-pool.js';
+import { isUpgrading, mayReimage, ownerOf } from './agent-pool.js';
 import type { Premises } from './chores.js';
 import { isDoomed, isEvicted, isSpot, maintenanceDeadlineMs, REPRIEVE_MS } from './interruptions.js';
 import type { Ledger, MoveRecord } from './ledger.js';
@@ -31,6 +31,19 @@ export function isHeldByFinalizer({ deletedAtMs, finalizers }: Node): boolean {
   return deletedAtMs !== undefined && finalizers.includes(TERMINATION_FINALIZER);
 }
 
+function awaitsRemoval(node: Node): boolean {
+  return isHeldByFinalizer(node) && isBeingDeleted(node);
+}
+
+/** While AKS may be reimaging, a deleted Node is more likely its doing than a user's. */
+export function mayBeReimaging(
+  node: Node,
+  { pools, managedCluster }: Pick<Premises, 'pools' | 'managedCluster'>,
+): boolean {
+  const pool = pools.find(({ name }) => name === node.labels[LABEL.agentPool]);
+  return mayReimage(pool?.state) || mayReimage(managedCluster.state);
+}
+
 /** Needs no pods, so that every tick can ask. */
 export function dueDepartures(ledger: Ledger, circumstances: Circumstances): Departure[] {
   const { nodes, pools, installation, nowMs } = circumstances;
@@ -43,7 +56,8 @@ export function dueDepartures(ledger: Ledger, circumstances: Circumstances): Dep
     if (!pool || moving.has(node.name) || isOnTrial(node, ledger, nowMs) || mayJustHaveVanished(node, nowMs))
       return false;
     const rest = ledger.restingNodes[node.name];
-    return isHeldByFinalizer(node) || !(pool.stopped || (rest?.departing && rest.untilMs > nowMs));
+    if (awaitsRemoval(node)) return !mayBeReimaging(node, circumstances);
+    return !(pool.stopped || (rest?.departing && rest.untilMs > nowMs));
   };
   const departures = nodes.filter(isFree).flatMap((node) => departureOf(node, circumstances) ?? []);
   const going = new Set(departures.map(({ node }) => node));
@@ -54,6 +68,8 @@ export function dueDepartures(ledger: Ledger, circumstances: Circumstances): Dep
 export function reprieve(move: MoveRecord, { nodes, nodePools }: Cluster, nowMs: number): string | undefined {
   const node = nodes.find(({ name }) => name === move.sources[0]?.node);
   if (!node) return undefined;
+  if (move.reason === 'Deleted' && node.ready && hasOutlivedDeletion(node))
+    return 'it has restarted since it was deleted, as after a reimage';
   if (move.reason === 'Evicted') return node.ready ? 'its VM is running' : undefined;
   if (move.reason === 'Unhealthy') {
     return stillNeedsRepair(node, nodePoolOf(node, nodePools), nowMs) ? undefined : 'it no longer needs repair';
@@ -69,7 +85,7 @@ export function nodePoolOf({ labels }: Node, nodePools: readonly NodePool[]): No
 
 /** A sick canary is the upgrade's to judge. A repair would hide the verdict. */
 function isOnTrial(node: Node, { trial }: Ledger, nowMs: number): boolean {
-  return trial?.node === node.name && !isHeldByFinalizer(node) && !isEvicted(node, nowMs);
+  return trial?.node === node.name && !awaitsRemoval(node) && !isEvicted(node, nowMs);
 }
 
 function mayJustHaveVanished(node: Node, nowMs: number): boolean {
@@ -77,7 +93,7 @@ function mayJustHaveVanished(node: Node, nowMs: number): boolean {
 }
 
 function departureOf(node: Node, { nodePools, nowMs }: Circumstances): Departure | undefined {
-  if (isHeldByFinalizer(node)) {
+  if (awaitsRemoval(node)) {
     const graceMs = nodePoolOf(node, nodePools)?.terminationGracePeriodMs;
     return { node, reason: 'Deleted', forceAfterMs: Number.isFinite(graceMs) ? graceMs : undefined };
   }

@@ -1,5 +1,5 @@
 import { LABEL } from '../model/labels.js';
-import { hasNeverBeenReady, type Node } from '../model/node.js';
+import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
 import { formatTaint, type Taint } from '../model/taints.js';
 import { fleetNodeOf, startingNode } from '../scheduling/fleet.js';
 import type { FleetNode } from '../scheduling/types.js';
@@ -38,7 +38,7 @@ export function fleetOf({ ledger, cluster, nowMs }: Pick<Survey, 'ledger' | 'clu
   const leaving = leavingNodes(ledger.moves, cluster.nodes);
   const warnings: string[] = [];
   const registered = cluster.nodes.map((node): FleetNode => {
-    if (node.cordoned || node.deletedAtMs !== undefined || leaving.has(node.name))
+    if (node.cordoned || isBeingDeleted(node) || leaving.has(node.name))
       return { ...fleetNodeOf(node), state: 'closed' };
     const expected = arrivals.get(node.name)?.expected;
     if (!expected) return isBooting(node, nowMs) ? booting(node) : fleetNodeOf(node);

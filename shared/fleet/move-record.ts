@@ -10,10 +10,13 @@ export const moveSchema = z.object({
   phase: z.enum(['Launching', 'Draining', 'Deleting', 'Deleted', 'Abandoned']),
   saving: z.number(),
   forceAfterMs: z.number().optional(),
+  /** With `forceAfterMs`: when Joiner last could act on the move, and for how long in all it could not. */
+  activeAtMs: z.number().optional(),
+  outageMs: z.number().optional(),
   deadlineMs: z.number().optional(),
   /** For drift: what the replacements are meant to be. */
   goal: z.string().optional(),
-  /** Under `joiner/max-unavailable`: its pods wait for a node that can be bought only once this one is gone. */
+  /** Its pods wait for a node that can be bought only once this one is gone. */
   drainsFirst: z.literal(true).optional(),
   awaitsRival: z.literal(true).optional(),
   sources: z.array(z.object({ node: z.string(), uid: z.string(), pool: z.string(), nodePool: z.string().optional() })),
@@ -26,6 +29,7 @@ export const moveSchema = z.object({
   drainStartedAtMs: z.number().optional(),
   /** In whole seconds, as a pod's creation time is. */
   firstEvictionAtMs: z.number().optional(),
+  /** Its own last eviction or surge, or another move's from a workload that it waits for. */
   lastEvictionAtMs: z.number().optional(),
   strandedAtMs: z.number().optional(),
   emptiedAtMs: z.number().optional(),

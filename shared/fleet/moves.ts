@@ -1,6 +1,7 @@
 import { mustMove } from '../disruption/protection.js';
 import type { Move, MoveReason } from '../disruption/types.js';
 import type { Cluster } from '../model/cluster.js';
+import { isSurged } from '../model/controller.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import type { Pod } from '../model/pod.js';
@@ -77,6 +78,14 @@ export function leavingNodes(moves: readonly MoveRecord[], nodes: readonly Node[
   return new Set([...sourceNames(moves), ...marked.map(({ name }) => name)]);
 }
 
+/** The Nodes that were bought for moves under way. */
+export function replacementNodes({ moves, launches }: Ledger, nodes: readonly Node[]): Set<string> {
+  const destinations = moves.flatMap((move) => move.destinations).filter(({ claim }) => claim !== undefined);
+  const claims = new Set(destinations.map(({ claim }) => claim));
+  const arriving = launches.flatMap((launch) => matchClaims(launch, nodes)).filter(({ id }) => claims.has(id));
+  return new Set([...destinations, ...arriving].flatMap(({ node }) => node ?? []));
+}
+
 /** Pod UID to the fleet node that keeps room for it. */
 export function reservations(
   moves: readonly MoveRecord[],
@@ -100,14 +109,14 @@ export function withReservations(survey: Pick<Survey, 'ledger' | 'cluster'>): Cl
   if (ledger.moves.length === 0) return cluster;
   const reserved = reservations(ledger.moves, survey);
   const pods = cluster.pods.map((pod) =>
-    reserved.has(pod.uid) && needsRoom(pod) ? { ...pod, nodeName: reserved.get(pod.uid) } : pod,
+    reserved.has(pod.uid) && keepsRoom(pod) ? { ...pod, nodeName: reserved.get(pod.uid) } : pod,
   );
   return { ...cluster, pods };
 }
 
 /** Other controllers make the successor at the eviction, and it then speaks for itself. */
-function needsRoom(pod: Pod): boolean {
-  return mustMove(pod) || pod.owner?.kind === 'StatefulSet';
+function keepsRoom(pod: Pod): boolean {
+  return (mustMove(pod) && !isSurged(pod)) || pod.owner?.kind === 'StatefulSet';
 }
 
 export function noteReplacement(ledger: Ledger, claim: string, node: string): void {

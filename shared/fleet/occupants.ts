@@ -1,9 +1,11 @@
-import { budgetsOver, podProtection } from '../disruption/protection.js';
+import { PodBudgets } from '../disruption/pod-budgets.js';
+import { podProtection } from '../disruption/protection.js';
 import type { Cluster } from '../model/cluster.js';
 import type { Node } from '../model/node.js';
 import { belongsToNode, isFinished, type Pod, podKey } from '../model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../model/time.js';
 import { workloadOf } from './breaker.js';
+import { forcedAtMs } from './deadlines.js';
 import type { MoveRecord } from './ledger.js';
 import { sourceNames } from './moves.js';
 
@@ -37,23 +39,18 @@ export function occupantsOf(move: MoveRecord, cluster: Cluster, nowMs: number): 
   };
 }
 
-/** When `terminationGracePeriod` runs out, or a repair's time, which a deletion of the Node does not move. */
-export function forcedAtMs(move: MoveRecord, { nodes }: Cluster): number {
-  const node = nodes.find(({ name }) => name === move.sources[0]?.node);
-  const deletedAtMs = move.reason === 'Unhealthy' ? undefined : node?.deletedAtMs;
-  return (deletedAtMs ?? move.drainStartedAtMs ?? Infinity) + (move.forceAfterMs ?? Infinity);
-}
-
-/** A kubelet that was away starts the grace period when it is back, which changes the Ready condition. */
-function stopsByMs({ deletionAtMs = Infinity, spec }: Pod, node: Node | undefined, forcedMs: number): number {
-  const afterReturnMs = (node?.readyChangedAtMs ?? 0) + spec.gracePeriodSeconds * SECOND_MS;
-  return Math.max(deletionAtMs, Math.min(afterReturnMs, forcedMs));
+/** A kubelet that was away starts the grace period when it is back. One that is still away gives none. */
+function stopsByMs({ deletionAtMs, spec }: Pod, node: Node | undefined, forcedMs: number): number {
+  if (deletionAtMs === undefined) return Infinity;
+  const endMs = Math.max(deletionAtMs, (node?.readyChangedAtMs ?? 0) + spec.gracePeriodSeconds * SECOND_MS);
+  return node?.ready ? endMs : Math.min(endMs, forcedMs);
 }
 
 /** These pods would all stop with their machine at once. */
 function overdrawnBudget(pods: readonly Pod[], { podDisruptionBudgets }: Cluster): string | undefined {
-  for (const budget of podDisruptionBudgets) {
-    const covered = pods.filter((pod) => budgetsOver(pod, [budget]).length > 0);
+  const budgets = new PodBudgets(podDisruptionBudgets);
+  for (const budget of new Set(pods.flatMap((pod) => budgets.over(pod)))) {
+    const covered = pods.filter((pod) => budgets.over(pod).includes(budget));
     if (covered[0] && covered.length > (budget.disruptionsAllowed ?? 0)) {
       return `pod ${podKey(covered[0])} came back to the node, and PodDisruptionBudget ${budget.name} does not allow it to stop`;
     }

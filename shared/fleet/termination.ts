@@ -1,10 +1,10 @@
-import { mustMove } from '../disruption/protection.js';
 import type { Move } from '../disruption/types.js';
 import { type Pod, podKey } from '../model/pod.js';
 import { MINUTE_MS } from '../model/time.js';
 import { plan } from '../scheduling/planner.js';
 import type { Plan, PlannedNode } from '../scheduling/types.js';
 import { withCreditFor } from './ceiling.js';
+import { podsToPlace, strandingJudge } from './departure-room.js';
 import { type Departure, dueDepartures, nodePoolOf } from './departures.js';
 import { fleetOf } from './fleet.js';
 import type { Ledger } from './ledger.js';
@@ -37,7 +37,6 @@ export function decideTerminations(survey: Survey): Move[] {
   return [...planDepartures(dueDepartures(survey.ledger, { ...survey, ...survey.cluster }), survey).moves];
 }
 
-/** Pods that can go nowhere do not keep a node that is deleted or broken. */
 export function planDepartures(departures: readonly Departure[], survey: Survey): DeparturePlan {
   const relapses = departures.flatMap((departure) => {
     const { sickness } = departure;
@@ -86,6 +85,7 @@ function planMoves(departures: readonly Departure[], survey: Survey): DepartureP
   const sizeAfter = (name: string): number =>
     (members.get(name) ?? []).filter((member) => !going.has(member)).length +
     planned.filter(({ offering }) => offering.nodePool.name === name).length;
+  const judgeStranding = strandingJudge(survey);
   const moves: Move[] = [];
   const held: DeparturePlan['held'][number][] = [];
   for (const departure of departures) {
@@ -110,8 +110,20 @@ function planMoves(departures: readonly Departure[], survey: Survey): DepartureP
     if (lack && (sickness?.smallGroup || sickness?.needsCanary || reason === 'Maintenance'))
       held.push({ departure, cause: lack });
     else {
+      const housed = new Set(replacements.flatMap(({ pods }) => pods));
+      const stranding = judgeStranding(
+        departure,
+        homeless.filter((pod) => !housed.has(pod)),
+      );
+      const terms = {
+        reason,
+        forceAfterMs,
+        deadlineMs,
+        ...(stranding.kind === 'DrainsFirst' && { drainsFirst: true as const }),
+      };
       const own = placed.filter(({ pod }) => isOwn(pod));
-      moves.push({ reason, sources: [node], launch: replacements, placed: own, saving: 0, forceAfterMs, deadlineMs });
+      if (stranding.kind === 'Held') held.push({ departure, cause: stranding.cause });
+      else moves.push({ ...terms, sources: [node], launch: replacements, placed: own, saving: 0 });
     }
   }
   return { moves, held };
@@ -124,23 +136,21 @@ export function departureNotices(departures: readonly Departure[], held: Departu
     const trouble = sickness
       ? `Condition ${sickness.condition} has been bad since ${at(sickness.sinceMs)}`
       : deadlineMs && `Azure redeploys or terminates the VM at ${at(deadlineMs)}`;
-    if (!trouble) return [];
     const cause = held.find((each) => each.departure === departure)?.cause;
     const object = nodeRef(node);
+    if (!trouble) return cause ? [{ type: 'Warning', object, reason: 'DrainBlocked', message: cause }] : [];
     return cause
       ? [{ type: 'Warning', object, reason: 'ReplacementBlocked', message: `${trouble}, but ${cause}` }]
       : [{ type: 'Warning', object, reason: departure.reason, message: `${trouble}, so the node is replaced` }];
   });
 }
 
-/** The pods of an evicted VM are dead already, and their successors are provisioned for like any pending pod. */
 function planPods(departures: readonly Departure[], survey: Survey): Plan {
   const { cluster, ledger, market, authority } = survey;
   const going = new Set(departures.map(({ node }) => node.name));
-  const running = new Set(departures.filter(({ reason }) => reason !== 'Evicted').map(({ node }) => node.name));
   const nodePools = cluster.nodePools.filter((nodePool) => !refusal(authority, 'launch', nodePool));
   return plan({
-    pods: cluster.pods.filter((pod) => running.has(pod.nodeName ?? '') && mustMove(pod) && pod.owner),
+    pods: podsToPlace(departures, survey),
     fleet: [
       ...fleetOf(survey).nodes.map((node) => (going.has(node.name) ? { ...node, state: 'closed' as const } : node)),
       ...strayMachines(survey),

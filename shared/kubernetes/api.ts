@@ -9,7 +9,7 @@ import { z } from 'zod';
 import { timeLimits } from '../azure/client-options.js';
 import { LiveParser } from '../model/parse/live.js';
 import type { Connection } from './connection.js';
-import { isCustom, KINDS, type Kind, pathOf } from './kinds.js';
+import { isController, isCustom, KINDS, type Kind, pathOf } from './kinds.js';
 
 const REQUEST_TIMEOUT_MS = 15_000;
 const PAGE_SIZE = 500;
@@ -76,14 +76,14 @@ export class KubernetesApi {
     return all;
   }
 
-  /** A kind whose CRD is not installed has none. */
+  /** A kind whose CRD is not installed has none. Nor have controllers that Joiner may not list: it is then gentler. */
   async *pages(kind: Kind, selectors: Selectors = {}): AsyncGenerator<Page> {
     const query = new URLSearchParams({ ...selectors, limit: String(PAGE_SIZE) });
     const typeMeta = { kind, apiVersion: KINDS[kind].apiVersion };
+    const meansNone = [...(isCustom(kind) ? [404] : []), ...(isController(kind) ? [403] : [])];
     for (let pages = 0; pages < PAGES_MAX; pages++) {
-      const expected = isCustom(kind) && pages === 0 ? [404] : [];
-      const reply = await this.request('GET', `${pathOf(kind)}?${query}`, undefined, expected);
-      if (reply.status === 404) return;
+      const reply = await this.request('GET', `${pathOf(kind)}?${query}`, undefined, pages === 0 ? meansNone : []);
+      if (meansNone.includes(reply.status)) return;
       const { metadata, items } = page.parse(reply.body);
       yield { objects: (items ?? []).map((item) => Object.assign(item, typeMeta)), version: metadata.resourceVersion };
       if (!metadata.continue) return;

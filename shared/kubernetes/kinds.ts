@@ -7,6 +7,8 @@ export const KINDS = {
   PersistentVolume: { apiVersion: 'v1', plural: 'persistentvolumes' },
   PersistentVolumeClaim: { apiVersion: 'v1', plural: 'persistentvolumeclaims' },
   DaemonSet: { apiVersion: 'apps/v1', plural: 'daemonsets' },
+  Deployment: { apiVersion: 'apps/v1', plural: 'deployments' },
+  StatefulSet: { apiVersion: 'apps/v1', plural: 'statefulsets' },
   PodDisruptionBudget: { apiVersion: 'policy/v1', plural: 'poddisruptionbudgets' },
   StorageClass: { apiVersion: 'storage.k8s.io/v1', plural: 'storageclasses' },
   CSINode: { apiVersion: 'storage.k8s.io/v1', plural: 'csinodes' },
@@ -26,4 +28,8 @@ export function pathOf(kind: Kind, { namespace, name }: { namespace?: string; na
 
 export function isCustom(kind: Kind): boolean {
   return kind === 'NodePool' || kind === 'AKSNodeClass';
+}
+
+export function isController(kind: string): boolean {
+  return kind === 'Deployment' || kind === 'StatefulSet';
 }

@@ -3,34 +3,46 @@ import { MOVE_ANNOTATION, TERMINATION_FINALIZER } from '../fleet/moves.js';
 import type { Node } from '../model/node.js';
 import type { KubernetesApi } from './api.js';
 import { pathOf } from './kinds.js';
-import { editNode } from './nodes.js';
+import { editNode, readNode } from './nodes.js';
+import { undoSurges } from './surge.js';
 
 export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
-/** Only the label's presence counts, so its value can say that it is Joiner's to take off. */
+/** Any value but false excludes the Node, so the value can say that it is Joiner's to take off. */
 export const OURS = 'joiner';
 
 export function isShutFor(move: string, { annotations, taints }: Node): boolean {
   return annotations[MOVE_ANNOTATION] === move && taints.some(({ key }) => key === DISRUPTED_TAINT.key);
 }
 
-/** Keeps new pods and new connections off these Nodes, and says whether any was still open. */
+/** Keeps new pods off these Nodes, and says whether any was still open. */
 export async function shutNodes(api: KubernetesApi, nodes: readonly Node[], move: string): Promise<boolean> {
   const open = nodes.filter((node) => !isShutFor(move, node));
-  await Promise.all(open.map(({ name }) => shutNode(api, name, move)));
+  const edit = { addTaints: [DISRUPTED_TAINT], annotations: { [MOVE_ANNOTATION]: move } };
+  await Promise.all(open.map(({ name }) => editNode(api, name, () => edit)));
   return open.length > 0;
 }
 
-function shutNode(api: KubernetesApi, name: string, move: string): Promise<void> {
-  return editNode(api, name, ({ labels }) => ({
-    addTaints: [DISRUPTED_TAINT],
-    annotations: { [MOVE_ANNOTATION]: move },
-    labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: labels[EXCLUDE_FROM_LOAD_BALANCERS] ?? OURS },
-  }));
+/** Takes a move's Nodes out of load balancers or puts them back, and says whether any had to change. */
+export async function excludeFromLoadBalancers(
+  api: KubernetesApi,
+  nodes: readonly Node[],
+  move: string,
+  isExcluded: boolean,
+): Promise<boolean> {
+  const [from, to] = isExcluded ? [undefined, OURS] : [OURS, null];
+  const isDue = (node: Node): boolean => isShutFor(move, node) && node.labels[EXCLUDE_FROM_LOAD_BALANCERS] === from;
+  const edit = { labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: to } };
+  const due = nodes.filter(isDue);
+  await Promise.all(due.map(({ name }) => editNode(api, name, (node) => (isDue(node) ? edit : undefined))));
+  return due.length > 0;
 }
 
-/** Undoes `shutNodes`, unless another move has shut the Node since. */
-export function reopenNode(api: KubernetesApi, name: string, move: string): Promise<void> {
-  return editNode(api, name, ({ annotations, labels }) =>
+/** Undoes all that a move did to a Node and its pods, unless another move has taken the Node since. */
+export async function reopenNode(api: KubernetesApi, name: string, move: string): Promise<void> {
+  if ((await readNode(api, name))?.annotations[MOVE_ANNOTATION] !== move) return;
+  // The pods come first, so that a crash leaves the annotation by which they are found.
+  await undoSurges(api, name);
+  await editNode(api, name, ({ annotations, labels }) =>
     annotations[MOVE_ANNOTATION] === move
       ? {
           removeTaintKeys: [DISRUPTED_TAINT.key],

@@ -29,14 +29,25 @@ function binding({ namespace, name, uid }: { namespace: string; name: string; ui
   };
 }
 
-/** Answers why, if the pod may not go. Its own grace period applies unless another is given. */
-export async function evictPod(api: KubernetesApi, pod: Pod, gracePeriodSeconds?: number): Promise<string | undefined> {
+interface EvictionTerms {
+  /** In place of the pod's own. */
+  readonly gracePeriodSeconds?: number;
+  /** Refuses a pod that has changed since this version, as it may have been protected. */
+  readonly resourceVersion?: string;
+}
+
+/** Answers why, if the pod may not go. */
+export async function evictPod(
+  api: KubernetesApi,
+  pod: Pod,
+  { gracePeriodSeconds, resourceVersion }: EvictionTerms = {},
+): Promise<string | undefined> {
   const { namespace, name, uid } = pod;
   const eviction = {
     apiVersion: 'policy/v1',
     kind: 'Eviction',
     metadata: { namespace, name },
-    deleteOptions: { gracePeriodSeconds, preconditions: { uid } },
+    deleteOptions: { gracePeriodSeconds, preconditions: { uid, resourceVersion } },
   };
   const reply = await api.request('POST', `${pathOf('Pod', pod)}/eviction`, eviction, [404, ...EVICTION_REFUSED]);
   return reply.status < 300 || reply.status === 404

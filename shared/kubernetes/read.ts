@@ -19,6 +19,8 @@ export const EVERYTHING: Reads = {
   NodePool: {},
   AKSNodeClass: {},
   DaemonSet: {},
+  Deployment: {},
+  StatefulSet: {},
   Namespace: {},
   PodDisruptionBudget: {},
   PersistentVolumeClaim: {},

@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { POD_EDITING } from '../fleet/preflight/permissions.js';
 import type { Cluster, Problem } from '../model/cluster.js';
 import { mergeClusters } from '../model/parse/live.js';
 import type { Pod } from '../model/pod.js';
+import { findDenied } from './access.js';
 import type { KubernetesApi } from './api.js';
 import { EVERYTHING, readCluster, readKind } from './read.js';
 
@@ -56,12 +58,13 @@ export class WholeCluster {
   /** Nodes come first, so that no pod on a listed node is missed. */
   private async readWith(readPods: () => Promise<KeptPods>): Promise<Cluster> {
     const nodes = await readCluster(this.api, { Node: {} });
-    const reads = [readPods(), readCluster(this.api, RULES)] as const;
+    const reads = [readPods(), readCluster(this.api, RULES), findDenied(this.api, POD_EDITING)] as const;
     // A turn that fails must still last as long as its list of pods.
     await Promise.allSettled(reads);
-    const [kept, rules] = await Promise.all(reads);
+    const [kept, rules, denied] = await Promise.all(reads);
     this.kept = kept;
-    return mergeClusters([nodes, { ...rules, pods: kept.pods, problems: [...rules.problems, ...kept.problems] }]);
+    const rest = { ...rules, pods: kept.pods, problems: [...rules.problems, ...kept.problems] };
+    return { ...mergeClusters([nodes, rest]), podsAreReadOnly: denied.length > 0 };
   }
 
   private async listPods(): Promise<KeptPods> {

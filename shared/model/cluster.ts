@@ -1,3 +1,4 @@
+import type { Controller } from './controller.js';
 import type { Labels } from './labels.js';
 import type { Node } from './node.js';
 import type { NodeClass, NodePool } from './node-pool.js';
@@ -9,6 +10,10 @@ export interface Cluster {
   readonly pods: readonly Pod[];
   readonly nodes: readonly Node[];
   readonly daemonSets: readonly DaemonSet[];
+  /** Deployments and StatefulSets. None where Joiner may not list them. */
+  readonly controllers: readonly Controller[];
+  /** Joiner may not edit pods, so it can surge none. */
+  readonly podsAreReadOnly?: boolean;
   readonly nodePools: readonly NodePool[];
   readonly nodeClasses: readonly NodeClass[];
   readonly namespaces: readonly Namespace[];

@@ -47,9 +47,10 @@ export interface NodePool {
   readonly mode?: Mode;
   /** `joiner/min-saving`: the share of what it removes that a replacement must save. */
   readonly minSaving?: number;
-  /** `joiner/move-bare-pods` and `joiner/move-jobs`. */
+  /** `joiner/move-bare-pods`, `joiner/move-jobs` and `joiner/move-single-replicas`. */
   readonly movesBarePods?: boolean;
   readonly movesJobs?: boolean;
+  readonly movesSingleReplicas?: boolean;
   /** `joiner/headroom-cpu` and `joiner/headroom-memory`: room to keep free. */
   readonly headroom?: Resources;
   /** `joiner/reserved`: how many VMs of each size are already paid for. */

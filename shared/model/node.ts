@@ -42,3 +42,15 @@ export function hasNeverBeenReady(node: Node): boolean {
   const slackMs = 5000;
   return !node.ready && (node.readyChangedAtMs ?? 0) <= (node.createdAtMs ?? 0) + slackMs;
 }
+
+/**
+ * Its kubelet has gone away since the Node was deleted. That is how a reimage looks afterwards: AKS deletes the Node,
+ * a finalizer holds it, and the new kubelet takes it up. So nobody can tell that a user wanted it gone.
+ */
+export function hasOutlivedDeletion({ deletedAtMs = Infinity, readyChangedAtMs = 0 }: Node): boolean {
+  return readyChangedAtMs > deletedAtMs;
+}
+
+export function isBeingDeleted(node: Node): boolean {
+  return node.deletedAtMs !== undefined && !hasOutlivedDeletion(node);
+}

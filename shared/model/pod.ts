@@ -6,6 +6,7 @@ import type { Toleration } from './taints.js';
 export interface Pod {
   /** `<namespace>/<name>` for a pod that comes from a manifest. */
   readonly uid: string;
+  readonly resourceVersion?: string;
   readonly namespace: string;
   readonly name: string;
   readonly labels: Labels;
@@ -17,6 +18,7 @@ export interface Pod {
   readonly nominatedNodeName?: string;
   readonly phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed' | 'Unknown';
   readonly ready: boolean;
+  readonly readyChangedAtMs?: number;
   /** kube-scheduler has tried and found no node. */
   readonly unschedulable: boolean;
   readonly createdAtMs?: number;
@@ -47,6 +49,8 @@ export interface PodSpec {
   readonly priority: number;
   readonly priorityClassName?: string;
   readonly gracePeriodSeconds: number;
+  /** Its `restartPolicy` is `Never` or `OnFailure`. */
+  readonly runsOnce?: true;
   /** Fields that affect scheduling and that Joiner cannot model, such as `resourceClaims`. */
   readonly unmodelled: readonly string[];
 }
@@ -110,8 +114,10 @@ export interface PodDisruptionBudget {
   readonly name: string;
   /** Absent matches no pod. */
   readonly selector?: Selector;
-  /** From the status; absent in a manifest. */
+  /** These three are from the status, and absent in a manifest. */
   readonly disruptionsAllowed?: number;
+  readonly currentHealthy?: number;
+  readonly desiredHealthy?: number;
   /** A count, or a percentage such as `50%`. */
   readonly minAvailable?: number | string;
   readonly maxUnavailable?: number | string;
@@ -131,6 +137,16 @@ export function isFinished(pod: Pod): boolean {
 /** Daemon and mirror pods come and go with their node. */
 export function belongsToNode(pod: Pod): boolean {
   return pod.owner?.kind === 'DaemonSet' || pod.owner?.kind === 'Node';
+}
+
+/** A Job's pod, a workflow's step, a Spark executor or a CI runner. An eviction loses its work. */
+export function isRunOnce({ owner, spec }: Pod): boolean {
+  return owner !== undefined && (owner.kind === 'Job' || spec.runsOnce === true);
+}
+
+/** One of a service's pods, which its controller keeps running wherever there is room. */
+export function isReplica(pod: Pod): boolean {
+  return pod.owner !== undefined && !isRunOnce(pod) && !belongsToNode(pod) && !isFinished(pod);
 }
 
 /** Whether a new node could be what this pod is waiting for. */

@@ -1,11 +1,11 @@
 import { LABEL } from '../model/labels.js';
-import type { Node } from '../model/node.js';
+import { isBeingDeleted, type Node } from '../model/node.js';
 import type { FleetNode } from './types.js';
 
 /** A running Node as the planner sees it. One that is cordoned, deleted or not Ready takes no pod. */
 export function fleetNodeOf(node: Node): FleetNode {
   const { name, labels, taints, capacity, allocatable } = node;
-  const takesPods = node.ready && !node.cordoned && node.deletedAtMs === undefined;
+  const takesPods = node.ready && !node.cordoned && !isBeingDeleted(node);
   return { name, labels, taints, capacity, allocatable, state: takesPods ? 'ready' : 'closed' };
 }
 

@@ -1,8 +1,8 @@
 import { mustMove } from '../../disruption/protection.js';
 import type { Move } from '../../disruption/types.js';
 import { LABEL } from '../../model/labels.js';
-import type { Node } from '../../model/node.js';
-import { isFinished, type Pod, podKey } from '../../model/pod.js';
+import { isBeingDeleted, type Node } from '../../model/node.js';
+import { isFinished, isReplica, isRunOnce, type Pod, podKey } from '../../model/pod.js';
 import { MINUTE_MS } from '../../model/time.js';
 import { memo } from '../../scheduling/collections.js';
 import { workloadOf } from '../breaker.js';
@@ -66,7 +66,7 @@ export function judgeTrial(trial: Trial, survey: Survey): Verdict {
   if (trial.failure) return { kind: 'Failed', cause: trial.failure };
   if (!trial.node) return awaitCanary(trial, survey);
   const node = cluster.nodes.find(({ name }) => name === trial.node);
-  if (!node || node.deletedAtMs !== undefined || isDoomed(node, nowMs)) {
+  if (!node || isBeingDeleted(node) || isDoomed(node, nowMs)) {
     return { kind: 'Void', cause: `canary ${trial.node} was taken away` };
   }
 
@@ -113,7 +113,7 @@ export function closeTrial(ledger: Ledger, survey: Survey, verdict: Exclude<Verd
 
 /** Every try buys a canary, and consolidation may be off. */
 function isSpare(node: Node, { kind }: Verdict, { cluster, nowMs }: Survey): boolean {
-  if (node.deletedAtMs !== undefined || isDoomed(node, nowMs)) return false;
+  if (isBeingDeleted(node) || isDoomed(node, nowMs)) return false;
   return kind === 'Futile' || !cluster.pods.some((pod) => pod.nodeName === node.name && mustMove(pod));
 }
 
@@ -142,7 +142,7 @@ export function idleSources(cluster: Survey['cluster']): (drift: Drift) => boole
 }
 
 function isServing(pod: Pod): boolean {
-  return mustMove(pod) && pod.owner !== undefined && pod.owner.kind !== 'Job';
+  return mustMove(pod) && isReplica(pod);
 }
 
 /** An approval holds for every NodePool that is not pinned. It changes nothing for a pod that is Ready on the image already. */
@@ -162,8 +162,8 @@ function wouldReachServingPods(image: string, cluster: Survey['cluster']): boole
   });
 }
 
-/** Bare pods and Jobs come and go, and need never be Ready. */
+/** Bare pods and run-once pods come and go, and need never be Ready. */
 function isUnready(pod: Pod): boolean {
-  const isService = pod.owner !== undefined && pod.owner.kind !== 'Job';
+  const isService = pod.owner !== undefined && !isRunOnce(pod);
   return isService && pod.nodeName !== undefined && !pod.ready && !isFinished(pod) && pod.deletionAtMs === undefined;
 }

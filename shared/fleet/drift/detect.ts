@@ -2,7 +2,7 @@ import { capacityTypeOf } from '../../catalog/node-price.js';
 import { isWellKnownLabel, listOfferings } from '../../catalog/offerings.js';
 import type { Offering } from '../../catalog/types.js';
 import { type CapacityType, LABEL, labelOf } from '../../model/labels.js';
-import { hasNeverBeenReady, type Node } from '../../model/node.js';
+import { hasNeverBeenReady, isBeingDeleted, type Node } from '../../model/node.js';
 import type { NodePool } from '../../model/node-pool.js';
 import { admits } from '../../model/requirements.js';
 import { memo } from '../../scheduling/collections.js';
@@ -41,7 +41,7 @@ export function findDrift(survey: Survey): Drift[] {
   return ownedNodes(survey).flatMap((node) => {
     const pool = pools.get(node.labels[LABEL.agentPool] ?? '');
     const template = templateNamed(node.labels[LABEL.nodePool], survey.cluster);
-    if (!pool || !template || hasNeverBeenReady(node) || node.deletedAtMs !== undefined) return [];
+    if (!pool || !template || hasNeverBeenReady(node) || isBeingDeleted(node)) return [];
     return judge.driftOf(node, pool, template) ?? [];
   });
 }

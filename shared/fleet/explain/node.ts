@@ -1,4 +1,6 @@
 import type { NodeExplanationView, NodeView } from '../../api/views.js';
+import { SINGLE_REPLICA } from '../../disruption/blockers.js';
+import { SAFE_TO_EVICT } from '../../disruption/protection.js';
 import type { Move } from '../../disruption/types.js';
 import { isFinished, podKey } from '../../model/pod.js';
 import { dollarsAnHour } from '../../model/text.js';
@@ -27,7 +29,7 @@ function fateOf({ name, owned, state }: NodeView, survey: Survey): Fate {
   if (!owned) return staying([{ code: 'NotOwned', message: "it is in none of this installation's agent pools" }]);
   if (state === 'Leaving') return { stays: [], summary: 'It is leaving' };
 
-  const takesIt = ({ sources }: Move): boolean => sources.some((source) => source.name === name);
+  const takesIt = takes(name);
   const consolidation = decideConsolidation(survey);
   const move = consolidation.moves.find(takesIt);
   if (move) return going(move);
@@ -40,7 +42,24 @@ function fateOf({ name, owned, state }: NodeView, survey: Survey): Fate {
   if (upgrade) return going(upgrade, rollout.blocker, `Drifted: ${causes}`);
   const held = rollout.stays.get(name);
   const outdated = held && { code: held.code, message: `it is out of date (${causes}), but ${held.message}` };
-  return staying([outdated, consolidation.stays.get(name)].flatMap((reason) => reason ?? []));
+  const kept = consolidation.stays.get(name);
+  const priced = kept?.code === SINGLE_REPLICA ? withPrice(kept, name, survey) : kept;
+  return staying([outdated, priced].flatMap((reason) => reason ?? []));
+}
+
+/** Adds what consolidation would save if the downtime were accepted. */
+function withPrice(reason: Reason, name: string, survey: Survey): Reason {
+  const { cluster } = survey;
+  const accepting = cluster.pods.map((pod) =>
+    pod.nodeName === name ? { ...pod, annotations: { ...pod.annotations, [SAFE_TO_EVICT]: 'true' } } : pod,
+  );
+  const { moves, withheld } = decideConsolidation({ ...survey, cluster: { ...cluster, pods: accepting } });
+  const saving = [...moves, ...withheld].find(takes(name))?.saving;
+  return { ...reason, message: `${reason.message}; that would save ${saving ? dollarsAnHour(saving) : 'nothing now'}` };
+}
+
+function takes(name: string): (move: Move) => boolean {
+  return ({ sources }) => sources.some((source) => source.name === name);
 }
 
 function staying(stays: Reason[]): Fate {

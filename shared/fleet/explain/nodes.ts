@@ -2,7 +2,7 @@ import type { NodeView } from '../../api/views.js';
 import { roundCost } from '../../catalog/cost.js';
 import { capacityTypeOf, priceNode } from '../../catalog/node-price.js';
 import { LABEL } from '../../model/labels.js';
-import type { Node } from '../../model/node.js';
+import { isBeingDeleted, type Node } from '../../model/node.js';
 import { isFinished } from '../../model/pod.js';
 import { addResources, MIB, type Resources } from '../../model/resources.js';
 import { compareText, groupBy } from '../../scheduling/collections.js';
@@ -60,7 +60,7 @@ export function timeOf(atMs: number | undefined): string | undefined {
 }
 
 function stateOf(node: Node, leaving: ReadonlySet<string>): NodeView['state'] {
-  if (leaving.has(node.name) || node.deletedAtMs !== undefined) return 'Leaving';
+  if (leaving.has(node.name) || isBeingDeleted(node)) return 'Leaving';
   if (!node.ready) return 'NotReady';
   return node.cordoned ? 'Cordoned' : 'Ready';
 }

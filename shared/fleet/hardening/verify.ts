@@ -1,7 +1,7 @@
 import { kubeReservedCpuMillis } from '../../catalog/withheld.js';
 import type { KubeletOverrides } from '../../model/kubelet-overrides.js';
 import { LABEL } from '../../model/labels.js';
-import type { Node } from '../../model/node.js';
+import { isBeingDeleted, type Node } from '../../model/node.js';
 import { abridged } from '../../model/text.js';
 import { type AgentPool, nodesOf, ownerOf } from '../agent-pool.js';
 import type { Survey } from '../survey.js';
@@ -70,7 +70,7 @@ function linuxPools({ pools }: Scene): AgentPool[] {
 }
 
 function workingNodes({ name }: AgentPool, { cluster }: Scene): Node[] {
-  const working = nodesOf(name, cluster.nodes).filter((node) => node.ready && node.deletedAtMs === undefined);
+  const working = nodesOf(name, cluster.nodes).filter((node) => node.ready && !isBeingDeleted(node));
   return working.sort((a, b) => (a.createdAtMs ?? 0) - (b.createdAtMs ?? 0));
 }
 

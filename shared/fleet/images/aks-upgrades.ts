@@ -1,5 +1,5 @@
 import { abridged } from '../../model/text.js';
-import { isUpgrading, ownerOf } from '../agent-pool.js';
+import { isUpgrading, mayReimage, ownerOf } from '../agent-pool.js';
 import type { ManagedCluster, Survey } from '../survey.js';
 import { compareImages, lineageOf } from './names.js';
 
@@ -16,7 +16,11 @@ export function aksUpgradeUnderWay({
 }: Pick<Survey, 'managedCluster' | 'pools'>): string | undefined {
   const names = pools.filter(isUpgrading).map(({ name }) => name);
   if (names.length > 0) return `AKS is upgrading agent pool ${abridged(names, 3, ', ')}`;
-  return managedCluster.state?.startsWith('Upgrading') ? 'AKS is upgrading the cluster' : undefined;
+  const { state } = managedCluster;
+  if (!mayReimage(state)) return undefined;
+  return state?.startsWith('Upgrading')
+    ? 'AKS is upgrading the cluster'
+    : `the cluster is ${state}, so AKS may reimage nodes`;
 }
 
 /** What to set, if AKS reimages every pool by itself. */

@@ -1,5 +1,5 @@
 import { LABEL, type Labels } from '../../model/labels.js';
-import type { Node } from '../../model/node.js';
+import { isBeingDeleted, type Node } from '../../model/node.js';
 import type { NodePool } from '../../model/node-pool.js';
 import { groupBy } from '../../scheduling/collections.js';
 import { downZones, isSilent, zoneOf } from '../../scheduling/stock/outages.js';
@@ -45,7 +45,7 @@ export function censusOf(survey: Survey): Census {
 
 /** For a cluster that is read from files, where there is no ledger and every node of a NodePool is Joiner's. */
 export function censusOfNodes(cluster: Survey['cluster'], nowMs: number): Census {
-  const staying = cluster.nodes.filter(({ deletedAtMs }) => deletedAtMs === undefined);
+  const staying = cluster.nodes.filter((node) => !isBeingDeleted(node));
   return count(staying, [], cluster, nowMs);
 }
 

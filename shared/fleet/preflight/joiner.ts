@@ -4,7 +4,7 @@ import { findRivals } from '../modes.js';
 import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../pool-choice.js';
 import { type Finding, fail, given, pass, type Verdict, verdictOf, warn } from './check.js';
 import type { InspectedCluster, PreflightFacts } from './facts.js';
-import { AZURE_NEEDS, allows, describeNeed, LIST_CREDENTIAL } from './permissions.js';
+import { AZURE_NEEDS, allows, describeNeed, type KubernetesNeed, LIST_CREDENTIAL, SURGE_NEEDS } from './permissions.js';
 
 /** Of the smallest VM that AKS takes. */
 const VCPUS_MIN = 2;
@@ -57,9 +57,16 @@ function checkKubernetesPermissions({ denied }: PreflightFacts): Finding {
   }
   if (denied.value.length === 0) return pass('Joiner has every right of the role joiner');
   const message = `Joiner may not ${abridged(denied.value.map(describeNeed), 10)}`;
-  return denied.value.every(({ verb }) => verb === 'watch')
-    ? warn(`${message}, so its timer lists them all`, fix)
-    : fail(message, fix);
+  const losses = denied.value.map(lossWithout);
+  return losses.includes(undefined)
+    ? fail(message, fix)
+    : warn(`${message}, so ${[...new Set(losses)].join(', and ')}`, fix);
+}
+
+/** Nothing for a right that Joiner cannot work without. */
+function lossWithout(need: KubernetesNeed): string | undefined {
+  if (need.verb === 'watch') return 'its timer lists them all';
+  return SURGE_NEEDS.includes(need) ? 'it cannot surge single replicas' : undefined;
 }
 
 function checkQuota({ catalog }: PreflightFacts): Finding {

@@ -54,6 +54,11 @@ function needs(group: string, paths: string, verbs: string, name?: string): Kube
   });
 }
 
+export const POD_EDITING = needs('', 'pods', 'patch');
+
+/** Without these Joiner surges no pod, and moves one replica of a workload at a time. */
+export const SURGE_NEEDS = [...POD_EDITING, ...needs('apps', 'deployments statefulsets', 'list')];
+
 /** The ClusterRole `joiner`. */
 export const KUBERNETES_NEEDS: readonly KubernetesNeed[] = [
   ...needs('', 'nodes', 'get list patch delete'),
@@ -62,6 +67,7 @@ export const KUBERNETES_NEEDS: readonly KubernetesNeed[] = [
   ...needs('', 'pods', 'watch delete'),
   ...needs('', 'events', 'create list'),
   ...needs('apps', 'daemonsets', 'list'),
+  ...SURGE_NEEDS,
   ...needs('policy', 'poddisruptionbudgets', 'list'),
   ...needs('storage.k8s.io', 'storageclasses csinodes', 'list'),
   ...needs('coordination.k8s.io', 'leases', 'list', 'karpenter-leader-election'),

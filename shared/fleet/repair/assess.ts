@@ -1,5 +1,5 @@
 import { LABEL } from '../../model/labels.js';
-import { hasNeverBeenReady, type Node } from '../../model/node.js';
+import { hasNeverBeenReady, isBeingDeleted, type Node } from '../../model/node.js';
 import type { NodePool } from '../../model/node-pool.js';
 import { MINUTE_MS } from '../../model/time.js';
 import { groupBy } from '../../scheduling/collections.js';
@@ -65,7 +65,7 @@ function epidemic(sick: number, all: number, where: string): string | undefined 
 
 /** A node that never worked is its launch's trouble, and an eviction is no illness. */
 function counts(node: Node, nowMs: number): boolean {
-  if (hasNeverBeenReady(node) || node.deletedAtMs !== undefined || isDoomed(node, nowMs)) return false;
+  if (hasNeverBeenReady(node) || isBeingDeleted(node) || isDoomed(node, nowMs)) return false;
   return node.ready || !isSpot(node) || nowMs - (node.readyChangedAtMs ?? 0) >= SPOT_DOUBT_MS;
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Cluster, Namespace } from '../cluster.js';
 import type { Pod } from '../pod.js';
+import { readControllers } from './controller.js';
 import { metadata } from './fields.js';
 import { readNode } from './node.js';
 import { readNodeClass } from './node-class.js';
@@ -29,6 +30,7 @@ export function readCluster(index: ObjectIndex, readPod: Reader<Pod> = podReader
     pods: index.read('/Pod', readPod),
     nodes: index.read('/Node', readNode),
     daemonSets: index.read('apps/DaemonSet', readDaemonSet),
+    controllers: readControllers(index),
     namespaces: index.read('/Namespace', readNamespace),
     podDisruptionBudgets: index.read('policy/PodDisruptionBudget', readDisruptionBudget),
     volumeClaims: index.read('/PersistentVolumeClaim', readVolumeClaim),

@@ -60,6 +60,11 @@ export const name = z.preprocess(asText, z.string().min(1, 'must not be empty').
 
 export const count = z.int().min(0);
 
+export const countOrPercentage = text
+  .refine((value) => /^\d{1,10}%?$/.test(value), 'must be a whole number or a percentage such as 50%')
+  .transform((value) => (value.endsWith('%') ? value : Number(value)))
+  .nullish();
+
 const plainLabels = z.record(
   z.string(),
   z.preprocess((value) => asText(value ?? ''), z.string()),

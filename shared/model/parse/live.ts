@@ -24,6 +24,7 @@ export function mergeClusters(parts: readonly Cluster[]): Cluster {
     pods: parts.flatMap((part) => part.pods),
     nodes: parts.flatMap((part) => part.nodes),
     daemonSets: parts.flatMap((part) => part.daemonSets),
+    controllers: parts.flatMap((part) => part.controllers),
     namespaces: parts.flatMap((part) => part.namespaces),
     podDisruptionBudgets: parts.flatMap((part) => part.podDisruptionBudgets),
     volumeClaims: parts.flatMap((part) => part.volumeClaims),

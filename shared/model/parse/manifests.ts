@@ -1,5 +1,6 @@
 import type { Cluster, Problem } from '../cluster.js';
 import { readCluster } from './cluster.js';
+import { assumedControllers, readControllers } from './controller.js';
 import { isRecord } from './fields.js';
 import { groupKindOf, ObjectIndex, refOf, type SourcedObject, textAt } from './reader.js';
 import { makeReplicas, shortfalls } from './replicas.js';
@@ -20,9 +21,11 @@ const NOT_HONOURED: ReadonlyMap<string, string> = new Map([
 
 /** Like `parseCluster`, for files: a workload stands for its replicas, less its pods among the objects. */
 export function parseManifests(written: readonly SourcedObject[]): Cluster {
-  const { objects, repeats } = withoutRepeats(written.map(withGeneratedName));
+  const { objects, repeats } = withoutRepeats(written.filter(({ hasPods }) => !hasPods).map(withGeneratedName));
   const index = new ObjectIndex(objects);
-  const cluster = readCluster(index);
+  const read = readCluster(index);
+  const known = [...readControllers(new ObjectIndex(written.filter(({ hasPods }) => hasPods))), ...read.controllers];
+  const cluster = { ...read, controllers: [...known, ...assumedControllers(read.pods, known)] };
   const missing = shortfalls(readWorkloads(index), cluster.pods);
   const problems = [...index.problems, ...repeats, ...objects.flatMap((object) => checkKind(object, index.kindsRead))];
 

@@ -67,6 +67,7 @@ export const podSpec = mapping(
     schedulingGates: z.array(z.unknown()).nullish(),
     priority: z.int().nullish(),
     priorityClassName: optionalText,
+    restartPolicy: optionalText,
     terminationGracePeriodSeconds: z.int().nullish(),
     resourceClaims: z.array(z.unknown()).nullish(),
     workloadRef: z.unknown().optional(),
@@ -78,7 +79,7 @@ export const podSpec = mapping(
   },
   `activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks ephemeralContainers
    hostAliases hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets os preemptionPolicy readinessGates
-   restartPolicy securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain`,
+   securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain`,
 );
 
 export type WrittenPodSpec = z.output<typeof podSpec>;
@@ -97,6 +98,7 @@ export function toPodSpec(spec: WrittenPodSpec, pod: Subject & { name: string },
     priority: spec.priority ?? 0,
     priorityClassName: spec.priorityClassName || undefined,
     gracePeriodSeconds: gracePeriodOf(spec),
+    runsOnce: spec.restartPolicy === 'Never' || spec.restartPolicy === 'OnFailure' || undefined,
     unmodelled: unmodelledIn(spec),
   };
 }

@@ -6,6 +6,7 @@ import type { TaintEffect, Toleration } from '../taints.js';
 import {
   conditions,
   count,
+  countOrPercentage,
   isTrue,
   labels,
   mapping,
@@ -13,7 +14,6 @@ import {
   namespaceOf,
   oneOf,
   ownerOf,
-  text,
   timestamp,
 } from './fields.js';
 import { likenessOf } from './likeness.js';
@@ -90,9 +90,11 @@ function toPod({ metadata, spec: { nodeName }, status }: z.output<typeof replica
   const namespace = namespaceOf(metadata);
   const annotations = metadata.annotations ?? {};
   const scheduled = status?.conditions?.find(({ type }) => type === 'PodScheduled');
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
   const isMirror = 'kubernetes.io/config.mirror' in annotations;
   return {
     uid: metadata.uid || `${namespace}/${metadata.name}`,
+    resourceVersion: metadata.resourceVersion ?? undefined,
     namespace,
     name: metadata.name,
     labels: metadata.labels ?? {},
@@ -102,7 +104,8 @@ function toPod({ metadata, spec: { nodeName }, status }: z.output<typeof replica
     nodeName: nodeName || undefined,
     nominatedNodeName: status?.nominatedNodeName || undefined,
     phase: status?.phase ?? 'Pending',
-    ready: isTrue(status?.conditions?.find(({ type }) => type === 'Ready')),
+    ready: isTrue(ready),
+    readyChangedAtMs: ready?.lastTransitionTime ?? undefined,
     unschedulable: !isTrue(scheduled) && scheduled?.reason === 'Unschedulable',
     createdAtMs: metadata.creationTimestamp ?? undefined,
     scheduledAtMs: (isTrue(scheduled) ? scheduled?.lastTransitionTime : undefined) ?? undefined,
@@ -148,11 +151,6 @@ export const readDaemonSet = reader(daemonSet, ({ metadata, spec: { template } }
   return { namespace, name: metadata.name, podLabels, spec: { ...spec, tolerations } };
 });
 
-const countOrPercentage = text
-  .refine((value) => /^\d{1,10}%?$/.test(value), 'must be a whole number or a percentage such as 50%')
-  .transform((value) => (value.endsWith('%') ? value : Number(value)))
-  .nullish();
-
 const disruptionBudget = z.object({
   metadata,
   spec: mapping({
@@ -161,7 +159,9 @@ const disruptionBudget = z.object({
     maxUnavailable: countOrPercentage,
     unhealthyPodEvictionPolicy: z.string().nullish(),
   }).nullish(),
-  status: z.object({ disruptionsAllowed: count.nullish() }).nullish(),
+  status: z
+    .object({ disruptionsAllowed: count.nullish(), currentHealthy: count.nullish(), desiredHealthy: count.nullish() })
+    .nullish(),
 });
 
 export const readDisruptionBudget = reader(
@@ -171,6 +171,8 @@ export const readDisruptionBudget = reader(
     name: metadata.name,
     selector: spec?.selector ?? undefined,
     disruptionsAllowed: status?.disruptionsAllowed ?? undefined,
+    currentHealthy: status?.currentHealthy ?? undefined,
+    desiredHealthy: status?.desiredHealthy ?? undefined,
     minAvailable: spec?.minAvailable ?? undefined,
     maxUnavailable: spec?.maxUnavailable ?? undefined,
     alwaysEvictsUnhealthy: spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow',

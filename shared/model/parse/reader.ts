@@ -8,6 +8,8 @@ import { quote } from './suggest.js';
 export interface SourcedObject {
   readonly body: unknown;
   readonly file?: string;
+  /** A live cluster's controller. Its pods are in the input, so it stands for none. */
+  readonly hasPods?: boolean;
 }
 
 /** Reads one kind of object. What it returns counts only if it refused nothing. */

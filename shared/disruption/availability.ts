@@ -1,0 +1,181 @@
+import type { Cluster } from '../model/cluster.js';
+import { type Controller, controllerKey, isSurged, topOwnerOf } from '../model/controller.js';
+import { isReplica, type Pod, podKey } from '../model/pod.js';
+import { MINUTE_MS, SECOND_MS } from '../model/time.js';
+import { groupBy, memo } from '../scheduling/collections.js';
+import type { Reason } from '../scheduling/types.js';
+import type { Eviction } from './evictions.js';
+import { PodBudgets } from './pod-budgets.js';
+import { surgeObstacles } from './surge.js';
+
+/** A pod that has not been Ready for longer than this is failing, and has no start to lose. */
+const START_MAX_MS = 10 * MINUTE_MS;
+
+/** How a pod may leave its node now. */
+export type Exit =
+  | { readonly kind: 'Evict' }
+  /** A single replica: its successor starts first. */
+  | { readonly kind: 'Surge' }
+  /** A single replica that cannot surge: its workload is down until the successor is Ready. */
+  | { readonly kind: 'Restart'; readonly obstacle: string }
+  | { readonly kind: 'Wait'; readonly reason: Reason };
+
+/** A top-level controller and its replicas. */
+interface Workload {
+  readonly key: string;
+  readonly title: string;
+  readonly controller?: Controller;
+  readonly desired: number;
+  /** Replicas that are not terminating, and those that are yet to be made again. */
+  readonly present: number;
+  /** By UID. */
+  readonly available: Set<string>;
+}
+
+const EVICT: Exit = { kind: 'Evict' };
+
+/**
+ * The availability rule. A PodDisruptionBudget governs. Without one, a workload loses no more replicas than in its own
+ * rolling update, whoever made the others unavailable. Either way it keeps one.
+ */
+export class Availability {
+  readonly budgets: PodBudgets;
+  private readonly replicas: ReadonlyMap<string | undefined, readonly Pod[]>;
+  private readonly controllers: ReadonlyMap<string, Controller>;
+  private readonly cleared: ReadonlyMap<string, readonly Eviction[]>;
+  private readonly downNodes: ReadonlySet<string | undefined>;
+  private readonly surgeObstacle: ReturnType<typeof surgeObstacles>;
+  private readonly workloads = new Map<string, Workload>();
+  private readonly spent = new Map<Workload, string[]>();
+
+  /** `evictions` may be newer than the cluster's snapshot. */
+  constructor(
+    cluster: Cluster,
+    private readonly nowMs: number,
+    evictions: readonly Eviction[] = [],
+  ) {
+    this.budgets = new PodBudgets(cluster.podDisruptionBudgets);
+    this.replicas = groupBy(cluster.pods.filter(isReplica), workloadKeyOf);
+    this.controllers = new Map(cluster.controllers.map((controller) => [controllerKey(controller), controller]));
+    this.cleared = groupBy(evictions, ({ workload }) => workload);
+    this.downNodes = new Set(cluster.nodes.filter(({ ready }) => !ready).map(({ name }) => name));
+    this.surgeObstacle = surgeObstacles(cluster);
+  }
+
+  exitOf(pod: Pod): Exit {
+    const exit = this.exitByRule(pod);
+    const refusal = exit.kind === 'Surge' ? this.budgets.refusalAfterSurge(pod) : this.budgets.refusal(pod);
+    // A surged pod's budget is spent only until the successor is available, which says more.
+    if (isSurged(pod) && exit.kind === 'Wait') return exit;
+    return refusal ? { kind: 'Wait', reason: refusal } : exit;
+  }
+
+  /** Counts the pod as evicted from now on. */
+  spend(pod: Pod): void {
+    const workload = this.workloadOf(pod);
+    if (!workload) return;
+    workload.available.delete(pod.uid);
+    memo(this.spent, workload, () => []).push(pod.uid);
+  }
+
+  /** What `spend` has counted, for other moves to count too. */
+  evictions(): Eviction[] {
+    return [...this.spent].map(([{ key, present }, pods]) => ({
+      workload: key,
+      pods,
+      replicas: present,
+      atMs: this.nowMs,
+    }));
+  }
+
+  /** A move would make its workload wait for it to start all over again. */
+  isAwaited(pod: Pod): boolean {
+    const workload = pod.ready ? undefined : this.workloadOf(pod);
+    const isStarting = this.nowMs - (pod.createdAtMs ?? -Infinity) < START_MAX_MS;
+    return workload !== undefined && isStarting && workload.available.size < this.floorOf(workload, pod);
+  }
+
+  /** How long its own rollouts may wait for a pod. */
+  progressDeadlineMs(pod: Pod): number {
+    return (this.workloadOf(pod)?.controller?.progressDeadlineSeconds ?? 0) * SECOND_MS;
+  }
+
+  /** When any move last evicted from the pod's workload, if that was lately. */
+  lastEvictionAtMs(pod: Pod): number {
+    return Math.max(0, ...(this.cleared.get(workloadKeyOf(pod) ?? '') ?? []).map(({ atMs }) => atMs));
+  }
+
+  private exitByRule(pod: Pod): Exit {
+    const workload = this.isServing(pod) ? this.workloadOf(pod) : undefined;
+    if (!workload) return EVICT;
+    const others = workload.available.size - Number(workload.available.has(pod.uid));
+    const floor = this.floorOf(workload, pod);
+    if (others >= floor) return EVICT;
+    if (isSurged(pod)) return waiting('Availability', `the successor of pod ${podKey(pod)} is not available yet`);
+    if (workload.desired === 1 && this.isAlone(pod, workload)) {
+      const obstacle = this.surgeObstacle(pod, workload.controller);
+      return obstacle ? { kind: 'Restart', obstacle } : { kind: 'Surge' };
+    }
+    if (others === 0)
+      return waiting('OnlyReadyReplica', `pod ${podKey(pod)} is the only Ready replica of its workload`);
+    const { title, available, desired } = workload;
+    const state = `${available.size} of ${desired} replicas available, and must keep ${floor}`;
+    return waiting('Availability', `pod ${podKey(pod)} is needed: ${title} has ${state}`);
+  }
+
+  /** The fewest replicas that must stay available. Kubernetes rounds a rolling update's percentage down. */
+  private floorOf({ desired, controller }: Workload, pod: Pod): number {
+    const allowed = controller?.maxUnavailable ?? 1;
+    const count = typeof allowed === 'number' ? allowed : Math.floor((Number.parseInt(allowed, 10) * desired) / 100);
+    const floor = this.budgets.over(pod).length > 0 ? 0 : desired - Math.max(1, count);
+    return Math.max(floor, Math.min(desired, 1));
+  }
+
+  private isAlone(pod: Pod, { key }: Workload): boolean {
+    return (this.replicas.get(key) ?? []).every((other) => other.uid === pod.uid || other.deletionAtMs !== undefined);
+  }
+
+  private isServing(pod: Pod): boolean {
+    return pod.ready && pod.deletionAtMs === undefined && !this.downNodes.has(pod.nodeName);
+  }
+
+  private workloadOf(pod: Pod): Workload | undefined {
+    const key = isReplica(pod) ? workloadKeyOf(pod) : undefined;
+    return key === undefined ? undefined : memo(this.workloads, key, () => this.tally(key, pod));
+  }
+
+  private tally(key: string, sample: Pod): Workload {
+    const replicas = this.replicas.get(key) ?? [];
+    const controller = this.controllers.get(key);
+    const cleared = this.cleared.get(key) ?? [];
+    const evicted = new Set(cleared.flatMap(({ pods }) => pods));
+    const readyByMs = this.nowMs - (controller?.minReadySeconds ?? 0) * SECOND_MS;
+    const isSettled = ({ readyChangedAtMs = 0 }: Pod): boolean =>
+      !controller?.minReadySeconds || readyChangedAtMs <= readyByMs;
+    const available = replicas.filter((pod) => this.isServing(pod) && isSettled(pod) && !evicted.has(pod.uid));
+    const present = replicas.filter(holdsAPlace).length;
+    const owner = topOwnerOf(sample);
+    return {
+      key,
+      title: `${owner?.kind} ${owner?.name}`,
+      controller,
+      desired: controller?.replicas ?? Math.max(1, present, ...cleared.map(({ replicas }) => replicas)),
+      present,
+      available: new Set(available.map(({ uid }) => uid)),
+    };
+  }
+}
+
+function workloadKeyOf(pod: Pod): string | undefined {
+  const owner = topOwnerOf(pod);
+  return owner && controllerKey({ ...owner, namespace: pod.namespace });
+}
+
+/** A ReplicaSet replaces a pod as soon as it leaves. Other controllers may wait until it is gone. */
+function holdsAPlace(pod: Pod): boolean {
+  return pod.owner?.kind !== 'ReplicaSet' || (pod.deletionAtMs === undefined && !isSurged(pod));
+}
+
+function waiting(code: string, message: string): Exit {
+  return { kind: 'Wait', reason: { code, message } };
+}

@@ -1,0 +1,68 @@
+import { type Pod, type PodDisruptionBudget, podKey } from '../model/pod.js';
+import { matches } from '../model/requirements.js';
+import { compareText, memo } from '../scheduling/collections.js';
+import type { Reason } from '../scheduling/types.js';
+
+/** A cluster's PodDisruptionBudgets, of which there may be one for each of thousands of workloads. */
+export class PodBudgets {
+  /** By namespace, and by a label that all of a budget's pods carry if there is one. */
+  private readonly index = new Map<string, PodDisruptionBudget[]>();
+
+  constructor(budgets: readonly PodDisruptionBudget[]) {
+    for (const budget of budgets) {
+      const anchor = budget.selector?.find(({ operator }) => operator === 'In');
+      const labels = anchor ? anchor.values.map((value) => `${anchor.key}=${value}`) : [''];
+      for (const label of new Set(labels)) memo(this.index, `${budget.namespace} ${label}`, () => []).push(budget);
+    }
+  }
+
+  over({ namespace, labels }: Pod): PodDisruptionBudget[] {
+    if (this.index.size === 0) return [];
+    return ['', ...Object.entries(labels).map(([key, value]) => `${key}=${value}`)]
+      .flatMap((label) => this.index.get(`${namespace} ${label}`) ?? [])
+      .filter(({ selector }) => selector && matches(selector, labels))
+      .sort((a, b) => compareText(a.name, b.name));
+  }
+
+  /** Why the Eviction API would refuse this pod now. */
+  refusal(pod: Pod): Reason | undefined {
+    const [budget] = pod.phase === 'Pending' ? [] : this.over(pod);
+    if (!budget) return undefined;
+    const isAllowed = !allowsNone(budget) || (!pod.ready && letsUnreadyGo(budget));
+    const message = `PodDisruptionBudget ${budget.name} allows no eviction of pod ${podKey(pod)}`;
+    return this.overlap(pod) ?? (isAllowed ? undefined : { code: 'PodDisruptionBudget', message });
+  }
+
+  overlap(pod: Pod): Reason | undefined {
+    const names = pod.phase === 'Pending' ? [] : this.over(pod).map(({ name }) => name);
+    if (names.length < 2) return undefined;
+    return {
+      code: 'PodDisruptionBudget',
+      message: `pod ${podKey(pod)} is under PodDisruptionBudgets ${names.join(' and ')}, and Kubernetes evicts no pod under more than one`,
+    };
+  }
+
+  /** As `refusal`, but once the pod has a Ready successor. A budget that is written to allow nothing means it. */
+  refusalAfterSurge(pod: Pod): Reason | undefined {
+    const isFreed = this.over(pod).every((budget) => !forbidsAll(budget) && !isOverdrawn(budget));
+    return isFreed ? this.overlap(pod) : this.refusal(pod);
+  }
+}
+
+/** A manifest has no status, so there only a budget that can never allow one counts. */
+function allowsNone(budget: PodDisruptionBudget): boolean {
+  return budget.disruptionsAllowed === undefined ? forbidsAll(budget) : budget.disruptionsAllowed === 0;
+}
+
+function forbidsAll({ maxUnavailable, minAvailable }: PodDisruptionBudget): boolean {
+  return maxUnavailable === 0 || maxUnavailable === '0%' || minAvailable === '100%';
+}
+
+function isOverdrawn({ currentHealthy = 0, desiredHealthy = 0 }: PodDisruptionBudget): boolean {
+  return currentHealthy < desiredHealthy;
+}
+
+/** By `unhealthyPodEvictionPolicy`, whose default is `IfHealthyBudget`. */
+function letsUnreadyGo(budget: PodDisruptionBudget): boolean {
+  return budget.alwaysEvictsUnhealthy || ((budget.desiredHealthy ?? 0) > 0 && !isOverdrawn(budget));
+}

@@ -1,0 +1,107 @@
+import { Availability, type Exit } from '../disruption/availability.js';
+import { acceptsDowntime, singleReplica } from '../disruption/blockers.js';
+import { bulkOf, inEvictionOrder } from '../disruption/eviction-order.js';
+import { type Eviction, recentEvictions } from '../disruption/evictions.js';
+import { mustMove, podProtection } from '../disruption/protection.js';
+import { REASON_POLICY } from '../disruption/reasons.js';
+import type { Cluster } from '../model/cluster.js';
+import { isSurged } from '../model/controller.js';
+import type { Pod } from '../model/pod.js';
+import { MINUTE_MS, SECOND_MS } from '../model/time.js';
+import { evacuateAtMs } from './deadlines.js';
+import type { View } from './drain.js';
+import type { MoveRecord } from './ledger.js';
+import { isVoluntary } from './moves.js';
+
+/** How long smaller pods let a StatefulSet's pod go first. */
+const SHUTDOWN_WAIT_MAX_MS = 2 * MINUTE_MS;
+/** The longest that a drain may take to come round to a pod again. */
+const NEXT_WAVE_MS = 20 * SECOND_MS;
+
+/** What a drain may do now. */
+export interface Wave {
+  /** Largest first. */
+  readonly steps: readonly { readonly pod: Pod; readonly action: 'Evict' | 'Surge' }[];
+  /** The steps' evictions, to be committed before they are made. */
+  readonly evictions: readonly Eviction[];
+  readonly obstacle?: Obstacle;
+  /** Why the move should be cancelled. */
+  readonly undo?: string;
+}
+
+/** Why the first pod that stays does. */
+export interface Obstacle {
+  readonly message: string;
+  /** How long the pod's own workload would wait for a replica to start. */
+  readonly patienceMs?: number;
+  /** When any move last evicted from that workload. */
+  readonly lastEvictionAtMs?: number;
+}
+
+/** `pods` are those that are yet to leave the move's nodes, and the view is of the whole cluster. */
+export function planWave(move: MoveRecord, pods: readonly Pod[], { ledger, cluster, nowMs }: View): Wave {
+  const availability = new Availability(cluster, nowMs, recentEvictions(ledger.evictions, nowMs));
+  const yetToLand = pods.filter((pod) => isAboutToBeSucceeded(pod, nowMs));
+  const steps: Wave['steps'][number][] = [];
+  let obstacle: Obstacle | undefined;
+  for (const pod of nextInLine(pods)) {
+    if (givesWay(pod, yetToLand, move)) continue;
+    const exit = exitIn(move, pod, availability, nowMs);
+    if (exit.kind === 'Restart' && !mayRestart(pod, move, cluster))
+      return { steps: [], evictions: [], undo: singleReplica(pod, exit.obstacle).message };
+    if (exit.kind === 'Wait') {
+      if (!obstacle && !isSurged(pod)) yetToLand.push(pod);
+      obstacle ??= {
+        message: exit.reason.message,
+        patienceMs: availability.progressDeadlineMs(pod),
+        lastEvictionAtMs: availability.lastEvictionAtMs(pod),
+      };
+      continue;
+    }
+    steps.push({ pod, action: exit.kind === 'Surge' ? 'Surge' : 'Evict' });
+    if (exit.kind !== 'Surge') availability.spend(pod);
+    if (isStateful(pod)) yetToLand.push(pod);
+  }
+  return { steps, evictions: availability.evictions(), obstacle };
+}
+
+/** DNS and the like go last, since the others may need them to shut down. */
+export function nextInLine(pods: readonly Pod[]): Pod[] {
+  const ordinary = pods.filter(({ spec }) => !/^system-(cluster|node)-critical$/.test(spec.priorityClassName ?? ''));
+  return inEvictionOrder((ordinary.length > 0 ? ordinary : pods).filter(mustMove));
+}
+
+/** Small pods would scatter over the room that a large one is waiting for. */
+export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord): boolean {
+  return isVoluntary(move) && !isSurged(pod) && yetToLand.some((large) => 2 * bulkOf(pod) < bulkOf(large));
+}
+
+export function mayRestart(pod: Pod, { reason, sources }: MoveRecord, { nodePools }: Cluster): boolean {
+  const source = sources.find(({ node }) => node === pod.nodeName);
+  const nodePool = nodePools.find(({ name }) => name === source?.nodePool);
+  return REASON_POLICY[reason].restarts || acceptsDowntime(pod, nodePool);
+}
+
+/** Azure's deadline and `joiner/max-unavailable` set the availability rule aside, but no pod's own protection. */
+function exitIn(move: MoveRecord, pod: Pod, availability: Availability, nowMs: number): Exit {
+  const protection = podProtection(pod, nowMs);
+  if (protection) return { kind: 'Wait', reason: protection };
+  const exit = availability.exitOf(pod);
+  const isEvacuated = nowMs + NEXT_WAVE_MS >= evacuateAtMs(move, pod.spec.gracePeriodSeconds);
+  const isLastOfSeveral = exit.kind === 'Wait' && exit.reason.code === 'OnlyReadyReplica';
+  const isAskedFor = move.drainsFirst && isVoluntary(move) && !isLastOfSeveral;
+  if (!isEvacuated && !isAskedFor) return exit;
+  const refusal = availability.budgets.refusal(pod);
+  return refusal ? { kind: 'Wait', reason: refusal } : { kind: 'Evict' };
+}
+
+/** Its successor is made only once it is gone. */
+function isStateful({ owner }: Pod): boolean {
+  return owner?.kind === 'StatefulSet';
+}
+
+function isAboutToBeSucceeded(pod: Pod, nowMs: number): boolean {
+  if (!isStateful(pod) || pod.deletionAtMs === undefined) return false;
+  const evictedAtMs = pod.deletionAtMs - pod.spec.gracePeriodSeconds * SECOND_MS;
+  return nowMs - evictedAtMs < SHUTDOWN_WAIT_MAX_MS;
+}

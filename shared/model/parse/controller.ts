@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { type Controller, controllerKey, DEPLOYMENT_DEFAULTS, topOwnerOf } from '../controller.js';
+import type { Pod } from '../pod.js';
+import { count, countOrPercentage, metadata, namespaceOf, oneOf } from './fields.js';
+import type { ObjectIndex } from './reader.js';
+
+export const updateSettings = {
+  strategy: z
+    .object({
+      type: oneOf(['RollingUpdate', 'Recreate']).nullish(),
+      rollingUpdate: z.object({ maxUnavailable: countOrPercentage, maxSurge: countOrPercentage }).nullish(),
+    })
+    .nullish(),
+  minReadySeconds: count.nullish(),
+  progressDeadlineSeconds: count.nullish(),
+};
+
+const written = z.object({ metadata, spec: z.object({ replicas: count.nullish(), ...updateSettings }) });
+
+type Written = z.output<typeof written>;
+
+/** An API server stores no bad one, and in a file `readWorkloads` reports it. */
+export function readControllers(index: ObjectIndex): Controller[] {
+  const read = (kind: string, convert: (object: Written) => Controller): Controller[] =>
+    index.read(`apps/${kind}`, (body) => {
+      const { data } = written.safeParse(body);
+      return data && convert(data);
+    });
+  return [...read('Deployment', toDeployment), ...read('StatefulSet', toStatefulSet)];
+}
+
+function toDeployment({ metadata, spec }: Written): Controller {
+  const { type, rollingUpdate } = spec.strategy ?? {};
+  const noSurge = rollingUpdate?.maxSurge === 0 || rollingUpdate?.maxSurge === '0%' ? 'it has maxSurge: 0' : undefined;
+  return {
+    kind: 'Deployment',
+    namespace: namespaceOf(metadata),
+    name: metadata.name,
+    replicas: spec.replicas ?? 1,
+    maxUnavailable: rollingUpdate?.maxUnavailable ?? DEPLOYMENT_DEFAULTS.maxUnavailable,
+    noSurge: type === 'Recreate' ? 'its strategy is Recreate' : noSurge,
+    minReadySeconds: spec.minReadySeconds ?? DEPLOYMENT_DEFAULTS.minReadySeconds,
+    progressDeadlineSeconds: spec.progressDeadlineSeconds ?? DEPLOYMENT_DEFAULTS.progressDeadlineSeconds,
+  };
+}
+
+function toStatefulSet(object: Written): Controller {
+  const noSurge = 'a StatefulSet never runs a pod twice';
+  return { ...toDeployment(object), kind: 'StatefulSet', maxUnavailable: 1, noSurge };
+}
+
+/** Files often hold pods without their Deployment. Such a ReplicaSet counts as that of one with the defaults. */
+export function assumedControllers(pods: readonly Pod[], known: readonly Controller[]): Controller[] {
+  const byKey = new Map(known.map((controller) => [controllerKey(controller), controller]));
+  const assumed = new Map<string, Controller>();
+  for (const pod of pods) {
+    const owner = topOwnerOf(pod);
+    if (!owner || pod.owner?.kind !== 'ReplicaSet' || owner.kind === 'Rollout') continue;
+    const identity = { ...owner, namespace: pod.namespace };
+    if (byKey.has(controllerKey(identity))) continue;
+    const name = pod.owner.name.replace(/-[^-]*$/, '');
+    const namesake = byKey.get(controllerKey({ ...identity, kind: 'Deployment', name }));
+    assumed.set(controllerKey(identity), { ...(namesake ?? DEPLOYMENT_DEFAULTS), ...identity });
+  }
+  return [...assumed.values()];
+}

@@ -1,0 +1,176 @@
+import { describe, expect, it } from '@jest/globals';
+import { Availability } from '../../shared/disruption/availability.js';
+import { parseCluster } from '../../shared/model/parse/cluster.js';
+import { chance } from '../bench/chance.js';
+import { aDeployment, aNode, aPod, aPodDisruptionBudget, clusterOf } from '../support/objects.js';
+
+const NOW_MS = Date.parse('2026-03-01T12:00:00Z');
+const UNREADY = { phase: 'Running', conditions: [{ type: 'Ready', status: 'False' }] };
+
+const live = (...objects) => parseCluster(objects.flat().map((body) => ({ body })));
+
+function aWeb(spec = {}, kind = 'Deployment') {
+  const deployment = aDeployment();
+  return { ...deployment, kind, spec: { ...deployment.spec, ...spec } };
+}
+
+function replicas(count: number, { hash = 'a1', ...options } = {}) {
+  const owner = { kind: 'ReplicaSet', name: `web-${hash}` };
+  const labels = { app: 'web', 'pod-template-hash': hash };
+  return Array.from({ length: count }, (_, index) =>
+    aPod({ name: `web-${hash}-${index}`, nodeName: 'n', owner, labels, ...options }),
+  );
+}
+
+/** Evicts for as long as the rule allows. */
+function evictable(cluster, evictions = []): number {
+  const availability = new Availability(cluster, NOW_MS, evictions);
+  return cluster.pods.filter((pod) => {
+    const goes = pod.ready && availability.exitOf(pod).kind === 'Evict';
+    if (goes) availability.spend(pod);
+    return goes;
+  }).length;
+}
+
+const exitOfFirst = (cluster) => new Availability(cluster, NOW_MS).exitOf(cluster.pods[0]);
+
+describe('with no PodDisruptionBudget', () => {
+  it.each([
+    [10, undefined, 2],
+    [3, undefined, 1],
+    [20, 1, 1],
+    [10, '50%', 5],
+    [10, 0, 1],
+    [4, '100%', 3],
+  ])('of %i replicas with maxUnavailable %s, %i may go', (count, maxUnavailable, expected) => {
+    const web = aWeb({ replicas: count, strategy: { rollingUpdate: { maxUnavailable } } });
+    expect(evictable(live(web, replicas(count)))).toBe(expected);
+  });
+
+  it('replicas that are unready, missing or on a dead node use up the allowance', () => {
+    const web = aWeb({ replicas: 16 });
+    const unready = replicas(1, { hash: 'b2', status: UNREADY });
+    const cutOff = replicas(1, { hash: 'c3', nodeName: 'dead' });
+    const cluster = live(web, aNode({ name: 'dead', ready: false }), replicas(13), unready, cutOff);
+    // One of the two is the pod on the dead node, which costs nothing.
+    expect(evictable(cluster)).toBe(2);
+  });
+
+  it('a replica counts only once it has been Ready for minReadySeconds', () => {
+    const lastTransitionTime = new Date(NOW_MS - 10_000).toISOString();
+    const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True', lastTransitionTime }] };
+    const pods = [...replicas(1), ...replicas(1, { hash: 'b2', status })];
+    expect(exitOfFirst(live(aWeb({ replicas: 2, minReadySeconds: 30 }), pods)).kind).toBe('Wait');
+    expect(exitOfFirst(live(aWeb({ replicas: 2, minReadySeconds: 5 }), pods)).kind).toBe('Evict');
+  });
+
+  it.each(['pod-template-hash', 'rollouts-pod-template-hash'])('ReplicaSets with %s are one workload', (label) => {
+    const old = replicas(1, { labels: { [label]: 'a1' } });
+    const crashing = replicas(1, { hash: 'b2', labels: { [label]: 'b2' }, status: UNREADY });
+    expect(exitOfFirst(live(old, crashing))).toMatchObject({ kind: 'Wait', reason: { code: 'OnlyReadyReplica' } });
+  });
+
+  it('a StatefulSet, and a workload whose controller cannot be read, lose one pod at a time', () => {
+    const owner = { kind: 'StatefulSet', name: 'web' };
+    expect(evictable(live(aWeb({ replicas: 12 }, 'StatefulSet'), replicas(12, { owner })))).toBe(1);
+    expect(evictable(live(replicas(12)))).toBe(1);
+  });
+
+  it("another move's evictions count before any snapshot shows them", () => {
+    const evictions = [{ workload: 'default/Deployment/web', pods: ['default/web-a1-9'], replicas: 10, atMs: NOW_MS }];
+    expect(evictable(live(aWeb({ replicas: 10 }), replicas(9)), evictions)).toBe(1);
+    expect(evictable(live(replicas(9)), evictions)).toBe(0);
+  });
+
+  it('moves that share an old snapshot never take a workload below its floor together', () => {
+    for (let seed = 1; seed <= 200; seed++) {
+      const draw = chance(seed);
+      const between = (low: number, high: number) => low + Math.floor(draw() * (high - low + 1));
+      const [desired, maxUnavailable] = [between(2, 30), between(0, 12)];
+      const ready = between(1, desired);
+      const web = aWeb({ replicas: desired, strategy: { rollingUpdate: { maxUnavailable } } });
+      const cluster = live(web, replicas(ready));
+      const evictions = [];
+      for (const move of [0, 1, 2]) {
+        const availability = new Availability(cluster, NOW_MS, evictions);
+        for (const pod of cluster.pods.filter((_, index) => index % 3 === move))
+          if (availability.exitOf(pod).kind === 'Evict') availability.spend(pod);
+        evictions.push(...availability.evictions());
+      }
+      const left = ready - evictions.flatMap(({ pods }) => pods).length;
+      expect({ seed, left }).toEqual({
+        seed,
+        left: Math.min(ready, Math.max(1, desired - Math.max(1, maxUnavailable))),
+      });
+    }
+  });
+});
+
+describe('with a PodDisruptionBudget', () => {
+  const aBudget = (spec, status) => ({ ...aPodDisruptionBudget(spec), status });
+
+  it('it governs, except that one replica stays', () => {
+    const budget = aBudget({ maxUnavailable: '100%' }, { disruptionsAllowed: 10 });
+    expect(evictable(live(aWeb({ replicas: 10 }), replicas(10), budget))).toBe(9);
+  });
+
+  it.each([
+    [{ currentHealthy: 2, desiredHealthy: 2 }, undefined, 'Evict'],
+    [{ currentHealthy: 1, desiredHealthy: 2 }, undefined, 'Wait'],
+    [{ currentHealthy: 0, desiredHealthy: 0 }, undefined, 'Wait'],
+    [{ currentHealthy: 1, desiredHealthy: 2 }, 'AlwaysAllow', 'Evict'],
+  ])('an unready pod under %j and policy %s: %s', (status, unhealthyPodEvictionPolicy, kind) => {
+    const budget = aBudget({ spec: { unhealthyPodEvictionPolicy } }, { disruptionsAllowed: 0, ...status });
+    expect(exitOfFirst(live(replicas(1, { status: UNREADY }), budget)).kind).toBe(kind);
+  });
+
+  it.each([
+    [{ minAvailable: 1 }, 1, 'Surge'],
+    [{ minAvailable: 2 }, 2, 'Wait'],
+    [{ maxUnavailable: 0 }, 1, 'Wait'],
+    [{ minAvailable: '100%' }, 1, 'Wait'],
+  ])('a single replica under %j', (spec, desiredHealthy, kind) => {
+    const budget = aBudget(spec, { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy });
+    expect(exitOfFirst(live(aWeb(), replicas(1), budget)).kind).toBe(kind);
+  });
+});
+
+describe('a single replica', () => {
+  const mounting = { spec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] } };
+  const aClaim = (mode: string) => ({
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { name: 'data' },
+    spec: { accessModes: [mode] },
+  });
+  const shunning = (topologyKey: string) => {
+    const term = { topologyKey, labelSelector: { matchLabels: { app: 'web' } } };
+    return { spec: { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } } } };
+  };
+
+  it.each([
+    ['by default', [aWeb(), replicas(1)]],
+    ['with a shared volume', [aWeb(), replicas(1, mounting), aClaim('ReadWriteMany')]],
+    ['that shuns its like by hostname', [aWeb(), replicas(1, shunning('kubernetes.io/hostname'))]],
+  ])('surges %s', (_, objects) => {
+    expect(exitOfFirst(live(...objects))).toEqual({ kind: 'Surge' });
+  });
+
+  it.each([
+    [/Recreate/, [aWeb({ strategy: { type: 'Recreate' } }), replicas(1)]],
+    [/maxSurge: 0/, [aWeb({ strategy: { rollingUpdate: { maxSurge: 0 } } }), replicas(1)]],
+    [/StatefulSet/, [aWeb({}, 'StatefulSet'), replicas(1, { owner: { kind: 'StatefulSet', name: 'web' } })]],
+    [/volume data/, [aWeb(), replicas(1, mounting), aClaim('ReadWriteOnce')]],
+    [/zone/, [aWeb(), replicas(1, shunning('topology.kubernetes.io/zone'))]],
+    [/rbac.yaml/, [replicas(1)]],
+    [/no Prometheus/, [replicas(1, { owner: { kind: 'Prometheus', name: 'main' } })]],
+  ])('cannot surge: %s', (obstacle, objects) => {
+    expect(exitOfFirst(live(...objects))).toEqual({ kind: 'Restart', obstacle: expect.stringMatching(obstacle) });
+  });
+
+  it('in files it surges without its Deployment, and goes by that if it is there', () => {
+    const pods = replicas(1, { labels: {} });
+    expect(exitOfFirst(clusterOf(...pods)).kind).toBe('Surge');
+    expect(exitOfFirst(clusterOf(...pods, aWeb({ strategy: { type: 'Recreate' } }))).kind).toBe('Restart');
+  });
+});
