@@ -1,6 +1,7 @@
 import { announce } from '../../shared/cluster/announce.js';
 import type { ClusterContext } from '../../shared/cluster/context.js';
 import { moveNotices } from '../../shared/fleet/consolidation-report.js';
+import { lostTrial } from '../../shared/fleet/drift/canary.js';
 import type { Drift } from '../../shared/fleet/drift/detect.js';
 import { driftNotices, isObstacle } from '../../shared/fleet/drift/report.js';
 import { commitRollout, decideRollout, type Rollout } from '../../shared/fleet/drift/rollout.js';
@@ -28,9 +29,11 @@ interface Look {
 /** Enters as many moves as the budgets allow. Housekeeping carries them out, so a slow drain holds up no other. */
 export async function rollOn(context: ClusterContext, run: UpgradeRun, look: Look): Promise<Turn> {
   const { survey, canary } = look;
+  const lost = lostTrial(look.drift, survey);
+  if (lost) await context.ledger.change((ledger) => (ledger.trial ??= lost));
   const rollout = decideRollout(survey, { ...run.options, skipped: run.state.failed }, look.drift);
   const { drift, moves, stays, blocker } = rollout;
-  const starts = moves.length > 0 && !blocker;
+  const starts = moves.length > 0 && !blocker && !lost;
   if (starts && (await context.ledger.change((ledger) => commitRollout(ledger, survey, rollout)))) {
     await wake(context, 'housekeep');
     await announce(context, moveNotices(moves));

@@ -44,7 +44,7 @@ export class PodBudgets {
 
   /** As `refusal`, but once the pod has a Ready successor. A budget that is written to allow nothing means it. */
   refusalAfterSurge(pod: Pod): Reason | undefined {
-    const isFreed = this.over(pod).every((budget) => !forbidsAll(budget) && !isOverdrawn(budget));
+    const isFreed = this.over(pod).every((budget) => !allowsNone(budget) || lacksOnePod(budget));
     return isFreed ? this.overlap(pod) : this.refusal(pod);
   }
 }
@@ -56,6 +56,10 @@ function allowsNone(budget: PodDisruptionBudget): boolean {
 
 function forbidsAll({ maxUnavailable, minAvailable }: PodDisruptionBudget): boolean {
   return maxUnavailable === 0 || maxUnavailable === '0%' || minAvailable === '100%';
+}
+
+function lacksOnePod(budget: PodDisruptionBudget): boolean {
+  return budget.minAvailable !== undefined && !forbidsAll(budget) && !isOverdrawn(budget);
 }
 
 function isOverdrawn({ currentHealthy = 0, desiredHealthy = 0 }: PodDisruptionBudget): boolean {

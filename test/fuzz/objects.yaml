@@ -10,6 +10,7 @@ metadata:
     joiner/min-saving: 5%
     joiner/move-bare-pods: "true"
     joiner/move-jobs: "true"
+    joiner/move-single-replicas: "true"
     joiner/headroom-cpu: 500m
     joiner/headroom-memory: 1Gi
     joiner/reserved: Standard_D4s_v5=2, Standard_D8s_v5=1
@@ -134,7 +135,7 @@ metadata:
   creationTimestamp: "2026-01-01T00:03:00Z"
   labels: { app: db }
   annotations: { controller.kubernetes.io/pod-deletion-cost: "5" }
-  ownerReferences: [{ kind: StatefulSet, name: db, controller: true }]
+  ownerReferences: [{ kind: StatefulSet, name: solo, controller: true }]
 spec:
   nodeName: ownnode
   priority: 5

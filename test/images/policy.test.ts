@@ -311,7 +311,8 @@ it("names AKS's own upgrades, and the flags that turn its channels off", () => {
   expect(aksUpgradeUnderWay({ managedCluster: { state: 'Upgrading' }, pools: [] })).toBe(
     'AKS is upgrading the cluster',
   );
-  expect(aksUpgradeUnderWay({ managedCluster: { state: 'Updating' }, pools: [aPool(A)] })).toBeUndefined();
+  expect(aksUpgradeUnderWay({ managedCluster: { state: 'Updating' }, pools: [aPool(A)] })).toMatch(/may reimage/);
+  expect(aksUpgradeUnderWay({ managedCluster: { state: 'Succeeded' }, pools: [aPool(A)] })).toBeUndefined();
   expect(channelWarning({ upgradeChannel: 'node-image' })).toMatch(
     /--auto-upgrade-channel none --node-os-upgrade-channel None$/,
   );

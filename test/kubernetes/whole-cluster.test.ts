@@ -7,7 +7,8 @@ function aCluster(list: (kind: string) => Promise<object[]>, changesSince?: () =
   async function* pages(kind: string) {
     yield { objects: await list(kind), version: '1' };
   }
-  return new WholeCluster({ parser: new LiveParser(), pages, changesSince });
+  const request = async () => ({ body: { status: { allowed: true } } });
+  return new WholeCluster({ parser: new LiveParser(), request, pages, changesSince });
 }
 
 it('lists the pods when a watch breaks off', async () => {

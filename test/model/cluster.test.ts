@@ -67,7 +67,12 @@ describe('a cluster', () => {
   });
 
   it("ignores other kinds, and another project's kind of the same name", () => {
-    const others = [null, 7, aDeployment(), { ...aNodePool(), apiVersion: 'example.com/v1' }];
+    const others = [
+      null,
+      7,
+      { ...aDeployment(), kind: 'ReplicaSet' },
+      { ...aNodePool(), apiVersion: 'example.com/v1' },
+    ];
     expect(parseCluster(others.map((body) => ({ body })))).toEqual(parseCluster([]));
   });
 

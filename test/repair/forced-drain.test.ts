@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import { forcedAtMs } from '../../shared/fleet/occupants.js';
+import { forcedAtMs } from '../../shared/fleet/deadlines.js';
 import { aNode, clusterOf } from '../support/objects.js';
 
 const MINUTE = 60_000;

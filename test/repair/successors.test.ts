@@ -6,7 +6,7 @@ const ofReplicas = (replicas: number) => ({ requirements: [ON_DEMAND, ofSizes('D
 it.each([0, 1])('buys only what a group of %i lacks when both of its two nodes are deleted', async (replicas) => {
   const clusters = [{ name: 'demo', mode: 'provision-only' }];
   const { world, kubernetes, azure, nodes, untilRunning } = await aScene({ nodePool: ofReplicas(2), clusters });
-  kubernetes.apply(aDeployment({ replicas: 2, cpu: 3 }));
+  kubernetes.apply(aDeployment({ replicas: 2, cpu: 3, annotations: { 'emulator.joiner/never-ready': 'true' } }));
   await untilRunning(2);
   const names = nodes().map(({ metadata }) => metadata.name);
   kubernetes.apply(aNodePool(ofReplicas(replicas)));

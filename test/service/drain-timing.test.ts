@@ -5,7 +5,8 @@ import { aScene, MINUTE, ON_DEMAND, ofSizes, SECOND, taintKeys } from '../suppor
 const SLOW_TO_STOP = { 'emulator.joiner/shutdown-seconds': '25' };
 
 it("lets a StatefulSet's large pod stop before small pods take the room for its successor", async () => {
-  const nodePool = { requirements: [ON_DEMAND, ofSizes('D4s_v5', 'D16s_v5')] };
+  const annotations = { 'joiner/move-single-replicas': 'true' };
+  const nodePool = { requirements: [ON_DEMAND, ofSizes('D4s_v5', 'D16s_v5')], annotations };
   const { world, kubernetes, untilRunning } = await aScene({ nodePool });
   const db = { ...aDeployment({ name: 'db', cpu: 2, annotations: SLOW_TO_STOP }), kind: 'StatefulSet' };
   kubernetes.apply(aDeployment({ name: 'ballast', cpu: 12 }), db, aDeployment({ cpu: 0.5 }));

@@ -5,6 +5,7 @@ const DISRUPTED = 'karpenter.sh/disrupted';
 const ONE_SIZE = { requirements: [ON_DEMAND, ofSizes('D4s_v5')] };
 const ONE_POOL = { requirements: [...ONE_SIZE.requirements, inZones('eastus-1')] };
 const PROTECTED = { 'karpenter.sh/do-not-disrupt': 'true' };
+const SAFE_TO_EVICT = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'true' };
 const SLOW_TIMERS = {
   JOINER_SCALE_SCHEDULE: '0 * * * * *',
   JOINER_CONSOLIDATE_SCHEDULE: '0 */2 * * * *',
@@ -27,6 +28,9 @@ const isTainted = ({ kubernetes }: Scene, node: string) => taintKeys(kubernetes.
 const untilGone = ({ world, kubernetes }: Scene, node: string, maxMs = 10 * MINUTE) =>
   world.runUntil(() => !kubernetes.get('Node', node), maxMs);
 
+const cordon = ({ kubernetes }: Scene, name: string) =>
+  kubernetes.apply({ apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { unschedulable: true } });
+
 /** The running pods of `web` keep their spec, and their successors get this. */
 function changeSuccessors({ kubernetes }: Scene, change: object) {
   const { metadata, spec } = kubernetes.list('ReplicaSet').find((set) => set.metadata.name.startsWith('web'));
@@ -40,7 +44,7 @@ function changeSuccessors({ kubernetes }: Scene, change: object) {
 }
 
 describe('the way out', () => {
-  it('has the destination Ready first, keeps a replica Ready throughout, and deletes the drained machine by name', async () => {
+  it('has the destination Ready first, moves one replica of three at a time, and deletes the drained machine by name', async () => {
     const scene = await oversized(
       [aDeployment({ replicas: 3 }), aDaemonSet({ tolerations: [{ operator: 'Exists' }] })],
       3,
@@ -61,7 +65,7 @@ describe('the way out', () => {
     await untilGone(scene, old);
 
     expect(sizes(scene)).toEqual(['Standard_D2s_v5']);
-    expect(fewestRunning).toBe(1);
+    expect(fewestRunning).toBe(2);
     expect(atDeletion).toEqual([{ left: ['DaemonSet'], running: 3, excluded: true }]);
     expect(azure.journal.map(({ action, named }) => named ?? action)).toEqual(['create', 'create', [old]]);
     expect(events('Disrupting')[0].message).toMatch(/^Underutilized: replace .* saving \$0\.288\/h/);
@@ -84,7 +88,7 @@ describe('the way out', () => {
   });
 
   it('is given up, not repeated, when evicted pods come back despite the taint', async () => {
-    const scene = await oversized([aDeployment()], 1);
+    const scene = await oversized([aDeployment({ replicas: 2 })], 2);
     const { world, kubernetes, old, events } = scene;
     await world.runUntil(() => isTainted(scene, old), 10 * MINUTE);
     changeSuccessors(scene, { nodeName: old });
@@ -116,7 +120,7 @@ describe('the way out', () => {
     const scene = await oversized([aDeployment()], 1, { settings: SLOW_TIMERS });
     const { world, kubernetes, old, events } = scene;
     await world.runUntil(() => isTainted(scene, old), 10 * MINUTE);
-    kubernetes.apply(aPodDisruptionBudget({ minAvailable: 1 }));
+    kubernetes.apply(aPodDisruptionBudget({ maxUnavailable: 0 }));
     await world.run(14 * MINUTE);
     expect(isTainted(scene, old)).toBe(true);
     await world.runUntil(() => !isTainted(scene, old), 2 * MINUTE);
@@ -146,7 +150,7 @@ describe('the way out', () => {
       metadata: { name: 'data' },
       spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
     };
-    const { spec, metadata } = aDeployment({ name: 'db' });
+    const { spec, metadata } = aDeployment({ name: 'db', annotations: SAFE_TO_EVICT });
     const scene = await oversized(
       [{ apiVersion: 'apps/v1', kind: 'StatefulSet', metadata, spec: { ...spec, volumeClaimTemplates: [claim] } }],
       1,
@@ -362,9 +366,13 @@ describe('kubectl delete node', () => {
     expect(scene.kubernetes.podsOn(scene.old)).toEqual([]);
   });
 
-  it('is released without touching the VM while AKS upgrades the pool', async () => {
+  it('keeps its pods while AKS upgrades the pool, and is released without touching the VM once drained', async () => {
     const scene = await deleted([aDeployment()], {}, ({ azure, ownPools }) => azure.holdPool(ownPools()[0].name));
-    await untilGone(scene, scene.old, MINUTE);
+    cordon(scene, scene.old);
+    await scene.world.run(5 * MINUTE);
+    expect(scene.running()[0].spec.nodeName).toBe(scene.old);
+    scene.kubernetes.scale('web', 0);
+    await untilGone(scene, scene.old, 5 * MINUTE);
 
     expect([scene.azure.machines().length, scene.kubernetes.evictions()]).toEqual([1, []]);
   });
@@ -388,8 +396,10 @@ describe('housekeeping', () => {
   });
 
   it('deletes a machine with no Node only when looks 15 minutes apart agree, and later its idle pool', async () => {
-    const { world, kubernetes, azure, old, ownPools } = await withOneNode();
+    const scene = await withOneNode();
+    const { world, kubernetes, azure, old, ownPools } = scene;
     kubernetes.scale('ballast', 0);
+    cordon(scene, old);
     const lift = azure.holdPool(ownPools()[0].name);
     kubernetes.delete('Node', old);
     await world.runUntil(() => !kubernetes.get('Node', old), 5 * MINUTE);

@@ -18,16 +18,18 @@ async function oneNode(rules: string, settings = {}) {
   return { ...scene, machine, exists, node: () => scene.kubernetes.get('Node', machine.name) };
 }
 
-it('has the replacement Ready first, and forces the drain of a sick node after 15 minutes', async () => {
+it('has the replacement Ready first, and forces the pod of a sick node after 15 minutes only once it has stopped serving', async () => {
   const { world, kubernetes, azure, machine, node, nodes, running, exists } = await oneNode('KernelDeadlock=1m');
   kubernetes.apply(aPodDisruptionBudget({ maxUnavailable: 0 }));
   azure.sicken(machine.name, 'KernelDeadlock');
   await world.runUntil(() => taintKeys(node()).includes('karpenter.sh/disrupted'), 8 * MINUTE);
   expect(nodes()).toHaveLength(2);
 
-  await world.run(14 * MINUTE);
-  expect(running()[0].spec.nodeName).toBe(machine.name);
-  await world.runUntil(() => !exists() && running().length === 1, 3 * MINUTE);
+  await world.run(30 * MINUTE);
+  const [pod] = running();
+  expect(pod.spec.nodeName).toBe(machine.name);
+  kubernetes.plane.store.put({ ...pod, status: { ...pod.status, conditions: [{ type: 'Ready', status: 'False' }] } });
+  await world.runUntil(() => !exists() && running().length === 1, 5 * MINUTE);
 });
 
 it('keeps a silent node of a small NodePool while no new node can be had', async () => {

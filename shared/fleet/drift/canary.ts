@@ -53,6 +53,19 @@ export function newTrial(source: Drift, drift: readonly Drift[], survey: Survey)
   };
 }
 
+/** A failing canary whose trial went with a lost ledger. Its workload can spare no pod for another. */
+export function lostTrial(drift: readonly Drift[], survey: Survey): Trial | undefined {
+  const { ledger, cluster, images } = survey;
+  if (ledger.trial) return undefined;
+  const unwell = new Set(cluster.pods.filter(isUnready).map(({ nodeName }) => nodeName));
+  for (const source of drift) {
+    const canaries = images.images[source.untriedImage ?? '']?.canaries ?? [];
+    const node = canaries.find((name) => unwell.has(name) && !sourceNames(ledger.moves).includes(name));
+    if (node) return { ...newTrial(source, drift, survey), node };
+  }
+  return undefined;
+}
+
 function alreadyChanged({ nodePool, untriedImage }: Drift, drift: readonly Drift[], survey: Survey): Set<string> {
   const outdated = new Set(drift.map(({ node }) => node.name));
   const isChanged = (node: Node): boolean =>

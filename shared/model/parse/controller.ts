@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { type Controller, controllerKey, DEPLOYMENT_DEFAULTS, topOwnerOf } from '../controller.js';
 import type { Pod } from '../pod.js';
-import { count, countOrPercentage, metadata, namespaceOf, oneOf } from './fields.js';
-import type { ObjectIndex } from './reader.js';
+import { count, countOrPercentage, metadata, namespaceOf } from './fields.js';
+import { type ObjectIndex, reader } from './reader.js';
 
-export const updateSettings = {
+const updateSettings = {
   strategy: z
     .object({
-      type: oneOf(['RollingUpdate', 'Recreate']).nullish(),
+      type: z.string().nullish(),
       rollingUpdate: z.object({ maxUnavailable: countOrPercentage, maxSurge: countOrPercentage }).nullish(),
     })
     .nullish(),
@@ -19,14 +19,11 @@ const written = z.object({ metadata, spec: z.object({ replicas: count.nullish(),
 
 type Written = z.output<typeof written>;
 
-/** An API server stores no bad one, and in a file `readWorkloads` reports it. */
 export function readControllers(index: ObjectIndex): Controller[] {
-  const read = (kind: string, convert: (object: Written) => Controller): Controller[] =>
-    index.read(`apps/${kind}`, (body) => {
-      const { data } = written.safeParse(body);
-      return data && convert(data);
-    });
-  return [...read('Deployment', toDeployment), ...read('StatefulSet', toStatefulSet)];
+  return [
+    ...index.read('apps/Deployment', reader(written, toDeployment)),
+    ...index.read('apps/StatefulSet', reader(written, toStatefulSet)),
+  ];
 }
 
 function toDeployment({ metadata, spec }: Written): Controller {

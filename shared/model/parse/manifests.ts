@@ -27,7 +27,9 @@ export function parseManifests(written: readonly SourcedObject[]): Cluster {
   const known = [...readControllers(new ObjectIndex(written.filter(({ hasPods }) => hasPods))), ...read.controllers];
   const cluster = { ...read, controllers: [...known, ...assumedControllers(read.pods, known)] };
   const missing = shortfalls(readWorkloads(index), cluster.pods);
-  const problems = [...index.problems, ...repeats, ...objects.flatMap((object) => checkKind(object, index.kindsRead))];
+  // A Deployment is read twice, for its pods and for how it updates them.
+  const found = new Map(index.problems.map((problem) => [JSON.stringify(problem), problem]));
+  const problems = [...found.values(), ...repeats, ...objects.flatMap((object) => checkKind(object, index.kindsRead))];
 
   let total = 0;
   for (const [{ kind, namespace, name }, count] of missing) {

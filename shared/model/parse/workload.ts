@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import type { Pod } from '../pod.js';
-import { updateSettings } from './controller.js';
 import { conditions, count, isTrue, type Metadata, mapping, metadata, name, namespaceOf, ownerOf } from './fields.js';
 import { podTemplate } from './pod.js';
 import { claimTemplateSpec, templatedClaim, toPodSpec, volumesOf } from './pod-spec.js';
@@ -27,12 +26,12 @@ const replicated = z.object({
   spec: mapping(
     {
       replicas,
-      ...updateSettings,
       template: podTemplate,
       volumeClaimTemplates: claimTemplates,
       ordinals: z.object({ start: count.max(2 ** 31).nullish() }).nullish(),
     },
-    'selector updateStrategy revisionHistoryLimit paused serviceName podManagementPolicy persistentVolumeClaimRetentionPolicy',
+    `selector strategy updateStrategy minReadySeconds revisionHistoryLimit paused progressDeadlineSeconds serviceName
+     podManagementPolicy persistentVolumeClaimRetentionPolicy`,
   ),
 });
 
