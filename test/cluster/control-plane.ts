@@ -12,7 +12,7 @@ import axios from 'axios';
 import { loopbackCertificate } from '../../emulator/serve.js';
 
 const CONTROLLERS =
-  'deployment,replicaset,daemonset,statefulset,job,disruption,garbagecollector,podgc,namespace,nodelifecycle,taint-eviction-controller,persistentvolume-binder';
+  'deployment,replicaset,daemonset,statefulset,job,disruption,garbagecollector,podgc,namespace,nodelifecycle,taint-eviction-controller,persistentvolume-binder,horizontalpodautoscaling';
 
 export type ControlPlane = Awaited<ReturnType<typeof startControlPlane>>;
 

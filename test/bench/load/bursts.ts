@@ -39,7 +39,7 @@ function deploymentsOf(pods: number, seed: number) {
 }
 
 /** Clusters of one subscription, with the default timers, but for an early look at images. */
-async function aTrial(count: number, seed: number, nodePools: readonly object[]) {
+export async function aTrial(count: number, seed: number, nodePools: readonly object[]) {
   const names = Array.from({ length: count }, (_, index) => `cluster-${index}`);
   const world = await createWorld({
     seed,
@@ -53,20 +53,25 @@ async function aTrial(count: number, seed: number, nodePools: readonly object[])
     clusters.reduce((sum, each) => sum + of(each), 0);
 
   /** Runs until nothing is `left`. */
-  async function phase(name: string, left: () => number, poolsMax = POOLS_PER_CLUSTER_MAX): Promise<Figure[]> {
+  async function phase(
+    name: string,
+    left: () => number,
+    poolsMax = POOLS_PER_CLUSTER_MAX,
+    minutesMax = PHASE_MINUTES_MAX,
+  ): Promise<Figure[]> {
     const startMs = world.clock.nowMs();
     const minutes = () => (world.clock.nowMs() - startMs) / MINUTE_MS;
     let pools = 0;
     do {
       await world.run(LOOK_MS);
       pools = Math.max(pools, ...clusters.map(({ azure }) => azure.agentPools.byName.size));
-    } while (left() > 0 && minutes() <= PHASE_MINUTES_MAX);
+    } while (left() > 0 && minutes() <= minutesMax);
     const nodes = total(({ azure }) => azure.machines().length);
     return [
       {
         what: `${name}: minutes`,
         value: Number(minutes().toFixed(1)),
-        max: PHASE_MINUTES_MAX,
+        max: minutesMax,
         note: `then ${nodes} nodes`,
       },
       { what: `${name}: most agent pools in a cluster`, value: pools, max: poolsMax },

@@ -1,8 +1,9 @@
 import { Argument, InvalidArgumentError, program } from 'commander';
 import { burst, kinds, subscription } from './bursts.js';
+import { fleet } from './fleet.js';
 import { month } from './month.js';
 
-const SECTIONS = { burst, subscription, kinds, month };
+const SECTIONS = { burst, subscription, kinds, month, fleet };
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above zero.');
@@ -18,6 +19,7 @@ program
   .option('--cluster-pods <count>', 'subscription: pods that arrive in each', count, 60)
   .option('--kinds <count>', 'kinds: kinds of node wanted at once', count, 300)
   .option('--days <count>', 'month: virtual days', count, 30)
+  .option('--nodes <count>', 'fleet: nodes', count, 1000)
   .option('--seed <number>', 'picks the workload and the boot times', count, 1)
   .parse();
 
