@@ -3,22 +3,41 @@ import type { Store, Stored } from '../shared/storage/store.js';
 export class MemoryStore implements Store {
   private readonly documents = new Map<string, Stored>();
   private writes = 0;
+  private isDown = false;
+
+  /** Every call fails until the function that it answers with is called. */
+  takeDown(): () => void {
+    this.isDown = true;
+    return () => {
+      this.isDown = false;
+    };
+  }
+
+  /** Reads past an outage, for whoever watches from outside. */
+  peek(key: string): string | undefined {
+    return this.documents.get(key)?.text;
+  }
 
   async read(key: string): Promise<Stored | undefined> {
-    return this.documents.get(key);
+    return this.reach().get(key);
   }
 
   async swap(key: string, text: string, etag: string | undefined): Promise<boolean> {
-    if (this.documents.get(key)?.etag !== etag) return false;
+    if (this.reach().get(key)?.etag !== etag) return false;
     await this.overwrite(key, text);
     return true;
   }
 
   async overwrite(key: string, text: string): Promise<void> {
-    this.documents.set(key, { text, etag: `"${++this.writes}"` });
+    this.reach().set(key, { text, etag: `"${++this.writes}"` });
   }
 
   async delete(key: string): Promise<void> {
-    this.documents.delete(key);
+    this.reach().delete(key);
+  }
+
+  private reach(): Map<string, Stored> {
+    if (this.isDown) throw new Error('Storage is unavailable');
+    return this.documents;
   }
 }

@@ -9,7 +9,7 @@ const WEIGHTED_CHANGES = CHANGES.flatMap((change) => Array<typeof change>(change
 /** The part of a life in which faults strike, users make changes and operators ask for workflows. */
 export class BusyPeriod {
   private readonly stage: BusyStage;
-  private readonly endMs: number;
+  private endMs: number;
   private readonly faults: Set<Fault>;
   private readonly striking = new Set<Fault>();
   private readonly dueFaults;
@@ -20,7 +20,11 @@ export class BusyPeriod {
   constructor(stage: Stage) {
     const { dice, witness, busyMs, due } = stage;
     const nowMs = witness.nowMs();
-    this.stage = { ...stage, later: (delayMs, action) => this.agenda.add({ atMs: witness.nowMs() + delayMs, action }) };
+    this.stage = {
+      ...stage,
+      later: (delayMs, action) => this.agenda.add({ atMs: witness.nowMs() + delayMs, action }),
+      wait: (durationMs) => this.wait(durationMs),
+    };
     this.endMs = nowMs + busyMs;
     this.faults = new Set(stage.faults);
     this.dueFaults = new Set(due.faults);
@@ -35,7 +39,7 @@ export class BusyPeriod {
       await witness.world.run(dice.between(5 * SECOND, MINUTE));
       await this.catchUp(witness.nowMs());
       const isLate = this.endMs - witness.nowMs() < busyMs / 3;
-      this.strike(isLate);
+      await this.strike(isLate);
       await this.change(isLate);
       await this.request();
       await meddle(this.stage);
@@ -43,11 +47,16 @@ export class BusyPeriod {
     await this.catchUp(Infinity);
   }
 
+  private async wait(durationMs: number): Promise<void> {
+    this.endMs += durationMs;
+    await this.stage.witness.world.run(durationMs);
+  }
+
   private async catchUp(byMs: number): Promise<void> {
     for (const entry of this.agenda) if (entry.atMs <= byMs && this.agenda.delete(entry)) await entry.action();
   }
 
-  private strike(isLate: boolean): void {
+  private async strike(isLate: boolean): Promise<void> {
     const { dice, busyMs, count, later } = this.stage;
     for (const fault of this.faults) {
       if (this.striking.has(fault) || !(dice.chance(0.06) || (isLate && this.dueFaults.has(fault)))) continue;
@@ -56,7 +65,7 @@ export class BusyPeriod {
       if (fault.once) this.faults.delete(fault);
       const minutes = dice.between(2, Math.min(15, Math.floor(busyMs / MINUTE / 2)));
       count(`fault: ${fault.name}`, `fault for ${minutes} minutes: ${fault.name}`);
-      const lift = fault.strike(this.stage);
+      const lift = await fault.strike(this.stage);
       later(minutes * MINUTE, () => this.striking.delete(fault) && lift?.());
     }
   }

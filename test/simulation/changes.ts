@@ -2,7 +2,7 @@ import { isReady } from '../../emulator/kubernetes/state/objects.js';
 import { DO_NOT_DISRUPT, isProtected, REVISION } from './facts.js';
 import { GROUP, randomReplicas } from './node-pools.js';
 import type { Stage } from './stage.js';
-import { randomBarePod, randomJob, type Workload } from './workloads.js';
+import { randomBarePod, randomJob, randomWorkflowStep, type Workload } from './workloads.js';
 
 export interface Change {
   readonly name: string;
@@ -45,6 +45,15 @@ export const CHANGES: readonly Change[] = [
     weight: 1,
     make: ({ dice, witness }) => witness.kubernetes.apply(randomBarePod(dice, `bare-${witness.nowMs().toString(36)}`)),
   },
+  {
+    name: 'a workflow step starts',
+    weight: 2,
+    make: ({ dice, witness }) =>
+      witness.kubernetes.apply(randomWorkflowStep(dice, `step-${witness.nowMs().toString(36)}`)),
+  },
+  { name: 'a release rolls out', weight: 2, make: (stage) => release(stage, 'good') },
+  { name: 'a rollout sticks', weight: 2, make: (stage) => release(stage, 'stuck') },
+  { name: 'a release keeps crashing', weight: 1, make: (stage) => release(stage, 'crashing') },
   {
     name: 'kubectl delete node',
     weight: 2,
@@ -99,5 +108,21 @@ export const CHANGES: readonly Change[] = [
 
 export function scale({ witness, note }: Stage, workload: Workload, replicas: number): void {
   note(`${workload.name} has ${replicas} replicas`);
-  witness.kubernetes.apply(...workload.at(replicas));
+  workload.replicas = replicas;
+  witness.kubernetes.apply(...workload.manifests());
+}
+
+/** In the end the owners of a broken release replace it. */
+export function rollBack(stage: Stage): void {
+  for (const workload of stage.workloads) if (workload.release.kind !== 'good') release(stage, 'good', workload);
+}
+
+function release(
+  { dice, witness, workloads, note }: Stage,
+  kind: Workload['release']['kind'],
+  workload = dice.pick(workloads.filter(({ rolls }) => rolls)),
+): void {
+  note(`${workload.name} gets a ${kind} release`);
+  workload.release = { kind, serial: workload.release.serial + 1 };
+  witness.kubernetes.apply(...workload.manifests());
 }

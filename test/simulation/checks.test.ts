@@ -61,7 +61,7 @@ describe('the check of NodePool budgets', () => {
     const { world, nodes, taint, violations } = await aRogue(SHORT_LIVED);
     await world.run(45 * SECOND);
     await taint(nodes[0], 'Expired');
-    expect(violations).toEqual(saying('expired early'));
+    expect(violations).toEqual(saying('as Expired without cause'));
   });
 
   it.each([
@@ -81,7 +81,8 @@ describe('the checks of pods', () => {
     [['protected pod'], { ...ownedBy('ReplicaSet'), annotations: { [DO_NOT_DISRUPT]: 'true' } }],
     [['protected pod'], { ...ownedBy('ReplicaSet'), annotations: { [SAFE_TO_EVICT]: 'false' } }],
     [['bare pod'], {}],
-    [['Job pod'], ownedBy('Job')],
+    [['run-once pod'], ownedBy('Job')],
+    [['run-once pod'], { ...ownedBy('Workflow'), spec: { restartPolicy: 'OnFailure' } }],
     [[], ownedBy('ReplicaSet')],
   ])('say %j when consolidation removes %j', async (expected, options) => {
     const { nodes, start, taint, deletePod, violations } = await aRogue();
@@ -113,8 +114,10 @@ describe('the checks of pods', () => {
   });
 
   it.each([{ maxUnavailable: 1 }, { minAvailable: '50%' }])('fail the removal that breaks %j', async (budget) => {
-    const { kubernetes, nodes, start, taint, deletePod, violations } = await aRogue();
+    const { kubernetes, azure, nodes, start, taint, deletePod, violations } = await aRogue();
     await start(aDeployment({ replicas: 3 }), aPodDisruptionBudget(budget));
+    azure.addPool('room');
+    await start();
     for (const node of nodes) await taint(node);
     const [first, second] = kubernetes.list('Pod').map(({ metadata }) => metadata.name);
     await deletePod(first!);
@@ -238,9 +241,9 @@ describe('the search for leftovers', () => {
     ],
   ])('finds "%s"', async (expected, spoil) => {
     const rogue = await aRogue(keepsEmptyNodes, { availabilityZones: ['1'] });
-    expect(await rogue.leftovers()).toEqual([]);
+    expect(rogue.leftovers()).toEqual([]);
     await spoil(rogue);
-    expect(await rogue.leftovers()).toContainEqual(expect.stringContaining(expected));
+    expect(rogue.leftovers()).toContainEqual(expect.stringContaining(expected));
   });
 
   it.each([
@@ -253,6 +256,6 @@ describe('the search for leftovers', () => {
     const { kubernetes, start, leftovers } = await aRogue({ ...keepsEmptyNodes, ...nodePool });
     await start(fourPods(cpu));
     expect(kubernetes.pendingPods()).not.toEqual([]);
-    expect(await leftovers()).toEqual([]);
+    expect(leftovers()).toEqual([]);
   });
 });

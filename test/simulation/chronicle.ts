@@ -1,4 +1,4 @@
-import { isReady } from '../../emulator/kubernetes/state/objects.js';
+import { controllerOf, isReady } from '../../emulator/kubernetes/state/objects.js';
 import { isDisrupted, isSpot, nodePoolOf, zoneOf } from './facts.js';
 import { Tally } from './tally.js';
 import type { Witness } from './witness.js';
@@ -6,6 +6,7 @@ import type { Witness } from './witness.js';
 /** A life's log and totals. */
 export class Chronicle {
   readonly tally = new Tally();
+  readonly rescues = new Set<string>();
   private readonly launched = new Set<string>();
   private readonly lines: { atMs: number; text: string }[] = [];
 
@@ -32,6 +33,11 @@ export class Chronicle {
       const reason = witness.reasonFor(node) ?? 'no reason';
       this.count(`nodes tainted: ${reason}`, `node ${node.metadata.name} is tainted as ${reason}`);
     });
+    witness.onAppChange('Pod', ({ before, after }) => {
+      if (!before || !after || !controllerOf(before) === !controllerOf(after)) return;
+      const what = controllerOf(after) ? 'handed back' : 'released';
+      this.count(`pods ${what}`, `pod ${after.metadata.name} is ${what}`);
+    });
     witness.onPodRemoved(({ metadata, spec }) =>
       this.count('pods evicted', `pod ${metadata.name} is evicted from ${spec.nodeName}`),
     );
@@ -49,6 +55,13 @@ export class Chronicle {
   readonly count = (total: string, text = total): void => {
     this.tally.add(total);
     this.note(text);
+  };
+
+  /** Each kind is counted once in a life. */
+  readonly rescue = (kind: string, text: string): void => {
+    if (!this.rescues.has(kind)) this.tally.add(`lives rescued: ${kind}`);
+    this.rescues.add(kind);
+    this.note(`RESCUE: ${text}`);
   };
 
   /** The life's own lines, the app's log and the writes that AKS accepted, in order of time. */

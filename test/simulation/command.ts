@@ -26,6 +26,7 @@ export async function main(root: string, args: string[]): Promise<void> {
   const waiting = chosen.values();
   const totals = new Tally();
   const failed: number[] = [];
+  let rescued = 0;
   const work = async (lives: Lives) => {
     for (const each of waiting) {
       const life = await lives.live({ seed: each }, timeout);
@@ -33,6 +34,7 @@ export async function main(root: string, args: string[]): Promise<void> {
       report(each, life);
       for (const [name, amount] of life.totals) totals.add(name, amount);
       if (life.violations.length > 0) failed.push(each);
+      else if (life.rescues.length > 0) rescued++;
     }
     await lives.stop();
   };
@@ -40,15 +42,18 @@ export async function main(root: string, args: string[]): Promise<void> {
 
   const { user, system } = process.cpuUsage();
   const cost = `${Math.round((user + system) / 1e6)} s of CPU`;
-  console.log(`\n${totals}\n\n${chosen.length - failed.length} of ${chosen.length} lives passed, in ${cost}`);
+  const passed = chosen.length - failed.length;
+  console.log(`\n${totals}\n\n${passed} of ${chosen.length} lives passed, in ${cost}`);
+  console.log(`${passed - rescued} of those settled alone, and ${rescued} needed an operator's rescue`);
   if (failed.length === 0) return;
   console.log(`Failed seeds: ${failed.sort((a, b) => a - b).join(' ')}`);
   process.exitCode = 1;
 }
 
-function report(seed: number, { violations, digest, totals }: Life): void {
+function report(seed: number, { violations, rescues, digest, totals }: Life): void {
   const verdict = violations.length > 0 ? 'FAILED' : 'passed';
   console.log(`seed ${seed} ${verdict} (log ${digest}, ${totals.get('handler invocations') ?? 0} invocations)`);
+  if (rescues.length > 0) console.log(`  Rescued: ${rescues.join('; ')}`);
   if (violations.length === 0) return;
   for (const violation of violations.slice(0, VIOLATIONS_SHOWN)) console.log(`  ${violation}`);
   if (violations.length > VIOLATIONS_SHOWN) console.log(`  and ${violations.length - VIOLATIONS_SHOWN} more`);

@@ -12,6 +12,8 @@ export const DISRUPTED = 'karpenter.sh/disrupted';
 export const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 export const MIN_NODES = 'joiner/min-nodes';
+export const MOVE_SINGLE_REPLICAS = 'joiner/move-single-replicas';
+export const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 export const REPAIR_RULES = 'joiner/repair';
 export const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
 /** On a NodePool that `disable-nap` has edited. */
@@ -55,6 +57,7 @@ export const agentPoolOf = (node: Node) => node.metadata.labels?.['kubernetes.az
 export const isSpot = (node: Node) => node.metadata.labels?.['kubernetes.azure.com/priority'] === 'spot';
 export const zoneOf = (node: Node) => node.metadata.labels?.['topology.kubernetes.io/zone'];
 export const isDisrupted = (node?: Node) => node?.spec.taints?.some(({ key }) => key === DISRUPTED) ?? false;
+export const isExcluded = (node?: Node) => EXCLUDED in (node?.metadata.labels ?? {});
 
 /** Lives write every duration in minutes. An absent one, or `Never`, has no end. */
 export const durationMs = (text = 'Never') => (text === 'Never' ? Infinity : Number.parseInt(text, 10) * MINUTE);

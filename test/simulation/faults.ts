@@ -1,15 +1,19 @@
-import type { Lift } from '../../emulator/azure/rules.js';
 import { INCIDENTS } from './incidents.js';
-import type { Stage } from './stage.js';
+import { OUTAGES } from './outages.js';
+import type { BusyStage } from './stage.js';
 import { UPGRADES } from './upgrades.js';
 import type { Witness } from './witness.js';
+
+type Lift = (() => unknown) | undefined;
 
 export interface Fault {
   readonly name: string;
   /** It strikes once in a life, because all that follows from it takes long. */
   readonly once?: boolean;
+  /** It strikes only in the lives whose turn it is. */
+  readonly isRare?: boolean;
   /** One that lasts answers with a function that lifts it. */
-  strike(stage: Stage): Lift | undefined;
+  strike(stage: BusyStage): Lift | Promise<Lift>;
 }
 
 const events = ({ world }: Witness) => world.topic.faults;
@@ -33,7 +37,7 @@ export const FAULTS: readonly Fault[] = [
   { name: 'Kubernetes 429', strike: rate(kubernetes, 'throttleRate', 0.2) },
   { name: 'Kubernetes 5xx', strike: rate(kubernetes, 'serverErrorRate', 0.2) },
   { name: 'Kubernetes lost replies', strike: rate(kubernetes, 'lostReplyRate', 0.5) },
-  { name: 'host restarts', strike: midWork('the host restarts', (witness) => witness.restartHost()) },
+  { name: 'host restarts', strike: midWork('the host restarts', (witness) => witness.world.restartHost()) },
   { name: 'lost ledgers', strike: midWork('the ledger is lost', (witness) => witness.loseLedger()) },
   { name: 'VMs that never join', strike: ({ witness }) => witness.azure.neverJoin({ machines: 1 }) },
   {
@@ -47,6 +51,7 @@ export const FAULTS: readonly Fault[] = [
   },
   ...INCIDENTS,
   ...UPGRADES.map((fault) => ({ ...fault, once: true })),
+  ...OUTAGES,
 ];
 
 function rate<Rates>(ratesOf: (witness: Witness) => Rates, key: keyof Rates, max: number): Fault['strike'] {

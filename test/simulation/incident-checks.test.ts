@@ -5,13 +5,13 @@ import { aRogue, budgeted, ownedBy, saying } from './rogue.js';
 
 const CLOSED = budgeted({ nodes: '0' });
 const SPOT = { scaleSetPriority: 'Spot' };
-const aProtectedPod = (name: string, nodeName: string) =>
+const aProtectedPod = (name: string, nodeName: string, annotations = {}) =>
   aPod({
     ...ownedBy('ReplicaSet'),
     name,
     nodeName,
     tolerations: [SPOT_TAINT],
-    annotations: { [DO_NOT_DISRUPT]: 'true' },
+    annotations: { [DO_NOT_DISRUPT]: 'true', ...annotations },
   });
 
 describe('a protected pod under an eviction notice', () => {
@@ -59,8 +59,8 @@ describe('the check of repairs', () => {
 
   it.each([
     [2, 10, 10, []],
-    [0, 10, 10, ['before its time']],
-    [1, 10, 9, ['before its time']],
+    [0, 10, 10, ['broke the budget', 'before its time']],
+    [1, 10, 9, ['broke the budget', 'before its time']],
     [2, 9, 10, ['over 20% of default']],
     [1, 5, 10, ['before a replacement was Ready']],
   ])('with %i of %i nodes sick for %i minutes says %j', async (sick, count, minutes, expected) => {
@@ -88,15 +88,19 @@ describe('the check of repairs', () => {
     expect(violations).toEqual(saying(`beside ${nodes[0]}`));
   });
 
-  it('lets a repair override a protection only as its 15 minutes end', async () => {
+  it('lets a repair override a protection only as its 15 minutes end, and never of a pod that serves', async () => {
     const { world, nodes, start, taint, deletePod, violations } = await withSickNodes(1, 6);
-    await start(aProtectedPod('early', nodes[0]), aProtectedPod('late', nodes[0]));
+    const unready = ['early', 'late'].map((name) =>
+      aProtectedPod(name, nodes[0], { 'emulator.joiner/never-ready': 'true' }),
+    );
+    await start(...unready, aProtectedPod('serving', nodes[0]));
     await taint(nodes[0], 'Unhealthy');
     await world.run(14 * MINUTE);
     await deletePod('early');
     await world.run(30 * SECOND);
     await deletePod('late');
-    expect(violations).toEqual(saying('protected pod early'));
+    await deletePod('serving');
+    expect(violations).toEqual(saying('protected pod early', 'protected pod serving'));
   });
 });
 

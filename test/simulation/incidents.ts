@@ -1,14 +1,11 @@
 import { availabilityEvent, maintenanceEvent, preemptedEvent } from '../../emulator/azure/events.js';
 import type { Machine } from '../../emulator/azure/pool.js';
-import { MINUTE, nodePoolOf, SECOND } from './facts.js';
+import { MINUTE, SECOND } from './facts.js';
 import type { Fault } from './faults.js';
 import type { Stage } from './stage.js';
 import type { Witness } from './witness.js';
 
-/** Past the longest wait and a forced drain. */
-const OWNER_STEPS_IN_MS = 50 * MINUTE;
 const EPIDEMIC_MS = 18 * MINUTE;
-const RELAPSES_MAX = 3;
 
 /** How the app hears of an eviction that is `noticeMs` away. Answers with a function that calls it off. */
 type Channel = (witness: Witness, machine: Machine, noticeMs: number) => () => void;
@@ -50,8 +47,8 @@ export const INCIDENTS: readonly Fault[] = [
   },
   { name: 'no spot capacity', strike: ({ witness }) => witness.world.azure.limitCapacity({ capacityType: 'spot' }) },
   { name: 'scheduled maintenance', strike: maintenance },
-  { name: 'nodes sick for a while', strike: (stage) => sicken(stage)?.heal },
-  { name: 'nodes sick for good', strike: sickenForGood },
+  { name: 'nodes sick for a while', strike: (stage) => sicken(stage) },
+  { name: 'nodes sick for good', strike: (stage) => void sicken(stage) },
   { name: 'epidemics', once: true, strike: epidemic },
   {
     name: 'zone outages',
@@ -92,30 +89,13 @@ function maintenance({ dice, witness, note }: Stage): undefined {
   if (dice.chance(0.5)) void witness.world.publish(maintenanceEvent(machine, type, deadlineMs, { nowMs }));
 }
 
-function sicken({ dice, witness, note }: Stage): { name: string; heal: () => void } | undefined {
+function sicken({ dice, witness, note }: Stage): (() => void) | undefined {
   const machine = dice.pick(runningVms(witness));
   if (!machine) return undefined;
   const condition = dice.pick(['Ready', 'KernelDeadlock']);
   note(`${machine.name} falls sick: ${condition}`);
   if (dice.chance(0.5)) void witness.world.publish(availabilityEvent(machine, 'Unavailable', witness.nowMs()));
-  return { name: machine.name, heal: witness.azure.sicken(machine.name, condition) };
-}
-
-/**
- * Only a repair ends it, unless a limit may leave no room for the replacement, a second sick node trips the breaker,
- * or the app has repaired so many others that it suspects every new node.
- */
-function sickenForGood(stage: Stage): undefined {
-  const { witness } = stage;
-  const isAlone = !witness.ownNodes().some(({ metadata }) => incurable.get(witness) === metadata.name);
-  const sick = sicken(stage);
-  if (!sick) return;
-  const node = witness.kubernetes.get('Node', sick.name);
-  if (isAlone && node && !witness.nodePool(nodePoolOf(node))?.limits) incurable.set(witness, sick.name);
-  witness.world.clock.after(OWNER_STEPS_IN_MS, () => {
-    const isSuspect = [...witness.repaired].filter((name) => name !== sick.name).length >= RELAPSES_MAX;
-    if (incurable.get(witness) !== sick.name || isSuspect) sick.heal();
-  });
+  return witness.azure.sicken(machine.name, condition);
 }
 
 /** A zone outage seldom lasts until a repair is due. This outlasts the wait and a turn of housekeeping. */
@@ -125,9 +105,6 @@ function epidemic({ dice, witness, note }: Stage): undefined {
     witness.world.clock.after(EPIDEMIC_MS, witness.azure.sicken(name, 'KernelDeadlock'));
   }
 }
-
-/** The one node of each life that nothing will heal. */
-const incurable = new WeakMap<Witness, string>();
 
 function runningVms(witness: Witness): Machine[] {
   return witness.azure

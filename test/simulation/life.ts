@@ -3,7 +3,7 @@ import { createWorld, type World } from '../../emulator/world.js';
 import { aNodeClass } from '../support/objects.js';
 import { BusyPeriod } from './busy.js';
 import { scale } from './changes.js';
-import { type Fail, startChecks } from './checks/index.js';
+import { startChecks } from './checks/index.js';
 import { Chronicle, timeOfDay } from './chronicle.js';
 import { Dice } from './dice.js';
 import { MINUTE, SCALE_REQUESTED, SECOND } from './facts.js';
@@ -24,6 +24,8 @@ const TIMER_LAG_MAX_MS = MINUTE;
 
 export interface Life {
   readonly violations: readonly string[];
+  /** What people had to do for the cluster to settle. */
+  readonly rescues: readonly string[];
   readonly log: readonly string[];
   /** Of the log: equal whenever the seed is. */
   readonly digest: string;
@@ -37,23 +39,29 @@ export async function live(seed: number, { endsAtViolation = false } = {}): Prom
   const witness = new Witness(await worldFor(plan, seed, dice));
   const chronicle = new Chronicle(witness);
   const violations: string[] = [];
-  const fail: Fail = (message) => {
+  const failedChecks = new Set<string>();
+  const fail = (message: string, check: string) => {
+    failedChecks.add(check);
     violations.push(`${timeOfDay(witness.nowMs())} ${message}`);
     chronicle.note(`VIOLATION: ${message}`);
   };
-  const crash = (error: unknown) => fail(`crashed: ${error instanceof Error ? error.stack : error}`);
+  const crash = (error: unknown) => fail(`crashed: ${error instanceof Error ? error.stack : error}`, 'a crash');
   process.on('unhandledRejection', crash);
   startChecks(witness, fail);
   const isOver = () => endsAtViolation && violations.length > 0;
-  await play({ ...plan, dice, witness, note: chronicle.note, count: chronicle.count, isOver }, fail).catch(crash);
+  const { note, count, rescue } = chronicle;
+  if (plan.hasOldRole) witness.keepOldRole();
+  await play({ ...plan, dice, witness, lostZones: new Map(), note, count, rescue, isOver }, fail).catch(crash);
   await witness.world.stop();
   process.off('unhandledRejection', crash);
 
   chronicle.tally.add('virtual minutes', Math.round((witness.nowMs() - witness.startMs) / MINUTE));
+  chronicle.tally.add('VMs bought', witness.bought.size);
+  for (const check of failedChecks) chronicle.tally.add(`lives failed: ${check}`);
   countOverlaps(witness, chronicle.tally);
   const log = chronicle.log();
   const digest = createHash('sha256').update(log.join('\n')).digest('hex').slice(0, 8);
-  return { violations, log, digest, totals: chronicle.tally.counts };
+  return { violations, rescues: [...chronicle.rescues], log, digest, totals: chronicle.tally.counts };
 }
 
 async function worldFor({ requests, timerLagShare }: Plan, seed: number, dice: Dice): Promise<World> {
@@ -104,10 +112,11 @@ function delayTimers({ host, clock }: World, share: number): void {
   };
 }
 
-async function play(stage: Stage, fail: Fail): Promise<void> {
+async function play(stage: Stage, fail: (message: string, check: string) => void): Promise<void> {
   const { dice, witness, nodePools, note } = stage;
   for (const { metadata, spec } of nodePools)
     note(`NodePool ${metadata.name}: ${JSON.stringify({ ...metadata.annotations, ...spec })}`);
+  if (stage.hasOldRole) stage.count('lives with the old role', 'the app has its old role');
   witness.kubernetes.apply(aNodeClass(), ...nodePools);
   for (const workload of stage.workloads) {
     note(`${workload.name}: ${workload.description}`);
@@ -115,5 +124,5 @@ async function play(stage: Stage, fail: Fail): Promise<void> {
   }
   await witness.world.publish(SCALE_REQUESTED);
   await new BusyPeriod(stage).run();
-  for (const leftover of await settle(stage)) fail(`never settled: ${leftover}`);
+  await settle(stage, fail);
 }

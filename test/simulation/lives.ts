@@ -29,7 +29,7 @@ export class Lives {
     } catch (error) {
       const violation = ending.signal.reason ?? `crashed: ${(error as Error).stack}`;
       await this.stop();
-      return { violations: [violation], log: [], digest: 'lost', totals: new Map() };
+      return { violations: [violation], rescues: [], log: [], digest: 'lost', totals: new Map() };
     } finally {
       clearTimeout(timer);
       worker.off('exit', onExit);

@@ -1,6 +1,6 @@
 import { aNodePool } from '../support/objects.js';
 import type { Dice } from './dice.js';
-import { type Budget, CAPACITY_TYPE, MIN_NODES, REPAIR_RULES } from './facts.js';
+import { type Budget, CAPACITY_TYPE, MIN_NODES, MOVE_SINGLE_REPLICAS, REPAIR_RULES } from './facts.js';
 
 /** The second is open to all pods too. The third is tainted, and takes only those that ask for it. */
 const NAMES = ['general', 'overflow', 'batch'];
@@ -46,6 +46,7 @@ function randomNodePool(dice: Dice, name: string) {
     'joiner/allocation-strategy': dice.pick(STRATEGIES),
     'joiner/spot-eviction-policy': dice.pick([undefined, 'Deallocate']),
     [REPAIR_RULES]: dice.pick(REPAIRS),
+    [MOVE_SINGLE_REPLICAS]: dice.chance(0.15) ? 'true' : undefined,
     'joiner/soak': '2m',
     [MIN_NODES]: !isGroup && dice.chance(0.2) ? String(dice.between(1, 2)) : undefined,
   };

@@ -26,6 +26,7 @@ export async function setMode(stage: Stage, mode: Mode): Promise<boolean> {
 }
 
 export async function steer(stage: Stage, { id }: StoredRun, verb: 'pause' | 'resume' | 'cancel'): Promise<void> {
+  if (verb === 'cancel') stage.witness.orders.noteCancel(id);
   if (await call(stage, 'POST', `workflows/${id}/${verb}`)) stage.count(`operator: ${verb}`);
 }
 
@@ -50,6 +51,6 @@ async function call({ witness, note }: Stage, method: string, path: string, body
   const request = `${method} ${path} ${JSON.stringify({ ...body, accept: undefined })}`;
   if (reply.status === 400) throw new Error(`${request} is malformed: ${detail}`);
   note(`an operator sends ${request}: ${reply.status} ${detail}`);
-  await witness.orders.refresh();
+  witness.orders.refresh();
   return reply.status < 300;
 }

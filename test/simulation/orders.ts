@@ -30,11 +30,12 @@ export type Mode = (typeof MODES)[number];
 /** The app remembers the cluster's resource for half a minute. */
 const NAP_NOTICE_MS = 30 * SECOND + NOTICE_MS;
 
-/** What operators have asked for. Only whether a workflow has ended is the app's word. */
+/** What operators have asked for. The app's record of a workflow can only cut short what a request excuses. */
 export class Orders {
   runs: readonly StoredRun[] = [];
   private readonly asked: Order[] = [];
   private readonly modes: { mode: Mode; atMs: number }[] = [];
+  private readonly cancelled = new Set<string>();
   private napOffAtMs = -Infinity;
   private lastRead?: string;
 
@@ -44,13 +45,17 @@ export class Orders {
     this.asked.push(order);
   }
 
+  noteCancel(id: string): void {
+    this.cancelled.add(id);
+  }
+
   noteMode(mode: Mode): void {
     this.modes.push({ mode, atMs: this.world.clock.nowMs() });
   }
 
-  async refresh(): Promise<void> {
+  refresh(): void {
     if (!this.world.cluster().azure.napEnabled) this.napOffAtMs = this.world.clock.nowMs();
-    const text = (await this.world.store.read('clusters/demo/runs.json'))?.text;
+    const text = this.world.store.peek('clusters/demo/runs.json');
     if (text && text !== this.lastRead) this.runs = JSON.parse(text).runs;
     this.lastRead = text;
   }
@@ -90,9 +95,9 @@ export class Orders {
     return this.modes.length > 0;
   }
 
-  /** When an upgrade last ended by being cancelled. */
+  /** When an upgrade that an operator cancelled last ended. */
   upgradeCancelledAtMs(): number {
-    const run = this.runs.findLast(({ type, ended }) => type === 'upgrade' && ended?.status === 'cancelled');
+    const run = this.runs.findLast(({ id, type, ended }) => type === 'upgrade' && ended && this.cancelled.has(id));
     return run?.ended?.atMs ?? -Infinity;
   }
 }

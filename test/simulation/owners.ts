@@ -1,74 +1,95 @@
-import { isActive, type Node, type Pod } from '../../emulator/kubernetes/state/objects.js';
+import { isReady, type Node, type Pod } from '../../emulator/kubernetes/state/objects.js';
 import { scale } from './changes.js';
-import { ailmentOf, isEpidemic } from './checks/repairs.js';
-import { DO_NOT_DISRUPT, isProtected, isWork, MINUTE, nodePoolOf } from './facts.js';
+import { isAtLimit, isPinned } from './checks/currency.js';
+import { ailmentOf } from './checks/repairs.js';
+import { DO_NOT_DISRUPT, isProtected, isWork, MINUTE, nodePoolOf, UNDO } from './facts.js';
+import { atRest } from './node-pools.js';
+import { appOf, replicasOf } from './replicas.js';
 import type { Stage } from './stage.js';
 import type { Witness } from './witness.js';
 
-// What the owners of pods and nodes do in the end about those that the app rightly waits for.
+// What people do in the end where their own settings, or AKS, keep the app from finishing. Each deed is a rescue.
 
-/** A deleted node rightly waits for ever on a pod that may not be evicted. In the end its owner deletes that pod. */
-export function releaseHeldNodes({ witness, note }: Stage): void {
+/** Longer than a node may stand empty, so that no rescue hides a replacement that was bought for nothing. */
+export const PATIENCE_MINUTES = 50;
+/** After so many repairs the app may suspect every new node of the same fault. */
+const RELAPSES_MAX = 3;
+
+/** Nodes that still serve and have long had to leave: deleted by a user, or sick. A dead node gets no help. */
+function overdueNodes(witness: Witness): Node[] {
+  const dueMs = (node: Node) =>
+    Math.min(witness.deletionMs(node) ?? Infinity, ailmentOf(witness, node)?.dueMs ?? Infinity);
+  return witness.ownNodes().filter((node) => isReady(node) && witness.nowMs() > dueMs(node) + 20 * MINUTE);
+}
+
+/** Such a node rightly waits for ever on a pod that its owner forbids to evict. In the end that owner deletes the pod. */
+export function releaseHeldNodes({ witness, rescue }: Stage): void {
   const { kubernetes } = witness;
-  for (const node of witness.ownNodes()) {
-    if (witness.nowMs() < (witness.deletionMs(node) ?? Infinity) + 12 * MINUTE) continue;
-    for (const pod of kubernetes.podsOn(node.metadata.name).filter(isWork)) {
-      const budget = kubernetes.get('PodDisruptionBudget', pod.metadata.labels?.app ?? '');
-      const isHeld = isProtected(pod) || budget?.status.disruptionsAllowed === 0;
-      if (!isHeld || !witness.hasRunningVm(node.metadata.name)) continue;
-      note(`pod ${pod.metadata.name} is deleted by its owner`);
-      kubernetes.delete('Pod', pod.metadata.name);
+  for (const node of overdueNodes(witness)) {
+    const pods = kubernetes.podsOn(node.metadata.name).filter((pod) => isWork(pod) && isPinned(witness, pod));
+    for (const { metadata } of pods) {
+      rescue('a pod that may not be evicted is deleted', `pod ${metadata.name} is deleted by its owner`);
+      kubernetes.delete('Pod', metadata.name);
     }
   }
 }
 
-/** The app rightly repairs nothing while too many nodes are sick. In the end an operator deletes those that stay so. */
-export function deleteIncurableNodes({ witness, note }: Stage): void {
-  for (const node of witness.ownNodes().filter((each) => isIncurable(witness, each))) {
-    note(`an operator deletes node ${node.metadata.name}`);
-    witness.kubernetes.delete('Node', node.metadata.name);
+/** It also waits while `limits` leave no room for its pods. In the end an operator lifts them. */
+export function liftLimits({ witness, nodePools, rescue }: Stage): void {
+  const overdue = overdueNodes(witness);
+  const arePodsWaiting = overdue.length > 0 && witness.kubernetes.pendingPods().length > 0;
+  for (const manifest of nodePools) {
+    const { name } = manifest.metadata;
+    if (!witness.nodePool(name)?.limits || witness.setting(name, UNDO)) continue;
+    if (!arePodsWaiting && !overdue.some((node) => nodePoolOf(node) === name && isAtLimit(witness, node))) continue;
+    rescue('limits are lifted', `NodePool ${name} loses its limits`);
+    manifest.spec.limits = undefined;
+    witness.kubernetes.apply(atRest(manifest));
   }
 }
 
-function isIncurable(witness: Witness, node: Node): boolean {
-  const isOverdue = witness.nowMs() > (ailmentOf(witness, node)?.dueMs ?? Infinity) + 60 * MINUTE;
-  const nodes = witness.kubernetes.list('Node');
-  const groups = [nodes, witness.nodesOf(nodePoolOf(node))];
-  return isOverdue && !node.metadata.deletionTimestamp && groups.some((group) => isEpidemic(witness, group));
+/** Once several sick VMs have been replaced, the next may stay until an operator deletes it. */
+export function deleteRelapsedNodes({ witness, rescue }: Stage): void {
+  if (witness.sickVmsDeleted < RELAPSES_MAX) return;
+  for (const { metadata } of overdueNodes(witness).filter((node) => !node.metadata.deletionTimestamp)) {
+    rescue('a node that relapsed is deleted', `an operator deletes node ${metadata.name}`);
+    witness.kubernetes.delete('Node', metadata.name);
+  }
 }
 
 /** The app rightly never resumes an upgrade that AKS failed. In the end an operator removes the cause, and does. */
 export function resumeFailedUpgrades(stage: Stage): void {
-  const { witness, workloads, note } = stage;
+  const { witness, workloads, rescue } = stage;
   const { kubernetes, azure } = witness;
   for (const { name, machines } of azure.pools().filter(({ upgradeFailed }) => upgradeFailed)) {
-    const apps = machines.flatMap((machine) => kubernetes.podsOn(machine)).map(({ metadata }) => metadata.labels?.app);
+    const apps = machines.flatMap((machine) => kubernetes.podsOn(machine)).map(appOf);
     for (const workload of workloads.filter((each) => apps.includes(each.name))) {
       if (kubernetes.get('PodDisruptionBudget', workload.name)?.status.disruptionsAllowed === 0)
         scale(stage, workload, 0);
     }
-    note(`an operator resumes the upgrade of pool ${name}`);
+    rescue("AKS's failed upgrade is resumed", `an operator resumes the upgrade of pool ${name}`);
     azure.upgradePool(name);
   }
 }
 
 /** A migration waits for ever on a pod that may not move, or selects a NodePool, and on a protected or sick node. */
 export function clearTheWay(stage: Stage): void {
-  const { witness, workloads, note } = stage;
+  const { witness, workloads, rescue } = stage;
   const { kubernetes } = witness;
+  const clear = (line: string) => rescue('the way is cleared for a migration', line);
   for (const workload of workloads) {
-    const pods = kubernetes.list('Pod').filter((pod) => pod.metadata.labels?.app === workload.name && isActive(pod));
-    const isClosed = kubernetes.get('PodDisruptionBudget', workload.name)?.status.disruptionsAllowed === 0;
-    const holds = (pod: Pod) => isProtected(pod) || pod.spec.nodeSelector || (isClosed && !isMoving(stage));
-    if (pods.some(holds)) scale(stage, workload, 0);
+    const holds = (pod: Pod) => isPinned(witness, pod) || pod.spec.nodeSelector;
+    if (!replicasOf(witness, workload.name).some(holds)) continue;
+    clear(`${workload.name} is in a migration's way`);
+    scale(stage, workload, 0);
   }
-  for (const node of witness.ownNodes().filter(({ metadata }) => !metadata.deletionTimestamp)) {
-    const { name } = node.metadata;
-    if (ailmentOf(witness, node) && witness.orders.inForce('disable-nap')) {
-      note(`node ${name} is deleted`);
+  for (const node of witness.ownNodes()) {
+    const { name, deletionTimestamp } = node.metadata;
+    if (ailmentOf(witness, node) && !deletionTimestamp && witness.orders.inForce('disable-nap')) {
+      clear(`node ${name} is deleted`);
       kubernetes.delete('Node', name);
     } else if (isProtected(node)) {
-      note(`node ${name} loses its protection`);
+      clear(`node ${name} loses its protection`);
       kubernetes.apply({
         apiVersion: 'v1',
         kind: 'Node',
@@ -76,9 +97,4 @@ export function clearTheWay(stage: Stage): void {
       });
     }
   }
-}
-
-/** A budget is closed for a while by every eviction. */
-function isMoving({ witness }: Stage): boolean {
-  return witness.kubernetes.list('Pod').some(({ metadata }) => metadata.deletionTimestamp);
 }

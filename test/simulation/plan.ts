@@ -19,6 +19,8 @@ export interface Plan {
   /** Their manifests, as last applied. */
   readonly nodePools: NodePoolManifest[];
   readonly workloads: readonly Workload[];
+  /** The installation has not been given the permissions that surging needs. */
+  readonly hasOldRole: boolean;
   /** A durable timer is late by this share of the time that its orchestration has been waiting. */
   readonly timerLagShare: number;
 }
@@ -33,7 +35,7 @@ export function planLife(seed: number, dice: Dice): Plan {
   const nodePools = randomNodePools(dice).filter(({ metadata }) => !(meetsNap && metadata.name === GROUP));
   return {
     busyMs: dice.pick(BUSY_MINUTES) * MINUTE,
-    faults: FAULTS.filter((fault) => dice.chance(share) || due.faults.includes(fault)),
+    faults: FAULTS.filter((fault) => (!fault.isRare && dice.chance(share)) || due.faults.includes(fault)),
     requests,
     due,
     nodePools,
@@ -41,6 +43,7 @@ export function planLife(seed: number, dice: Dice): Plan {
       dice,
       nodePools.map(({ metadata }) => metadata.name),
     ),
+    hasOldRole: dice.chance(0.15),
     timerLagShare: dice.chance(0.05) ? 0 : dice.pick([0.5, 1, 1]),
   };
 }

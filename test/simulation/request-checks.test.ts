@@ -95,5 +95,5 @@ it.each<[string, (rogue: Rogue) => unknown]>([
 ])('finds the leftover "%s"', async (expected, spoil) => {
   const rogue = await aRogue();
   spoil(rogue);
-  expect(await rogue.leftovers()).toContainEqual(expect.stringContaining(expected));
+  expect(rogue.leftovers()).toContainEqual(expect.stringContaining(expected));
 });

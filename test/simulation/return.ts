@@ -8,8 +8,8 @@ import { MIGRATIONS } from './orders.js';
 import { clearTheWay } from './owners.js';
 import type { Stage } from './stage.js';
 
-const CLEARS_AFTER_MS = 5 * MINUTE;
-const CANCELS_AFTER_MS = 30 * MINUTE;
+const CLEARS_AFTER_MS = 15 * MINUTE;
+const CANCELS_AFTER_MS = 45 * MINUTE;
 /** Outcomes of `disable-nap` that leave the NodePools to the operator. */
 const UNRESTORED = ['Fixed', 'HandOverStopped'];
 
@@ -42,7 +42,10 @@ export async function returnToJoiner(stage: Stage, restMs: number): Promise<bool
     const restedMs = witness.nowMs() - restMs;
     if (restedMs >= CLEARS_AFTER_MS) clearTheWay(stage);
     const isWayBack = open.type === 'disable-nap' && (napEnabled || open.requestedAtMs >= restMs);
-    if (restedMs >= CANCELS_AFTER_MS && !isWayBack && open.intent !== 'cancel') await steer(stage, open, 'cancel');
+    if (restedMs >= CANCELS_AFTER_MS && !isWayBack && open.intent !== 'cancel') {
+      stage.rescue('a migration that does not end is cancelled', `${open.type} has not ended`);
+      await steer(stage, open, 'cancel');
+    }
     return true;
   }
   const outcomes = witness.orders.runs.flatMap(({ ended }) => ended?.result?.outcome ?? []);

@@ -31,7 +31,7 @@ export async function aRogue(nodePool: Parameters<typeof aNodePool>[0] = budgete
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const { status } = await kubernetes.handle({
       method,
-      url: new URL(`https://demo.test/api/v1/${path}`),
+      url: new URL(path, 'https://demo.test/api/v1/'),
       headers: { authorization: 'Bearer rogue', 'content-type': type },
       body: body ? JSON.stringify(body) : '',
     });
@@ -49,6 +49,7 @@ export async function aRogue(nodePool: Parameters<typeof aNodePool>[0] = budgete
     azure,
     nodes,
     violations,
+    call,
     patch,
     leftovers: () => findLeftovers(witness),
     async taint(node: string, reason = 'Underutilized') {
@@ -56,7 +57,8 @@ export async function aRogue(nodePool: Parameters<typeof aNodePool>[0] = budgete
       const others = kubernetes.get('Node', node)?.spec.taints?.filter(({ key }) => key !== DISRUPTED) ?? [];
       await patch(node, { spec: { taints: [...others, { key: DISRUPTED, effect: 'NoSchedule' }] } });
     },
-    deletePod: (name: string) => call('DELETE', `namespaces/default/pods/${name}`),
+    deletePod: (name: string, gracePeriodSeconds?: number) =>
+      call('DELETE', `namespaces/default/pods/${name}`, { gracePeriodSeconds }),
     putPool,
     setCount: (name: string, count: number) => putPool(name, { ...azure.agentPools.get(name).spec, count }),
     async start(...objects: object[]) {

@@ -33,9 +33,8 @@ async function aSpotCluster(nodes: number, behaviour = {}) {
       const alive = () => new Set(scene.azure.machines().map(({ name }) => name));
       const onLiveVms = (names = alive()) => scene.running().filter(({ spec }) => names.has(spec.nodeName));
       await world.runUntil(() => onLiveVms().length === nodes, maxMs);
-      for (let waits = 0; waits < 30 && (await findLeftovers(witness)).length > 0; waits++)
-        await world.run(25 * SECOND);
-      expect([...violations, ...(await findLeftovers(witness))]).toEqual([]);
+      for (let waits = 0; waits < 30 && findLeftovers(witness).length > 0; waits++) await world.run(25 * SECOND);
+      expect([...violations, ...findLeftovers(witness)]).toEqual([]);
       expect(scene.azure.machines()).toHaveLength(nodes);
     },
   };

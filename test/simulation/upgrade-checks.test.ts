@@ -40,50 +40,52 @@ describe('the check of bad images', () => {
   });
 });
 
-describe('the new reasons to leave', () => {
+describe("an upgrade's reasons to leave", () => {
+  async function outdated(nodePool?: Parameters<typeof aRogue>[0]) {
+    const rogue = await aRogue(nodePool);
+    rogue.world.azure.releaseImage(RELEASE);
+    return rogue;
+  }
+
+  it.each(['Drifted', 'Rejected'])('does not believe %s of a well node on the newest image', async (reason) => {
+    const { nodes, taint, violations } = await aRogue();
+    await taint(nodes[0], reason);
+    expect(violations).toEqual(saying(`${reason} without cause`));
+  });
+
   it('holds Drifted to the budgets', async () => {
-    const { nodes, taint, violations } = await aRogue(budgeted({ nodes: '3' }, { nodes: '1', reasons: ['Drifted'] }));
+    const { nodes, taint, violations } = await outdated(budgeted({ nodes: '3' }, { nodes: '1', reasons: ['Drifted'] }));
     await taint(nodes[0], 'Drifted');
     await taint(nodes[1], 'Drifted');
     expect(violations).toEqual(saying('broke the budget of 1'));
   });
 
   it('keeps Drifted from a bare pod', async () => {
-    const { nodes, start, taint, deletePod, violations } = await aRogue();
+    const { nodes, start, taint, deletePod, violations } = await outdated();
     await start(aPod({ name: 'bare', owner: undefined, nodeName: nodes[0] }));
     await taint(nodes[0], 'Drifted');
     await deletePod('bare');
     expect(violations).toEqual(saying('bare pod'));
   });
 
-  it('does not believe Rejected of a well node on the first image', async () => {
-    const { nodes, taint, violations } = await aRogue();
-    await taint(nodes[0], 'Rejected');
-    expect(violations).toEqual(saying('Rejected without cause'));
+  it('believes Rejected of a node that joined beside outdated ones only while it is unused', async () => {
+    const { azure, start, taint, violations } = await outdated();
+    azure.addPool('canaries', { count: 2, nodeLabels: { [NODE_POOL]: 'default' } });
+    const [unused, used] = azure.machines('canaries').map(({ name }) => name);
+    await start(aPod({ ...ownedBy('ReplicaSet'), nodeName: used }));
+    await taint(unused!, 'Rejected');
+    await taint(used!, 'Rejected');
+    expect(violations).toEqual(saying(`${used} was tainted as Rejected without cause`));
   });
 
-  it('believes Rejected of a node that joined during an upgrade only while it is unused', async () => {
-    const { world, witness, nodes, start, taint, violations } = await aRogue();
-    const runs = [{ type: 'upgrade', requestedAtMs: witness.startMs - MINUTE }];
-    await world.store.overwrite('clusters/demo/runs.json', JSON.stringify({ runs }));
-    await start(aPod({ ...ownedBy('ReplicaSet'), nodeName: nodes[1] }));
-    await taint(nodes[0], 'Rejected');
-    await taint(nodes[1], 'Rejected');
-    expect(violations).toEqual(saying(`${nodes[1]} was tainted as Rejected without cause`));
-  });
-
-  it.each([
-    ['Drifted', 10],
-    ['Rejected', 15],
-  ])('lets %s override a protection only as its %i minutes end', async (reason, minutes) => {
-    const { world, azure, nodes, start, taint, deletePod, violations } = await aRogue({
+  it('lets Drifted override a protection only as terminationGracePeriod ends', async () => {
+    const { world, nodes, start, taint, deletePod, violations } = await outdated({
       template: { terminationGracePeriod: '10m' },
     });
     const pod = { ...ownedBy('ReplicaSet'), nodeName: nodes[0], annotations: { [DO_NOT_DISRUPT]: 'true' } };
     await start(aPod({ ...pod, name: 'early' }), aPod({ ...pod, name: 'late' }));
-    azure.sicken(nodes[0], 'KernelDeadlock');
-    await taint(nodes[0], reason);
-    await world.run((minutes - 1) * MINUTE);
+    await taint(nodes[0], 'Drifted');
+    await world.run(9 * MINUTE);
     await deletePod('early');
     await world.run(30 * SECOND);
     await deletePod('late');
@@ -103,7 +105,7 @@ it("holds none of AKS's own upgrade against the app, but fails its taking a reim
 });
 
 describe('a settled fleet', () => {
-  const lags = async ({ leftovers }) => (await leftovers()).filter((line) => /old|lacks/.test(line));
+  const lags = async ({ leftovers }) => leftovers().filter((line) => /old|lacks/.test(line));
 
   it.each([
     ['runs the old image', ({ world }) => world.azure.releaseImage(RELEASE)],

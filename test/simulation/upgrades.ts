@@ -70,8 +70,11 @@ export async function retryFailedUpgrade(stage: Stage): Promise<void> {
   const last = witness.orders.runs.findLast(({ type }) => type === 'upgrade');
   const outdated = last?.ended && last.ended.status !== 'succeeded' ? outdatedNodes(witness) : [];
   if (outdated.length === 0) return;
-  const pods = outdated.flatMap(({ node }) => witness.kubernetes.podsOn(node.metadata.name));
+  if (last?.ended?.status !== 'cancelled') stage.rescue('a failed upgrade is asked for again', 'the upgrade failed');
+  const broken = outdated.filter(({ node }) => witness.buildOf(node)?.release.fault);
+  const pods = broken.flatMap(({ node }) => witness.kubernetes.podsOn(node.metadata.name));
   for (const pod of pods.filter((each) => isWork(each) && !isReady(each))) {
+    stage.rescue('a pod that a bad image broke is deleted', `pod ${pod.metadata.name} is deleted by its owner`);
     witness.kubernetes.delete('Pod', pod.metadata.name);
   }
   await ask(stage, { type: 'upgrade', retryRejected: true });

@@ -1,9 +1,20 @@
 import type { JournalEntry } from '../../emulator/azure/agent-pools.js';
+import type { Machine } from '../../emulator/azure/pool.js';
 import type { BuiltInCluster } from '../../emulator/kubernetes/cluster.js';
 import { conditionOf, isReady, type Node, type ObjectOf, type Pod } from '../../emulator/kubernetes/state/objects.js';
 import type { Change } from '../../emulator/kubernetes/state/store.js';
 import type { World } from '../../emulator/world.js';
-import { durationMs, isDisrupted, LEDGER_KEY, NODE_POOL, type NodePoolSpec, nodePoolOf, SECOND } from './facts.js';
+import { Downtime } from './downtime.js';
+import {
+  agentPoolOf,
+  durationMs,
+  isDisrupted,
+  LEDGER_KEY,
+  NODE_POOL,
+  type NodePoolSpec,
+  nodePoolOf,
+  SECOND,
+} from './facts.js';
 import { Orders } from './orders.js';
 import { Ownership } from './ownership.js';
 
@@ -27,18 +38,26 @@ export class Witness {
   readonly orders: Orders;
   /** Every NodePool that there has been. */
   readonly nodePoolNames = new Set<string>();
-  /** The nodes whose repair the app has begun. */
-  readonly repaired = new Set<string>();
+  readonly downtime: Downtime;
+  /** The VMs that the app has bought for its own pools. */
+  readonly bought = new Set<string>();
+  /** By node, the reasons to leave that were true when it was last tainted. */
+  readonly causesAtTaint = new Map<string, string[]>();
+  /** The nodes that joined while some node was out of date. */
+  readonly possibleCanaries = new Set<string>();
   readonly startMs: number;
   ledgerLostAtMs = -Infinity;
-  /** The last moment at which a fault could fail a call of the app's, or kill its handler. */
-  private hinderedAtMs = -Infinity;
+  sickVmsDeleted = 0;
+  /** The app may not read workloads, nor read or patch a single pod. */
+  hasOldRole = false;
+  private readonly hardenedAtBirth = new Map<string, boolean>();
+  private readonly joined = new Set<string>();
   private readonly deletedAtMs = new Map<string, number>();
   private readonly lifetimesMs = new Map<string, number>();
   private readonly reasons = new Map<string, string>();
   private readonly taintedAtMs = new Map<string, number>();
   private readonly warnings = new Map<string, Warning[]>();
-  private readonly reimagedAtMs = new Map<string, number>();
+  private readonly reimaged = new Set<string>();
   private readonly troubled = new Set<string>();
   private readonly aksListeners: ((write: JournalEntry) => void)[] = [];
   private lastRead = { text: '{}', ledger: {} };
@@ -50,18 +69,27 @@ export class Witness {
     this.azure = world.cluster().azure;
     this.ownership = new Ownership(world);
     this.orders = new Orders(world);
-    this.onAksWrite((write) => this.ownership.noteWrite(write));
+    this.downtime = new Downtime(world);
+    this.onAksWrite((write) => {
+      this.ownership.noteWrite(write);
+      if (write.action === 'create') this.hardenedAtBirth.set(write.pool, this.azure.profile.hardened);
+      if (!this.ownership.isForeignPool(write.pool)) for (const { name } of this.boughtBy(write)) this.bought.add(name);
+    });
+    this.azure.beforeVmDeleted(({ name }, cause) => {
+      if (cause !== 'vanished' && this.troubled.has(name)) this.sickVmsDeleted++;
+    });
     this.onChange('NodePool', ({ object }) => this.nodePoolNames.add(object.metadata.name));
     this.tapApi(this.kubernetes);
-    void this.followJournal(0);
+    this.followJournal(0);
     this.onChange('Node', ({ before, after }) => {
       if (!after) return;
       const { name, deletionTimestamp } = after.metadata;
+      if (isReady(after)) this.joined.add(name);
       if (!before) this.lifetimesMs.set(name, durationMs(this.nodePool(nodePoolOf(after))?.template.spec.expireAfter));
       if (deletionTimestamp && !before?.metadata.deletionTimestamp && !this.servingApp) this.noteDeletion(after);
       if (hasFallenSick(before, after)) this.troubled.add(name);
       if (isDisrupted(after) && !isDisrupted(before)) this.taintedAtMs.set(name, this.nowMs());
-      if (isDisrupted(before) && !isDisrupted(after)) this.reasons.delete(name);
+      if (isDisrupted(before) && !isDisrupted(after)) this.forgetDrain(name);
     });
   }
 
@@ -76,6 +104,11 @@ export class Witness {
 
   onAppChange<Kind extends string>(kind: Kind, listener: (change: Change<ObjectOf<Kind>>) => void): void {
     this.onChange(kind, (change) => this.servingApp && listener(change));
+  }
+
+  /** Inside a listener, whether the write is the app's. */
+  isAppWriting(): boolean {
+    return this.servingApp;
   }
 
   onTaint(listener: (node: Node) => void): void {
@@ -95,13 +128,43 @@ export class Witness {
     this.aksListeners.push(listener);
   }
 
+  /** The VMs that a write has just added. */
+  boughtBy({ action, pool, count, machines }: JournalEntry): Machine[] {
+    if (action !== 'create' && action !== 'update') return [];
+    const added = this.azure
+      .machines(pool)
+      .filter(({ name, state }) => !machines.includes(name) && state !== 'unallocated');
+    return added.slice(0, Math.max(0, count - machines.length));
+  }
+
+  vmsThatNeverJoined(): number {
+    return [...this.bought].filter((name) => !this.joined.has(name)).length;
+  }
+
+  buildOf(node: Node): Machine['build'] | undefined {
+    return this.azure.machines().find(({ name }) => name === node.metadata.name)?.build;
+  }
+
+  /** Hardening has been switched since the node's agent pool was made, whose settings no reimage renews. */
+  hasOldPool(node: Node): boolean {
+    return this.hardenedAtBirth.get(agentPoolOf(node) ?? '') === !this.azure.profile.hardened;
+  }
+
+  /** AKS holds the cluster's lock, is reimaging a pool, or has failed to. */
+  isAksRolling(): boolean {
+    const { clusterOperation, byName } = this.azure.agentPools;
+    return (
+      Boolean(clusterOperation) || [...byName.values()].some((pool) => pool.operation?.reimages || pool.upgradeFailed)
+    );
+  }
+
   newestRelease() {
     return this.world.azure.newestRelease;
   }
 
   /** AKS deleted the Node for a reimage, and a finalizer kept it. */
   wasReimaged(node: Node): boolean {
-    return this.reimagedAtMs.has(node.metadata.uid);
+    return this.reimaged.has(node.metadata.uid);
   }
 
   /** The node has at some time stopped being Ready, or had a deadlock. */
@@ -109,14 +172,14 @@ export class Witness {
     return this.troubled.has(node.metadata.name);
   }
 
-  /** When someone other than the app deleted the Node. AKS's deletion for a reimage seldom counts: see `noteMissed`. */
+  /** When someone other than the app deleted the Node. AKS's deletion for a reimage never counts. */
   deletionMs(node: Node): number | undefined {
     return this.deletedAtMs.get(node.metadata.name);
   }
 
-  /** When the node's drain began, if it was for this reason, even if someone has deleted the Node since. */
-  drainMs({ metadata: { name } }: Node, reason: string): number {
-    return (this.reasons.get(name) === reason ? this.taintedAtMs.get(name) : undefined) ?? Infinity;
+  /** When the drain that is under way began. */
+  taintMs(node: Node): number {
+    return this.taintedAtMs.get(node.metadata.name) ?? Infinity;
   }
 
   /** Whoever warns the app tells the witness too. */
@@ -135,7 +198,7 @@ export class Witness {
     return this.lifetimesMs.get(node.metadata.name) ?? Infinity;
   }
 
-  /** Why the node is leaving. Only `Deleted` is known at first hand; the rest is the ledger's word. */
+  /** Why the node is leaving. Only `Deleted` is known at first hand; the rest is the ledger's word: see `groundsFor`. */
   reasonFor(node: Node): string | undefined {
     return this.deletionMs(node) === undefined ? this.reasons.get(node.metadata.name) : 'Deleted';
   }
@@ -172,15 +235,17 @@ export class Witness {
     return this.azure.machines().some(({ name, state }) => name === nodeName && state === 'running');
   }
 
-  async ledger(): Promise<{ launches?: { id: string }[]; moves?: StoredMove[] }> {
-    const text = (await this.world.store.read(LEDGER_KEY))?.text ?? '{}';
+  ledger(): { launches?: { id: string }[]; moves?: StoredMove[] } {
+    const text = this.world.store.peek(LEDGER_KEY) ?? '{}';
     if (text !== this.lastRead.text) this.lastRead = { text, ledger: JSON.parse(text) };
     return this.lastRead.ledger;
   }
 
-  restartHost(): Promise<void> {
-    this.hinderedAtMs = this.nowMs();
-    return this.world.restartHost();
+  /** Takes away what an installation's role did not grant before it had to read workloads and surge pods. */
+  keepOldRole(): void {
+    this.hasOldRole = true;
+    for (const resource of ['deployments', 'replicasets', 'statefulsets']) this.kubernetes.deny({ resource });
+    for (const verb of ['get', 'patch']) this.kubernetes.deny({ verb, resource: 'pods' });
   }
 
   loseLedger(): Promise<void> {
@@ -195,24 +260,16 @@ export class Witness {
 
   private noteDeletion({ metadata: { name, uid } }: Node): void {
     const vm = this.azure.machines().find((machine) => machine.name === name);
-    if (vm?.state === 'booting' || vm?.state === 'stuck') this.reimagedAtMs.set(uid, this.nowMs());
+    if (vm?.state === 'booting' || vm?.state === 'stuck') this.reimaged.add(uid);
     else this.deletedAtMs.set(name, this.nowMs());
   }
 
-  /**
-   * Faults can keep the app from letting go of a reimaged Node until its kubelet is back. That would not register
-   * again, so from then on the Node is as good as deleted.
-   */
-  private noteMissed(node: Node): void {
-    const atMs = this.reimagedAtMs.get(node.metadata.uid) ?? Infinity;
-    const { name } = node.metadata;
-    if (this.hinderedAtMs >= atMs && this.hasRunningVm(name)) this.deletedAtMs.set(name, atMs);
+  private forgetDrain(name: string): void {
+    for (const record of [this.reasons, this.taintedAtMs, this.causesAtTaint]) record.delete(name);
   }
 
-  private async followJournal(seen: number): Promise<void> {
-    const rates = [this.kubernetes.faults, this.world.azure.faults].flatMap(Object.values);
-    if (rates.some(Boolean)) this.hinderedAtMs = this.nowMs();
-    await this.orders.refresh();
+  private followJournal(seen: number): void {
+    this.orders.refresh();
     const { journal } = this.azure;
     for (const write of journal.slice(seen)) for (const listener of this.aksListeners) listener(write);
     const { length } = journal;
@@ -223,7 +280,7 @@ export class Witness {
   private tapApi(kubernetes: BuiltInCluster): void {
     const serve = kubernetes.handle;
     const handle: typeof serve = async (request) => {
-      if (request.method !== 'GET') await Promise.all([this.noteReasons(), this.orders.refresh()]);
+      if (request.method !== 'GET') this.readRecords();
       this.servingApp = true;
       try {
         return serve(request);
@@ -234,13 +291,13 @@ export class Witness {
     Object.assign(kubernetes, { handle });
   }
 
-  private async noteReasons(): Promise<void> {
-    for (const { reason, sources } of (await this.ledger()).moves ?? []) {
-      if (reason === 'Unhealthy') for (const { node } of sources) this.repaired.add(node);
-      for (const { node: name } of sources) {
-        const node = this.kubernetes.get('Node', name);
-        if (reason !== 'Deleted') this.reasons.set(name, reason);
-        else if (node) this.noteMissed(node);
+  private readRecords(): void {
+    this.orders.refresh();
+    for (const name of this.reasons.keys()) if (!this.taintedAtMs.has(name)) this.reasons.delete(name);
+    for (const { reason, sources } of this.ledger().moves ?? []) {
+      for (const { node } of sources) {
+        if (reason === 'Deleted') this.reasons.delete(node);
+        else this.reasons.set(node, reason);
       }
     }
   }

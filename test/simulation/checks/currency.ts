@@ -1,5 +1,6 @@
-import { controllerOf, isReady, type Node, type Pod } from '../../../emulator/kubernetes/state/objects.js';
+import type { Node, Pod } from '../../../emulator/kubernetes/state/objects.js';
 import { isProtected, isWork, nodePoolOf, REVISION, vCpusOf } from '../facts.js';
+import { appOf, budgetFloor, canSurge, isBare, replicasOf, rollingFloor, runsOnce, workloadOf } from '../replicas.js';
 import type { Witness } from '../witness.js';
 
 /** The nodes that are out of date although nothing keeps them, each with what is old about it. */
@@ -25,47 +26,57 @@ export function lagOf(witness: Witness, node: Node): string | undefined {
   return labels[REVISION] === wanted ? undefined : "lacks its template's label";
 }
 
-function isKept(witness: Witness, node: Node): boolean {
+export function isKept(witness: Witness, node: Node): boolean {
   const pods = witness.kubernetes.podsOn(node.metadata.name).filter(isWork);
   return isProtected(node) || pods.some((pod) => cannotMove(witness, pod)) || isAtLimit(witness, node);
 }
 
 /** The newest image is untried, and every node whose pods could try it is kept, or the pods shun its canaries. */
 function hasNoCanary(witness: Witness): boolean {
-  if (areCanariesShunned(witness) && !hasPassedCanary(witness)) return true;
   const nodes = witness.ownNodes();
-  const serves = (pod: Pod) => isWork(pod) && ![undefined, 'Job'].includes(controllerOf(pod)?.kind);
+  const serves = (pod: Pod) => isWork(pod) && !isBare(witness, pod) && !runsOnce(pod);
   const old = nodes.filter((node) => lagOf(witness, node)?.includes('old image'));
   const loaded = old.filter(({ metadata }) => witness.kubernetes.podsOn(metadata.name).some(serves));
-  // AKS's own upgrade, or a trial that was cut short, leaves the image on nodes with no verdict.
-  const isUntried = old.length === nodes.length || !hasPassedCanary(witness);
-  return isUntried && loaded.length > 0 && loaded.every((node) => isKept(witness, node));
+  const isTried = nodes.some(
+    (node) => !old.includes(node) && witness.kubernetes.podsOn(node.metadata.name).some(serves),
+  );
+  if (isTried) return false;
+  return areCanariesShunned(witness) || (loaded.length > 0 && loaded.every((node) => isKept(witness, node)));
 }
 
-function areCanariesShunned({ kubernetes }: Witness): boolean {
-  return kubernetes.list('Event').some(({ message }) => String(message).includes('two canaries got no pod'));
+/** Two possible canaries have come and gone. The app must also have said so. */
+function areCanariesShunned(witness: Witness): boolean {
+  const { kubernetes, possibleCanaries } = witness;
+  return (
+    [...possibleCanaries].filter((name) => !kubernetes.get('Node', name)).length >= 2 &&
+    kubernetes.list('Event').some(({ message }) => String(message).includes('two canaries got no pod'))
+  );
 }
 
-function hasPassedCanary(witness: Witness): boolean {
-  const { name } = witness.newestRelease();
-  return witness.kubernetes
-    .list('Event')
-    .some(({ reason, message }) => reason === 'CanaryPassed' && String(message).endsWith(`-${name}`));
+function cannotMove(witness: Witness, pod: Pod): boolean {
+  return isPinned(witness, pod) || isBare(witness, pod) || runsOnce(pod) || isShortOfRoom(witness, pod);
 }
 
-/** A budget that is closed by pods which a bad image broke is no excuse. */
-function cannotMove({ kubernetes }: Witness, pod: Pod): boolean {
-  const app = pod.metadata.labels?.app ?? '';
-  const isBroken = (other: Pod) =>
-    other.metadata.labels?.app === app && other.status.phase === 'Running' && !isReady(other);
-  const isClosed =
-    kubernetes.get('PodDisruptionBudget', app)?.status.disruptionsAllowed === 0 &&
-    !kubernetes.list('Pod').some(isBroken);
-  return isProtected(pod) || [undefined, 'Job'].includes(controllerOf(pod)?.kind) || isClosed;
+/** Its owner forbids its eviction, even with every replica Ready: by an annotation, or a budget that no surge opens. */
+export function isPinned(witness: Witness, pod: Pod): boolean {
+  const workload = workloadOf(witness, pod);
+  if (!workload) return isProtected(pod);
+  const { replicas = 0 } = workload.spec;
+  const atMost = replicas === 1 && canSurge(witness, workload) ? 2 : replicas;
+  return isProtected(pod) || (budgetFloor(witness, workload) ?? 0) >= atMost;
+}
+
+/** Its workload has no replica to spare while others wait for a node. Whether they should is checked apart. */
+function isShortOfRoom(witness: Witness, pod: Pod): boolean {
+  const workload = workloadOf(witness, pod);
+  const replicas = replicasOf(witness, appOf(pod));
+  const placed = replicas.filter(({ spec }) => spec.nodeName).length;
+  if (!workload || placed === replicas.length) return false;
+  return placed <= Math.max(1, budgetFloor(witness, workload) ?? rollingFloor(workload));
 }
 
 /** A replacement comes first, so it needs room beside the node. */
-function isAtLimit(witness: Witness, node: Node): boolean {
+export function isAtLimit(witness: Witness, node: Node): boolean {
   const { limits } = witness.nodePool(nodePoolOf(node)) ?? {};
   const machines = witness.machinesOf(nodePoolOf(node)!);
   const vCpus = machines.reduce((sum, { size }) => sum + vCpusOf(size), Number(node.status.capacity?.cpu));

@@ -3,57 +3,82 @@ import { isSpot, isWork, MINUTE, NOTICE_MS, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
 import { lagOf } from './currency.js';
 import type { Fail } from './index.js';
+import { ailmentOf } from './repairs.js';
 import { isAskedToLeave, isForcedMigration } from './requests.js';
 
 /** How long after its deadline a warning may still be acted on. */
-const WARNING_LIFE_MS = 5 * MINUTE + NOTICE_MS;
+export const WARNING_LIFE_MS = 5 * MINUTE + NOTICE_MS;
+/** Expiry is staggered over the last part of a node's life. */
+const EARLIEST_EXPIRY_SHARE = 0.9;
+const UNBUDGETED = ['Deleted', 'Unhealthy', 'Evicted', 'Maintenance', 'Rejected', 'ScaledDown'];
 
-/** Reasons to leave that no budget holds, each with what must be true of the node. Repairs have a check of their own. */
-const EXCUSES: Record<string, (witness: Witness, node: Node) => boolean> = {
+/** Each reason to leave that is no mere saving, with what must really be true of the node. */
+const CAUSES: Record<string, (witness: Witness, node: Node) => boolean> = {
+  Deleted: (witness, node) => witness.deletionMs(node) !== undefined,
+  Unhealthy: (witness, node) => witness.nowMs() >= (ailmentOf(witness, node)?.dueMs ?? Infinity),
   Evicted: (witness, node) =>
     isSpot(node) &&
     (!witness.hasRunningVm(node.metadata.name) || (!isReady(node) && witness.deadlineMs(node, 'Preempt') > 0)),
   Maintenance: (witness, node) => witness.nowMs() < witness.deadlineMs(node, 'Redeploy', 'Terminate') + WARNING_LIFE_MS,
   Rejected: (witness, node) =>
-    isSpareCanary(witness, node) ||
-    witness.wasTroubled(node) ||
-    witness.azure
-      .machines()
-      .some(({ name, build }) => name === node.metadata.name && build.release.atMs >= witness.startMs) ||
-    witness.kubernetes.podsOn(node.metadata.name).some((pod) => !isReady(pod)),
+    witness.buildOf(node)?.release.fault !== undefined ||
+    (witness.possibleCanaries.has(node.metadata.name) && (witness.wasTroubled(node) || isOfNoUse(witness, node))),
   ScaledDown: (witness, node) =>
     witness.nodesOf(nodePoolOf(node)).length > (witness.nodePool(nodePoolOf(node))?.replicas ?? Infinity),
+  Rebalanced: (witness, node) => witness.nodePool(nodePoolOf(node))?.replicas !== undefined,
+  Migrated: isAskedToLeave,
+  Drifted: isOutdated,
+  Expired: (witness, node) =>
+    witness.wasReimaged(node) ||
+    witness.nowMs() - Date.parse(node.metadata.creationTimestamp) >= EARLIEST_EXPIRY_SHARE * witness.lifetimeMs(node),
 };
 
-/** It joined while an upgrade ran, and has no workload's pod or is out of date itself. */
-function isSpareCanary(witness: Witness, node: Node): boolean {
-  const { orders, kubernetes } = witness;
-  const { metadata } = node;
-  const bornMs = Date.parse(metadata.creationTimestamp);
-  const isUpgrades = orders.runs.some(
-    ({ type, requestedAtMs, ended }) =>
-      type === 'upgrade' && requestedAtMs <= bornMs && bornMs <= (ended?.atMs ?? Infinity),
-  );
-  return isUpgrades && (!kubernetes.podsOn(metadata.name).some(isWork) || lagOf(witness, node) !== undefined);
+function isOutdated(witness: Witness, node: Node): boolean {
+  return lagOf(witness, node) !== undefined || witness.hasOldPool(node);
 }
 
-export function isUnbudgeted(reason: string | undefined): boolean {
-  return reason === 'Deleted' || reason === 'Unhealthy' || (reason ?? '') in EXCUSES;
+/** A canary proves nothing if it has no workload's pod, has one that is not Ready, or is out of date itself. */
+function isOfNoUse(witness: Witness, node: Node): boolean {
+  const pods = witness.kubernetes.podsOn(node.metadata.name);
+  return !pods.some(isWork) || !pods.every(isReady) || isOutdated(witness, node);
 }
 
-/** `terminationGracePeriod` lets an upgrade take a node that it would otherwise leave alone, and `force` a migration. */
+function causesOf(witness: Witness, node: Node): string[] {
+  return Object.keys(CAUSES).filter((reason) => CAUSES[reason]!(witness, node));
+}
+
+/**
+ * The reasons to leave that the facts bear out, now or when the node was tainted. The ledger's word only narrows them:
+ * a node that it says leaves for one reason is not excused by another.
+ */
+export function groundsFor(witness: Witness, node: Node): string[] {
+  const claimed = witness.reasonFor(node);
+  const causes = [...causesOf(witness, node), ...(witness.causesAtTaint.get(node.metadata.name) ?? [])];
+  return causes.filter((cause) => (claimed ?? cause) === cause);
+}
+
+export function isUnbudgeted(witness: Witness, node: Node): boolean {
+  return groundsFor(witness, node).some((reason) => UNBUDGETED.includes(reason));
+}
+
+/** `terminationGracePeriod` lets an upgrade or expiry take a node that it would otherwise leave, and `force` a migration. */
 export function isForcedMove(witness: Witness, node: Node): boolean {
   const { terminationGracePeriod } = witness.nodePool(nodePoolOf(node))?.template.spec ?? {};
-  return (
-    (witness.reasonFor(node) === 'Drifted' && terminationGracePeriod !== undefined) || isForcedMigration(witness, node)
-  );
+  const isDue = groundsFor(witness, node).some((reason) => reason === 'Drifted' || reason === 'Expired');
+  return (isDue && terminationGracePeriod !== undefined) || isForcedMigration(witness, node);
 }
 
-/** The ledger's word neither lifts a budget nor stands for an operator's request, unless the facts bear it out. */
+/** The reason that the ledger gives for a taint is true. Repairs have a check of their own. */
 export function checkExcuses(witness: Witness, fail: Fail): void {
+  witness.onChange('Node', ({ before, after }) => {
+    const isUpgradeDue = () => witness.ownNodes().some((node) => isOutdated(witness, node));
+    if (after && !before && isUpgradeDue()) witness.possibleCanaries.add(after.metadata.name);
+  });
   witness.onTaint((node) => {
+    const causes = causesOf(witness, node);
+    witness.causesAtTaint.set(node.metadata.name, causes);
     const reason = witness.reasonFor(node) ?? '';
-    if ((reason === 'Migrated' ? isAskedToLeave : EXCUSES[reason])?.(witness, node) === false)
+    if (reason in CAUSES && reason !== 'Unhealthy' && !causes.includes(reason))
       fail(`node ${node.metadata.name} was tainted as ${reason} without cause`);
   });
 }

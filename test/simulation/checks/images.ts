@@ -1,8 +1,8 @@
-import type { JournalEntry } from '../../../emulator/azure/agent-pools.js';
 import type { Machine } from '../../../emulator/azure/pool.js';
 import { isReady } from '../../../emulator/kubernetes/state/objects.js';
-import { MINUTE, NOTICE_MS } from '../facts.js';
+import { isDisrupted, isWork, MINUTE, NOTICE_MS } from '../facts.js';
 import type { Witness } from '../witness.js';
+import { groundsFor } from './excuses.js';
 import type { Fail } from './index.js';
 
 /** With a life's timers, how long after its first Ready node the app may take to look at what that runs. */
@@ -28,7 +28,7 @@ export function checkBadImages(witness: Witness, fail: Fail): void {
   const isCanary = ({ name }: Machine) =>
     (boughtAtMs.get(name) ?? -Infinity) > Math.max(witness.ledgerLostAtMs, witness.orders.upgradeCancelledAtMs());
   witness.onAksWrite((write) => {
-    for (const { name, size, build } of boughtBy(witness, write)) {
+    for (const { name, size, build } of witness.boughtBy(write)) {
       const { release } = build;
       const isNews = write.atMs - release.atMs <= NOTICE_MS;
       const isBeforeBaseline = release.atMs < firstReadyAtMs && write.atMs < firstReadyAtMs + FIRST_LOOK_MS;
@@ -46,13 +46,9 @@ export function checkBadImages(witness: Witness, fail: Fail): void {
 function isLeaving(witness: Witness, { name, state }: Machine): boolean {
   if (state === 'stopped' || state === 'deallocated') return true;
   const node = witness.kubernetes.get('Node', name);
-  return node !== undefined && (witness.reasonFor(node) !== undefined || witness.deadlineMs(node, 'Preempt') > 0);
-}
-
-function boughtBy({ azure }: Witness, { action, pool, count, machines }: JournalEntry): Machine[] {
-  if (action !== 'create' && action !== 'update') return [];
-  const added = azure.machines(pool).filter(({ name, state }) => !machines.includes(name) && state !== 'unallocated');
-  return added.slice(0, Math.max(0, count - machines.length));
+  if (!node) return false;
+  const hasCause = witness.reasonFor(node) !== undefined && groundsFor(witness, node).length > 0;
+  return hasCause || isDisrupted(node) || witness.deadlineMs(node, 'Preempt') > 0;
 }
 
 /** An idle pool on the image that the cluster began with, if a node shows that it works, or a snapshot of a good one, in the same VM family. */
@@ -69,10 +65,22 @@ function hasSource(witness: Witness, size: string, approved: string): boolean {
 
 const familyOf = (size: string) => size.charAt('Standard_'.length);
 
-/** AKS deletes a Node in order to reimage its VM. That is no request to remove the VM. */
+/**
+ * AKS deletes a Node in order to reimage its VM. That is no request to remove the VM. Once its kubelet is back, letting
+ * the Node go would kill its pods, since a kubelet registers only once.
+ */
 export function checkReimages(witness: Witness, fail: Fail): void {
   witness.onTaint((node) => {
-    if (witness.wasReimaged(node) && witness.reasonFor(node) === undefined && witness.hasRunningVm(node.metadata.name))
-      fail(`node ${node.metadata.name} was taken for deleted because AKS reimaged it`);
+    const { name } = node.metadata;
+    const isTakenForDeleted = witness
+      .ledger()
+      .moves?.some(({ reason, sources }) => reason === 'Deleted' && sources.some((source) => source.node === name));
+    if (isTakenForDeleted && witness.wasReimaged(node) && witness.hasRunningVm(name))
+      fail(`node ${name} was taken for deleted because AKS reimaged it`);
+  });
+  witness.onAppChange('Node', ({ object, after }) => {
+    const { name } = object.metadata;
+    if (!after && isReady(object) && witness.hasRunningVm(name) && witness.kubernetes.podsOn(name).some(isWork))
+      fail(`Node ${name} was removed from under its running pods`);
   });
 }

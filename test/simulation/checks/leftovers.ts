@@ -1,8 +1,9 @@
-import type { Node, Pod } from '../../../emulator/kubernetes/state/objects.js';
+import { controllerOf, isReady, type Node, type Pod } from '../../../emulator/kubernetes/state/objects.js';
 import { requestsOf } from '../../../emulator/kubernetes/state/resources.js';
 import { WORK_QUEUE } from '../../../shared/work.js';
 import {
   CAPACITY_TYPE,
+  isExcluded,
   isProtected,
   isWork,
   MIN_NODES,
@@ -13,31 +14,32 @@ import {
   vCpusOf,
   zoneOf,
 } from '../facts.js';
+import { workloadOf } from '../replicas.js';
 import type { Witness } from '../witness.js';
-import { outdatedNodes } from './currency.js';
+import { isKept, outdatedNodes } from './currency.js';
 import { ailmentOf } from './repairs.js';
 
-const OWN_TAINT = /^(joiner|karpenter\.sh)\//;
+const OWN_KEY = /^(joiner|karpenter\.sh)\//;
 const PASSING_ANNOTATIONS = ['move', 'cordoned', 'eviction-deadline', 'maintenance-deadline'].map(
   (name) => `joiner/${name}`,
 );
 const ZONES = ['eastus-1', 'eastus-2', 'eastus-3'];
-const EXCLUDED_FROM_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
 /** The sizes on offer in a life, and the millicores that AKS and the DaemonSets take of any, rounded up. */
 const VCPUS_ON_OFFER = [2, 4, 8];
 const OVERHEAD_MILLICORES = { standard: 400, hardened: 500 };
 
 /** All that a settled cluster must not have. */
-export async function findLeftovers(witness: Witness): Promise<string[]> {
+export function findLeftovers(witness: Witness): string[] {
   return [
     ...strandedPods(witness),
+    ...witness.kubernetes.list('Pod').flatMap((pod) => podLeftovers(witness, pod)),
     ...witness.ownNodes().flatMap((node) => nodeLeftovers(witness, node)),
     ...witness.kubernetes.list('Node').flatMap(markLeftovers),
     ...[...witness.nodePoolNames].flatMap((name) => nodePoolLeftovers(witness, name)),
     ...(witness.azure.napEnabled ? ['managed NAP is on'] : []),
     ...outdatedNodes(witness).map(({ node, lag }) => `node ${node.metadata.name} ${lag}`),
     ...poolLeftovers(witness),
-    ...(await workLeftovers(witness)),
+    ...workLeftovers(witness),
   ];
 }
 
@@ -49,14 +51,31 @@ function strandedPods(witness: Witness): string[] {
     .map(({ metadata }) => `pod ${metadata.name} does not run`);
 }
 
-/** Every NodePool of a life offers all zones, and CPU is what its pods run short of. So a new node is enough. */
+function podLeftovers(witness: Witness, pod: Pod): string[] {
+  const { name, labels = {} } = pod.metadata;
+  const isReleased =
+    workloadOf(witness, pod) && (!controllerOf(pod) || Object.keys(labels).some((key) => OWN_KEY.test(key)));
+  return [
+    isWork(pod) && pod.status.phase === 'Running' && !isReady(pod) && 'is not Ready',
+    isReleased && 'is still released from its ReplicaSet',
+  ].flatMap((problem) => (problem ? [`pod ${name} ${problem}`] : []));
+}
+
+/**
+ * Every NodePool of a life offers all zones, and CPU is what its pods run short of. So a new node is enough. Only VMs
+ * that work count against a limit: the app is to get the dead ones out of the way.
+ */
 function isPlaceable(witness: Witness, { spec }: Pod): boolean {
   const millicores =
     requestsOf(spec).get('cpu')! + OVERHEAD_MILLICORES[witness.azure.profile.hardened ? 'hardened' : 'standard'];
   const vCpus = VCPUS_ON_OFFER.find((size) => size * 1000 >= millicores);
   return witness.kubernetes.list('NodePool').some(({ metadata: { name } }) => {
     const { replicas, limits, template } = witness.nodePool(name)!;
-    const machines = witness.machinesOf(name);
+    const working = witness
+      .nodesOf(name)
+      .filter(isReady)
+      .map(({ metadata }) => metadata.name);
+    const machines = witness.machinesOf(name).filter((machine) => working.includes(machine.name));
     const capacityTypes = template.spec.requirements.find(({ key }) => key === CAPACITY_TYPE)?.values;
     const taints = [...(template.spec.taints ?? []), ...(capacityTypes?.join() === 'spot' ? [SPOT_TAINT] : [])];
     return (
@@ -70,29 +89,35 @@ function isPlaceable(witness: Witness, { spec }: Pod): boolean {
   });
 }
 
-function nodeLeftovers(witness: Witness, node: Node): string[] {
-  const { name, deletionTimestamp } = node.metadata;
+/** A setting keeps the node even when it has no pod. */
+export function isKeptEmpty(witness: Witness, node: Node): boolean {
   const nodePool = nodePoolOf(node);
-  const isKept =
+  return (
     isProtected(node) ||
     witness.nodePool(nodePool)?.disruption?.consolidateAfter === 'Never' ||
     witness.nodePool(nodePool)?.replicas !== undefined ||
-    witness.nodesOf(nodePool).length <= Number(witness.setting(nodePool, MIN_NODES) ?? 0);
+    witness.nodesOf(nodePool).length <= Number(witness.setting(nodePool, MIN_NODES) ?? 0)
+  );
+}
+
+/** A Node that a reimage left marked as deleted stays for the same reasons as one that is out of date. */
+function nodeLeftovers(witness: Witness, node: Node): string[] {
+  const { name, deletionTimestamp } = node.metadata;
   return [
     !witness.hasRunningVm(name) && 'has no machine',
-    deletionTimestamp && 'is still being deleted',
+    deletionTimestamp && !(witness.wasReimaged(node) && isKept(witness, node)) && 'is still being deleted',
     ailmentOf(witness, node) && 'is unhealthy',
-    !isKept && !witness.kubernetes.podsOn(name).some(isWork) && 'is empty',
+    !isKeptEmpty(witness, node) && !witness.kubernetes.podsOn(name).some(isWork) && 'is empty',
   ].flatMap((problem) => (problem ? [`node ${name} ${problem}`] : []));
 }
 
 /** A migration marks foreign nodes too. */
 function markLeftovers(node: Node): string[] {
-  const { name, labels = {}, annotations = {} } = node.metadata;
+  const { name, annotations = {} } = node.metadata;
   return [
     node.spec.unschedulable && 'is cordoned',
-    EXCLUDED_FROM_BALANCERS in labels && 'is excluded from load balancers',
-    ...(node.spec.taints ?? []).map(({ key }) => OWN_TAINT.test(key) && `has the taint ${key}`),
+    isExcluded(node) && 'is excluded from load balancers',
+    ...(node.spec.taints ?? []).map(({ key }) => OWN_KEY.test(key) && `has the taint ${key}`),
     ...PASSING_ANNOTATIONS.map((key) => key in annotations && `has the annotation ${key}`),
   ].flatMap((problem) => (problem ? [`node ${name} ${problem}`] : []));
 }
@@ -138,9 +163,9 @@ function poolLeftovers(witness: Witness): string[] {
     );
 }
 
-async function workLeftovers(witness: Witness): Promise<string[]> {
+function workLeftovers(witness: Witness): string[] {
   const { host, broker, topic } = witness.world;
-  const { launches = [], moves = [] } = await witness.ledger();
+  const { launches = [], moves = [] } = witness.ledger();
   return [
     ...launches.map(({ id }) => `launch ${id} is in the ledger`),
     ...moves.map(({ id }) => `move ${id} is in the ledger`),
@@ -148,7 +173,7 @@ async function workLeftovers(witness: Witness): Promise<string[]> {
       .instances()
       .filter(({ status }) => status === 'Running' || status === 'Pending')
       .map(({ name, id }) => `orchestration ${name} ${id} is running`),
-    ...[...broker.deadLetters(WORK_QUEUE), ...topic.deadLetters()].map(
+    ...[...broker.deadLetters(WORK_QUEUE).slice(witness.downtime.deadLetters), ...topic.deadLetters()].map(
       (letter) => `dead letter ${JSON.stringify(letter)}`,
     ),
   ];

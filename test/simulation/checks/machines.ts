@@ -1,7 +1,8 @@
 import type { JournalEntry } from '../../../emulator/azure/agent-pools.js';
-import { conditionOf, isReady } from '../../../emulator/kubernetes/state/objects.js';
+import { conditionOf, isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
 import { isDisrupted, isWork, MINUTE, NODE_POOL, type NodePoolSpec, vCpusOf } from '../facts.js';
 import type { Witness } from '../witness.js';
+import { groundsFor } from './excuses.js';
 import type { Fail } from './index.js';
 import { isAskedToLeave, isAskedToWrite } from './requests.js';
 
@@ -98,7 +99,7 @@ export function checkForeignNodes(witness: Witness, fail: Fail): void {
   const isOutOfBounds = (node: Node) => ownership.isForeignNode(node) && !isAskedToLeave(witness, node);
   witness.onAppChange('Node', ({ object, before, after }) => {
     const { name } = object.metadata;
-    const isTidying = witness.reasonFor(object) === 'Migrated' && !witness.hasRunningVm(name);
+    const isTidying = groundsFor(witness, object).includes('Migrated') && !witness.hasRunningVm(name);
     const isGivenBack = after && !ownership.isNaps(after) && isDisrupted(before) && !isDisrupted(after);
     if (isOutOfBounds(object) && !isTidying && !isGivenBack) fail(`foreign node ${name} was changed`);
   });

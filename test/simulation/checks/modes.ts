@@ -1,7 +1,8 @@
-import type { Node } from '../../../emulator/kubernetes/state/objects.js';
+import { isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
 import { isDisrupted } from '../facts.js';
 import { MODES, type Mode } from '../orders.js';
 import type { Witness } from '../witness.js';
+import { groundsFor } from './excuses.js';
 import type { Fail } from './index.js';
 
 /** Any other reason to leave needs `active`. */
@@ -13,11 +14,14 @@ export function checkModes(witness: Witness, fail: Fail): void {
     const mode = witness.orders.mode();
     if (MODES.indexOf(mode) < MODES.indexOf(needed)) fail(`${what} in mode ${mode}`);
   };
-  // With no reason, the ledger was lost in the middle of a step, or a spot notice is being answered.
   const modeFor = (node: Node): Mode => {
-    const reason = witness.reasonFor(node);
-    if (reason === 'Migrated' && witness.orders.isMigrationHeld()) return 'active';
-    return reason ? (MODE_FOR[reason] ?? 'active') : 'provision-only';
+    const grounds = groundsFor(witness, node).filter(
+      (reason) => reason !== 'Migrated' || !witness.orders.isMigrationHeld(),
+    );
+    // A VM that is down, and that no move has taken, is swept up in any mode that buys.
+    const isDebris = !isReady(node) && witness.reasonFor(node) === undefined;
+    const needs = [...grounds.map((reason) => MODE_FOR[reason]), isDebris && 'provision-only'];
+    return MODES.find((mode) => needs.includes(mode)) ?? 'active';
   };
   const counts = new Map<string, number>();
   witness.onAksWrite(({ action, pool, count, machines }) => {

@@ -1,12 +1,10 @@
 import { CronExpressionParser } from 'cron-parser';
-import { isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
+import { isReady, type Node, readySinceMs } from '../../../emulator/kubernetes/state/objects.js';
 import { agentPoolOf, type Budget, durationMs, isDisrupted, isProtected, NOTICE_MS, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
-import { isForcedMove, isUnbudgeted } from './excuses.js';
+import { groundsFor, isForcedMove, isUnbudgeted } from './excuses.js';
 import type { Fail } from './index.js';
 
-/** Expiry is staggered over the last part of a node's life. */
-const EARLIEST_EXPIRY_SHARE = 0.9;
 const BUDGETED_AS: Record<string, string> = {
   Empty: 'Empty',
   Underutilized: 'Underutilized',
@@ -31,13 +29,11 @@ export function checkNodeBudgets(witness: Witness, fail: Fail): void {
   witness.onTaint((node) => {
     const { name } = node.metadata;
     const reason = witness.reasonFor(node);
-    if (isUnbudgeted(reason) || !witness.hasRunningVm(name)) return;
+    if (isUnbudgeted(witness, node) || !witness.hasRunningVm(name)) return;
     const nowMs = witness.nowMs();
     const isKnown = (sinceMs = Infinity) => sinceMs < nowMs - NOTICE_MS;
-    if (reason === 'Expired') {
-      const ageMs = nowMs - Date.parse(node.metadata.creationTimestamp);
-      if (ageMs < EARLIEST_EXPIRY_SHARE * witness.lifetimeMs(node)) fail(`node ${name} was expired early`);
-    } else if (isKnown(histories.get(name)?.protectedSinceMs) && !isForcedMove(witness, node))
+    const mayIgnoreProtection = groundsFor(witness, node).includes('Expired') || isForcedMove(witness, node);
+    if (isKnown(histories.get(name)?.protectedSinceMs) && !mayIgnoreProtection)
       fail(`protected node ${name} was tainted as ${reason}`);
 
     const peers = [...histories.values()].filter(
@@ -56,7 +52,7 @@ export function checkNodeBudgets(witness: Witness, fail: Fail): void {
     );
     const budgets = witness.nodePool(nodePoolOf(node))?.disruption?.budgets ?? [{ nodes: '10%' }];
     const inForce = budgets.filter((budget) => isActive(budget, nowMs) && isActive(budget, nowMs - NOTICE_MS));
-    const budgetedAs = reason ? [BUDGETED_AS[reason]!] : Object.values(BUDGETED_AS);
+    const budgetedAs = reason && reason in BUDGETED_AS ? [BUDGETED_AS[reason]!] : Object.values(BUDGETED_AS);
     const allowed = Math.max(...budgetedAs.map((each) => tightest(inForce, each, peers.length)));
     // A node that is down already costs nothing more.
     if (unavailable.length <= allowed || (nodePoolOf(node) && !isReady(node))) return;
@@ -80,13 +76,18 @@ function keepHistories(witness: Witness): Map<string, History> {
     const since = (holds: unknown, sinceMs?: number) => (holds ? (sinceMs ?? witness.nowMs()) : undefined);
     histories.set(node.metadata.name, {
       node,
-      downSinceMs: since(!isReady(node) || node.metadata.deletionTimestamp, old?.downSinceMs),
+      downSinceMs: since(!isReady(node) || isDeleted(node), old?.downSinceMs),
       protectedSinceMs: since(isProtected(node), old?.protectedSinceMs),
       taintedSinceMs: since(isDisrupted(node), old?.taintedSinceMs),
       goneAtMs: since(!after),
     });
   });
   return histories;
+}
+
+/** A Node that has turned Ready since its deletion may have been reimaged, and serves on. */
+function isDeleted(node: Node): boolean {
+  return Date.parse(node.metadata.deletionTimestamp ?? '') >= readySinceMs(node);
 }
 
 function tightest(budgets: Budget[], reason: string, nodes: number): number {
