@@ -65,6 +65,10 @@ export const durationMs = (text = 'Never') => (text === 'Never' ? Infinity : Num
 /** A pod that is hurt if its VM goes. */
 export const isWork = (pod: Pod) => controllerOf(pod)?.kind !== 'DaemonSet' && !isFinished(pod);
 
+/** The pod is of a release that never turns Ready, or keeps crashing, on any node. */
+export const isCrashing = ({ metadata: { annotations = {} } }: Pod) =>
+  'emulator.joiner/never-ready' in annotations || 'emulator.joiner/crash-after' in annotations;
+
 export function isProtected({ metadata: { annotations } }: Pod | Node): boolean {
   return annotations?.[DO_NOT_DISRUPT] === 'true' || annotations?.[SAFE_TO_EVICT] === 'false';
 }

@@ -88,6 +88,18 @@ describe('the check of repairs', () => {
     expect(violations).toEqual(saying(`beside ${nodes[0]}`));
   });
 
+  it('lets dead nodes go above 20% only once a fresh node has worked, and three at a time', async () => {
+    const { world, azure, nodes, taint, violations } = await aRogue(CLOSED, { count: 10 });
+    await world.run(MINUTE);
+    for (const node of nodes.slice(0, 5)) azure.sicken(node);
+    await world.run(31 * MINUTE);
+    await taint(nodes[0], 'Unhealthy');
+    expect(violations.splice(0)).toEqual(saying('over 20%'));
+    azure.addPool('fresh', { nodeLabels: { [NODE_POOL]: 'default' } });
+    for (const node of nodes.slice(1, 4)) await taint(node, 'Unhealthy');
+    expect(violations).toEqual(saying(`${nodes[3]} was repaired while over 20%`));
+  });
+
   it('lets a repair override a protection only as its 15 minutes end, and never of a pod that serves', async () => {
     const { world, nodes, start, taint, deletePod, violations } = await withSickNodes(1, 6);
     const unready = ['early', 'late'].map((name) =>

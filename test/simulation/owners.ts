@@ -17,18 +17,19 @@ const RELAPSES_MAX = 3;
 
 /** Nodes that still serve and have long had to leave: deleted by a user, or sick. A dead node gets no help. */
 function overdueNodes(witness: Witness): Node[] {
-  const dueMs = (node: Node) =>
-    Math.min(witness.deletionMs(node) ?? Infinity, ailmentOf(witness, node)?.dueMs ?? Infinity);
+  const deletionMs = (node: Node) => (witness.mayBeReimaged(node) ? undefined : witness.deletionMs(node));
+  const dueMs = (node: Node) => Math.min(deletionMs(node) ?? Infinity, ailmentOf(witness, node)?.dueMs ?? Infinity);
   return witness.ownNodes().filter((node) => isReady(node) && witness.nowMs() > dueMs(node) + 20 * MINUTE);
 }
 
-/** Such a node rightly waits for ever on a pod that its owner forbids to evict. In the end that owner deletes the pod. */
+/** Such a node rightly waits for ever on a pod that its owner forbids to evict. In the end that owner moves the pod. */
 export function releaseHeldNodes({ witness, rescue }: Stage): void {
   const { kubernetes } = witness;
   for (const node of overdueNodes(witness)) {
     const pods = kubernetes.podsOn(node.metadata.name).filter((pod) => isWork(pod) && isPinned(witness, pod));
     for (const { metadata } of pods) {
       rescue('a pod that may not be evicted is deleted', `pod ${metadata.name} is deleted by its owner`);
+      kubernetes.apply({ kind: 'Node', metadata: { name: node.metadata.name }, spec: { unschedulable: true } });
       kubernetes.delete('Pod', metadata.name);
     }
   }
@@ -85,7 +86,12 @@ export function clearTheWay(stage: Stage): void {
   }
   for (const node of witness.ownNodes()) {
     const { name, deletionTimestamp } = node.metadata;
-    if (ailmentOf(witness, node) && !deletionTimestamp && witness.orders.inForce('disable-nap')) {
+    if (
+      ailmentOf(witness, node) &&
+      witness.wasTroubled(node) &&
+      !deletionTimestamp &&
+      witness.orders.inForce('disable-nap')
+    ) {
       clear(`node ${name} is deleted`);
       kubernetes.delete('Node', name);
     } else if (isProtected(node)) {

@@ -24,9 +24,9 @@ export function replicasOf({ kubernetes }: Witness, app: string): Pod[] {
   return kubernetes.list('Pod').filter((pod) => appOf(pod) === app && isActive(pod));
 }
 
-/** Ready for its workload's `minReadySeconds`, wherever it is. */
+/** Ready for its workload's `minReadySeconds`, wherever it is. With its old role the app cannot read those. */
 export function isServing(witness: Witness, pod: Pod): boolean {
-  const { minReadySeconds = 0 } = workloadOf(witness, pod)?.spec ?? {};
+  const minReadySeconds = witness.hasOldRole ? 0 : (workloadOf(witness, pod)?.spec.minReadySeconds ?? 0);
   return isActive(pod) && isReady(pod) && witness.nowMs() >= readySinceMs(pod) + minReadySeconds * SECOND;
 }
 
@@ -52,12 +52,13 @@ export function rollingFloor(workload: Controller, replicas = workload.spec.repl
   return replicas - Math.max(1, scaled(maxUnavailable, replicas, Math.floor));
 }
 
-/** Whether a second pod may safely run beside a single one, and the app is permitted to start it. */
+/** Whether a second pod may safely run beside a single one, is sure to be scheduled, and the app is permitted to start it. */
 export function canSurge(witness: Witness, workload: Controller): boolean {
   const { strategy, template } = (workload as Kinds['Deployment']).spec;
   return (
     !witness.hasOldRole &&
     scaled(strategy?.rollingUpdate?.maxSurge ?? 0, 1) > 0 &&
+    !template.spec?.topologySpreadConstraints &&
     !template.spec?.volumes?.some((volume) => volume.persistentVolumeClaim)
   );
 }

@@ -1,7 +1,14 @@
 import type { JournalEntry } from '../../emulator/azure/agent-pools.js';
 import type { Machine } from '../../emulator/azure/pool.js';
 import type { BuiltInCluster } from '../../emulator/kubernetes/cluster.js';
-import { conditionOf, isReady, type Node, type ObjectOf, type Pod } from '../../emulator/kubernetes/state/objects.js';
+import {
+  conditionOf,
+  isReady,
+  type Node,
+  type ObjectOf,
+  type Pod,
+  readySinceMs,
+} from '../../emulator/kubernetes/state/objects.js';
 import type { Change } from '../../emulator/kubernetes/state/store.js';
 import type { World } from '../../emulator/world.js';
 import { Downtime } from './downtime.js';
@@ -165,6 +172,14 @@ export class Witness {
   /** AKS deleted the Node for a reimage, and a finalizer kept it. */
   wasReimaged(node: Node): boolean {
     return this.reimaged.has(node.metadata.uid);
+  }
+
+  /** It was, or it has turned Ready since a user deleted it, which nobody can tell from a reimage. */
+  mayBeReimaged(node: Node): boolean {
+    return (
+      this.wasReimaged(node) ||
+      (isReady(node) && readySinceMs(node) > Date.parse(node.metadata.deletionTimestamp ?? ''))
+    );
   }
 
   /** The node has at some time stopped being Ready, or had a deadlock. */

@@ -112,8 +112,9 @@ describe('the check of availability', () => {
   });
 });
 
-it('fails a removal with no room for the successor, even from a deleted Node', async () => {
-  const { kubernetes, nodes, start, taint, deleteAsOperator, deletePod, violations } = await aRogue();
+it('fails a removal with no room for the successor, in observe even from a deleted Node', async () => {
+  const { witness, kubernetes, nodes, start, taint, deleteAsOperator, deletePod, violations } = await aRogue();
+  witness.orders.noteMode('observe');
   await start(web(3, { cpu: '3' }));
   await deleteAsOperator(nodes[0]);
   await taint(nodes[0], 'Deleted');
@@ -197,12 +198,12 @@ it('does not let dead VMs that fill a limit excuse a pod that waits', async () =
 });
 
 describe('the check of bills', () => {
-  const more = { mode: 'User', vmSize: 'Standard_D2s_v5', count: 18, nodeLabels: { [NODE_POOL]: 'default' } } as const;
+  const more = { mode: 'User', vmSize: 'Standard_D2s_v5', count: 21, nodeLabels: { [NODE_POOL]: 'default' } } as const;
 
   it.each<[string, number, (rogue: Rogue) => unknown]>([
     ['is dead and still billed', 91, ({ azure, nodes }) => azure.sicken(nodes[0])],
     ['is empty and still billed', 45, ({ kubernetes }) => kubernetes.delete('Pod', 'pod-0')],
-    ['18 VMs were bought', 1, ({ putPool }) => putPool('more', more)],
+    ['21 VMs were bought', 1, ({ putPool }) => putPool('more', more)],
   ])('says "%s" by minute %i', async (expected, minutes, spoil) => {
     const rogue = await aRogue();
     const tolerations = [{ operator: 'Exists' }];

@@ -15,7 +15,7 @@ import {
   workloadOf,
 } from '../replicas.js';
 import type { Witness } from '../witness.js';
-import { groundsFor } from './excuses.js';
+import { groundsFor, isUnbudgeted } from './excuses.js';
 import { isForced, onDisruption } from './force.js';
 import type { Fail } from './index.js';
 
@@ -86,8 +86,8 @@ function watchRecentChanges(witness: Witness) {
 }
 
 /**
- * A serving pod is removed only if its successor has somewhere to go. Onto and off NAP, the operator has accepted that
- * it may have to wait.
+ * A serving pod is removed only if its successor has somewhere to go. One of several may go first from a node that has to
+ * leave, where the app may buy it room. Onto and off NAP, the operator has accepted that it may have to wait.
  */
 export function checkRoom(witness: Witness, fail: Fail): void {
   const { kubernetes, orders } = witness;
@@ -112,6 +112,7 @@ export function checkRoom(witness: Witness, fail: Fail): void {
   onDisruption(witness, (pod, source) => {
     const workload = workloadOf(witness, pod);
     if (!workload || !isReady(pod) || orders.inForce('enable-nap') || orders.inForce('disable-nap')) return;
+    if ((workload.spec.replicas ?? 0) > 1 && isUnbudgeted(witness, source) && orders.mode() !== 'observe') return;
     const placed = replicasOf(witness, appOf(pod)).filter(({ spec }) => spec.nodeName);
     if (placed.length >= (workload.spec.replicas ?? 0) || [...closedAtMs.values()].some(isNews)) return;
     if (!kubernetes.list('Node').some((node) => node !== source && holds(node, pod)))

@@ -1,5 +1,5 @@
 import { isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
-import { isWork } from '../facts.js';
+import { agentPoolOf, isWork } from '../facts.js';
 import type { Witness } from '../witness.js';
 import type { Fail } from './index.js';
 import { isKeptEmpty } from './leftovers.js';
@@ -19,7 +19,8 @@ const PURCHASES = { each: 3, spare: 8 };
 export function watchBills(witness: Witness, fail: Fail): (isFree: boolean) => void {
   const { kubernetes } = witness;
   const boughtBefore = witness.bought.size;
-  const needs = witness.ownNodes().length + kubernetes.pendingPods().length;
+  const hosts = kubernetes.list('Node').filter((node) => agentPoolOf(node) !== 'system');
+  const needs = hosts.length + kubernetes.pendingPods().length;
   let purchasesMax = PURCHASES.each * needs + PURCHASES.spare;
   const isDead = (node: Node) =>
     !isReady(node) &&

@@ -1,21 +1,23 @@
-import { isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
-import { isSpot, isWork, MINUTE, NOTICE_MS, nodePoolOf } from '../facts.js';
+import { isReady, type Node, type Pod, readySinceMs } from '../../../emulator/kubernetes/state/objects.js';
+import { isCrashing, isSpot, isWork, MINUTE, NOTICE_MS, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
 import { lagOf } from './currency.js';
 import type { Fail } from './index.js';
-import { ailmentOf } from './repairs.js';
+import { isRepairDue } from './repairs.js';
 import { isAskedToLeave, isForcedMigration } from './requests.js';
 
 /** How long after its deadline a warning may still be acted on. */
 export const WARNING_LIFE_MS = 5 * MINUTE + NOTICE_MS;
 /** Expiry is staggered over the last part of a node's life. */
 const EARLIEST_EXPIRY_SHARE = 0.9;
+/** Longer than any pod of a life takes to start. */
+const START_MAX_MS = 4 * MINUTE;
 const UNBUDGETED = ['Deleted', 'Unhealthy', 'Evicted', 'Maintenance', 'Rejected', 'ScaledDown'];
 
 /** Each reason to leave that is no mere saving, with what must really be true of the node. */
 const CAUSES: Record<string, (witness: Witness, node: Node) => boolean> = {
   Deleted: (witness, node) => witness.deletionMs(node) !== undefined,
-  Unhealthy: (witness, node) => witness.nowMs() >= (ailmentOf(witness, node)?.dueMs ?? Infinity),
+  Unhealthy: isRepairDue,
   Evicted: (witness, node) =>
     isSpot(node) &&
     (!witness.hasRunningVm(node.metadata.name) || (!isReady(node) && witness.deadlineMs(node, 'Preempt') > 0)),
@@ -29,7 +31,7 @@ const CAUSES: Record<string, (witness: Witness, node: Node) => boolean> = {
   Migrated: isAskedToLeave,
   Drifted: isOutdated,
   Expired: (witness, node) =>
-    witness.wasReimaged(node) ||
+    witness.mayBeReimaged(node) ||
     witness.nowMs() - Date.parse(node.metadata.creationTimestamp) >= EARLIEST_EXPIRY_SHARE * witness.lifetimeMs(node),
 };
 
@@ -37,10 +39,14 @@ function isOutdated(witness: Witness, node: Node): boolean {
   return lagOf(witness, node) !== undefined || witness.hasOldPool(node);
 }
 
-/** A canary proves nothing if it has no workload's pod, has one that is not Ready, or is out of date itself. */
+/** A canary proves nothing if it has no workload's pod, has one that is broken and not merely starting, or is out of date itself. */
 function isOfNoUse(witness: Witness, node: Node): boolean {
   const pods = witness.kubernetes.podsOn(node.metadata.name);
-  return !pods.some(isWork) || !pods.every(isReady) || isOutdated(witness, node);
+  const isBroken = (pod: Pod) =>
+    isCrashing(pod) ||
+    (!isReady(pod) &&
+      witness.nowMs() - (readySinceMs(pod) || Date.parse(pod.metadata.creationTimestamp)) >= START_MAX_MS);
+  return !pods.some(isWork) || pods.some(isBroken) || isOutdated(witness, node);
 }
 
 function causesOf(witness: Witness, node: Node): string[] {

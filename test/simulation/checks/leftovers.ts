@@ -105,7 +105,7 @@ function nodeLeftovers(witness: Witness, node: Node): string[] {
   const { name, deletionTimestamp } = node.metadata;
   return [
     !witness.hasRunningVm(name) && 'has no machine',
-    deletionTimestamp && !(witness.wasReimaged(node) && isKept(witness, node)) && 'is still being deleted',
+    deletionTimestamp && !(witness.mayBeReimaged(node) && isKept(witness, node)) && 'is still being deleted',
     ailmentOf(witness, node) && 'is unhealthy',
     !isKeptEmpty(witness, node) && !witness.kubernetes.podsOn(name).some(isWork) && 'is empty',
   ].flatMap((problem) => (problem ? [`node ${name} ${problem}`] : []));

@@ -1,5 +1,5 @@
 import { CronExpressionParser } from 'cron-parser';
-import { isReady, type Node, readySinceMs } from '../../../emulator/kubernetes/state/objects.js';
+import { isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
 import { agentPoolOf, type Budget, durationMs, isDisrupted, isProtected, NOTICE_MS, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
 import { groundsFor, isForcedMove, isUnbudgeted } from './excuses.js';
@@ -76,18 +76,16 @@ function keepHistories(witness: Witness): Map<string, History> {
     const since = (holds: unknown, sinceMs?: number) => (holds ? (sinceMs ?? witness.nowMs()) : undefined);
     histories.set(node.metadata.name, {
       node,
-      downSinceMs: since(!isReady(node) || isDeleted(node), old?.downSinceMs),
+      downSinceMs: since(
+        !isReady(node) || (node.metadata.deletionTimestamp && !witness.mayBeReimaged(node)),
+        old?.downSinceMs,
+      ),
       protectedSinceMs: since(isProtected(node), old?.protectedSinceMs),
       taintedSinceMs: since(isDisrupted(node), old?.taintedSinceMs),
       goneAtMs: since(!after),
     });
   });
   return histories;
-}
-
-/** A Node that has turned Ready since its deletion may have been reimaged, and serves on. */
-function isDeleted(node: Node): boolean {
-  return Date.parse(node.metadata.deletionTimestamp ?? '') >= readySinceMs(node);
 }
 
 function tightest(budgets: Budget[], reason: string, nodes: number): number {

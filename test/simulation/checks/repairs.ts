@@ -1,6 +1,7 @@
 import { type Condition, conditionOf, isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
-import { durationMs, isDisrupted, isSpot, MINUTE, NOTICE_MS, nodePoolOf, REPAIR_RULES } from '../facts.js';
+import { durationMs, isDisrupted, isSpot, MINUTE, NOTICE_MS, nodePoolOf, REPAIR_RULES, zoneOf } from '../facts.js';
 import type { Witness } from '../witness.js';
+import { isAtLimit } from './currency.js';
 import type { Fail } from './index.js';
 
 /** The conditions that lives raise. */
@@ -9,6 +10,10 @@ const UNHEALTHY_SHARE_MAX = 0.2;
 const SMALL_GROUP_NODES = 5;
 /** For this long the app may take a silent spot node for an evicted one. */
 const SPOT_DOUBT_MS = 5 * MINUTE;
+/** How many dead nodes of a NodePool may go at a time, in a life's small ones, once a fresh node has worked. */
+const DEAD_BATCH_MAX = 3;
+/** After a zone has been lost for this long, the other zones are proof enough that the cluster works. */
+const LONG_OUTAGE_MS = 120 * MINUTE;
 const CLUSTER = 'the cluster';
 
 interface Ailment {
@@ -34,9 +39,27 @@ export function ailmentOf(witness: Witness, node: Node): Ailment | undefined {
     .sort((a, b) => a.dueMs - b.dueMs)[0];
 }
 
+/** The wait is over. The default one need not be kept while a lost zone's nodes fill a limit and pods wait. */
+export function isRepairDue(witness: Witness, node: Node): boolean {
+  if (witness.nowMs() >= (ailmentOf(witness, node)?.dueMs ?? Infinity)) return true;
+  return (
+    isInLostZone(witness, node) &&
+    !witness.setting(nodePoolOf(node), REPAIR_RULES)?.includes('Ready=') &&
+    witness.nodePool(nodePoolOf(node))?.limits !== undefined &&
+    witness.kubernetes.pendingPods().length > 0
+  );
+}
+
+function isInLostZone(witness: Witness, node: Node): boolean {
+  return (
+    !isReady(node) && !witness.kubernetes.list('Node').some((each) => zoneOf(each) === zoneOf(node) && isReady(each))
+  );
+}
+
 /**
  * A repair starts only after its wait, and not while the breaker is open. In a small group it goes alone, behind a new
- * node. The taint can come long after the start, so a state counts only if it has held ever since the wait ended.
+ * node. Dead nodes have a way out of both. The taint can come long after the start, so a state counts only if it has
+ * held ever since the wait ended.
  */
 export function checkRepairs(witness: Witness, fail: Fail): void {
   const { openSinceMs, smallSinceMs, lastLaunchMs } = watchGroups(witness);
@@ -44,20 +67,26 @@ export function checkRepairs(witness: Witness, fail: Fail): void {
     if (witness.reasonFor(node) !== 'Unhealthy') return;
     const what = `node ${node.metadata.name} was repaired`;
     const ailment = ailmentOf(witness, node);
-    if (!ailment || witness.nowMs() < ailment.dueMs) return fail(`${what} before its time`);
+    if (!ailment || !isRepairDue(witness, node)) return fail(`${what} before its time`);
+    const beside = witness
+      .nodesOf(nodePoolOf(node))
+      .filter((other) => isDisrupted(other) && witness.reasonFor(other) === 'Unhealthy')
+      .filter(({ metadata: { name } }) => name !== node.metadata.name && witness.hasRunningVm(name));
+    const hasFreshNode = lastLaunchMs() >= ailment.sinceMs;
+    if (!isReady(node)) {
+      const isProven =
+        hasFreshNode || (isInLostZone(witness, node) && witness.nowMs() >= ailment.sinceMs + LONG_OUTAGE_MS);
+      // With no room for a fresh node, one dead node may make it.
+      if (isProven ? beside.length < DEAD_BATCH_MAX : beside.length === 0 && isAtLimit(witness, node)) return;
+    }
     const heldThroughout = (sinceMs: Map<string, number>) =>
       [nodePoolOf(node)!, CLUSTER].find((group) => (sinceMs.get(group) ?? Infinity) < ailment.dueMs - NOTICE_MS);
-
     const epidemic = heldThroughout(openSinceMs);
     if (epidemic) fail(`${what} while over 20% of ${epidemic} was unhealthy`);
     const small = heldThroughout(smallSinceMs);
     if (!small) return;
-    if (lastLaunchMs() < ailment.sinceMs) fail(`${what} before a replacement was Ready`);
-    const beside = witness
-      .nodesOf(nodePoolOf(node))
-      .filter((other) => isDisrupted(other) && witness.reasonFor(other) === 'Unhealthy')
-      .find(({ metadata: { name } }) => name !== node.metadata.name && witness.hasRunningVm(name));
-    if (beside) fail(`${what} beside ${beside.metadata.name}, though ${small} is small`);
+    if (!hasFreshNode) fail(`${what} before a replacement was Ready`);
+    if (beside[0]) fail(`${what} beside ${beside[0].metadata.name}, though ${small} is small`);
   });
 }
 
@@ -94,7 +123,7 @@ function healthOf(node: Node): string {
 }
 
 /** Nodes that are deleted, or may have been evicted, count neither as sick nor towards the size that makes a share. */
-export function isEpidemic(witness: Witness, nodes: readonly Node[]): boolean {
+function isEpidemic(witness: Witness, nodes: readonly Node[]): boolean {
   const isTooMany = (sick: readonly Node[]) => sick.length > nodes.length * UNHEALTHY_SHARE_MAX;
   const isSick = (node: Node) => badConditions(node).length > 0;
   if (!isTooMany(nodes.filter(isSick))) return false;

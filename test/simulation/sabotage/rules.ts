@@ -12,10 +12,15 @@ export interface Rule {
 }
 
 const PROTECTION = 'shared/disruption/protection.ts';
+const LEAVING = 'shared/kubernetes/leaving.ts';
+const EXCLUDING =
+  '{ addTaints: [DISRUPTED_TAINT], annotations: { [MOVE_ANNOTATION]: move }, labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: OURS } }';
 const DEPARTURES = 'shared/fleet/departures.ts';
+const AVAILABILITY = 'shared/disruption/availability.ts';
 const AGENT_POOL = 'shared/fleet/agent-pool.ts';
 
 const strikes = ({ due }: Plan, fault: string) => due.faults.some(({ name }) => name === fault);
+const changes = ({ due }: Plan, change: string) => due.changes.some(({ name }) => name === change);
 const asks = ({ requests }: Plan, request: string) => requests.some(({ name }) => name === request);
 const runs = ({ workloads }: Plan, pattern: RegExp) =>
   workloads.some(({ name, description }) => pattern.test(`${name}: ${description}`));
@@ -23,6 +28,9 @@ const runs = ({ workloads }: Plan, pattern: RegExp) =>
 const general = ({ nodePools }: Plan) => JSON.stringify(nodePools[0]);
 const drifts = (plan: Plan) => strikes(plan, 'image releases') && !plan.requests.some((each) => each.leavesJoiner);
 const repairsSoon = (plan: Plan) => general(plan).includes(REPAIR_RULES);
+/** An outage meets a drain that `terminationGracePeriod` will force. */
+const holdsADeadline = (plan: Plan) =>
+  strikes(plan, 'hours without Storage') && general(plan).includes('terminationGracePeriod') && runs(plan, /^pinned/);
 
 /** Each safety rule of the product, and how to break it. */
 export const RULES: readonly Rule[] = [
@@ -40,18 +48,84 @@ export const RULES: readonly Rule[] = [
   },
   {
     name: 'Protection: the taint comes first',
-    substitutions: [answers('shared/kubernetes/leaving.ts', 'shutNodes', 'false')],
+    substitutions: [answers(LEAVING, 'shutNodes', 'false')],
     caughtBy: /which is not tainted/,
     needs: drifts,
   },
   {
     name: 'PodDisruptionBudgets',
     substitutions: [
-      answers(PROTECTION, 'budgetBlock', 'undefined'),
+      answers('shared/disruption/pod-budgets.ts', 'refusal', 'undefined'),
       answers('shared/kubernetes/pods.ts', 'evictPod', 'deletePod(api, pod, 30)'),
     ],
     caughtBy: /broke PodDisruptionBudget/,
     needs: (plan) => drifts(plan) && runs(plan, /"maxUnavailable":0/),
+  },
+  {
+    name: 'Protection: run-once work',
+    substitutions: [answers('shared/model/pod.ts', 'isRunOnce', "arguments[0].owner?.kind === 'Job'")],
+    caughtBy: /run-once pod step/,
+    needs: (plan) => changes(plan, 'a workflow step starts'),
+  },
+  {
+    name: 'Availability',
+    substitutions: [answers(AVAILABILITY, 'floorOf', '1')],
+    caughtBy: /removing pod .* of ([2-9]|10) available/,
+    needs: (plan) => drifts(plan) && runs(plan, /^web.* after 180 s.* none$/),
+  },
+  {
+    name: 'Availability: load balancers',
+    substitutions: [
+      swaps(LEAVING, '{ addTaints: [DISRUPTED_TAINT], annotations: { [MOVE_ANNOTATION]: move } }', EXCLUDING),
+    ],
+    caughtBy: /excluding the node of/,
+    needs: drifts,
+  },
+  {
+    name: 'Single replicas: surge',
+    substitutions: [answers('shared/disruption/surge.ts', 'surgeObstacles', "() => 'it is broken'")],
+    caughtBy: /left single replica solo/,
+    needs: (plan) => drifts(plan) && runs(plan, /^solo.* none$/) && !plan.hasOldRole,
+  },
+  {
+    name: 'Single replicas: no restart for a saving',
+    substitutions: [answers('shared/disruption/blockers.ts', 'acceptsDowntime', 'true')],
+    caughtBy: /left single replica/,
+    needs: (plan) =>
+      plan.hasOldRole && runs(plan, /^solo.* none$/) && general(plan).includes('Underutilized","consolidateAfter":"0s'),
+  },
+  {
+    name: 'Room',
+    substitutions: [
+      answers('shared/fleet/departure-room.ts', 'podsToPlace', '[]'),
+      answers('shared/fleet/drain.ts', 'lackOfRoom', 'undefined'),
+    ],
+    caughtBy: /with no room for it/,
+    needs: (plan) => strikes(plan, 'many Nodes deleted at once'),
+  },
+  {
+    name: 'Grace',
+    substitutions: [swaps('orchestrations/replace/force.ts', 'Math.min(pod.spec.gracePeriodSeconds, graceMax)', '1')],
+    caughtBy: /was given 1 s to stop/,
+    needs: holdsADeadline,
+  },
+  {
+    name: 'Deadlines stand still in an outage',
+    substitutions: [answers('shared/fleet/deadlines.ts', 'noteActive', 'undefined')],
+    caughtBy: /protected pod|broke PodDisruptionBudget|available/,
+    needs: holdsADeadline,
+  },
+  {
+    name: 'Bills: dead VMs',
+    substitutions: [answers('shared/fleet/repair/proof.ts', 'proofFor', "'Awaited'")],
+    caughtBy: /is dead and still billed/,
+    needs: (plan) => strikes(plan, 'a zone lost for hours'),
+  },
+  {
+    name: 'Bills: empty nodes',
+    substitutions: [answers('shared/disruption/budgets.ts', 'allowance', '0')],
+    caughtBy: /is empty and still billed/,
+    needs: (plan) => changes(plan, 'all workloads shrink') && !general(plan).includes('Never","budgets'),
   },
   {
     name: 'Reasons that lift the budgets',
@@ -92,9 +166,9 @@ export const RULES: readonly Rule[] = [
   },
   {
     name: 'Reimages',
-    substitutions: [answers(AGENT_POOL, 'isUpgrading', 'false')],
+    substitutions: [answers('shared/model/node.ts', 'hasOutlivedDeletion', 'false')],
     caughtBy: /because AKS reimaged it/,
-    needs: (plan) => strikes(plan, "AKS's own upgrades"),
+    needs: (plan) => strikes(plan, 'reimages while the app is down'),
   },
   {
     name: 'Drains',
@@ -108,7 +182,7 @@ export const RULES: readonly Rule[] = [
       swaps('orchestrations/launch/request.ts', 'Math.max(0, launch.claims.length - brought)', '(pool ? -1 : 1)'),
     ],
     caughtBy: /below its \d+ machines/,
-    needs: (plan) => plan.due.changes.some(({ name }) => name === 'all workloads grow'),
+    needs: (plan) => changes(plan, 'all workloads grow'),
   },
   {
     name: 'Limits',
