@@ -1,3 +1,4 @@
+import { unboundedLaunches } from '../../shared/fleet/ceiling.js';
 import { type HardeningReport, withImpact } from '../../shared/fleet/hardening/impact.js';
 import { switchHardening, withHardening } from '../../shared/fleet/hardening/impact-nodes.js';
 import { type Report, toReport } from '../../shared/fleet/plan-report.js';
@@ -58,6 +59,7 @@ function planScene(scene: Scene, options: PlanOptions, earlier: readonly string[
   const removed = new Set(outcome.removals?.remove.map(({ node }) => node));
   const fleet = cluster.nodes.filter(({ name }) => !removed.has(name)).map(fleetNodeOf);
   warnings.push(...spotAdvice(outcome.plan.launch, { cluster: outcome.cluster, fleet, market }));
+  if (decide === provision) warnings.push(...unboundedLaunches(outcome.plan.launch));
   const report = toReport(outcome.plan, cluster, market.catalog, warnings, outcome.removals);
   return { report, assumptions: outcome.assumptions };
 }

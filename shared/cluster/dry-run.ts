@@ -1,4 +1,5 @@
 import type { Move } from '../disruption/types.js';
+import { unboundedLaunches } from '../fleet/ceiling.js';
 import { dueChores } from '../fleet/chores.js';
 import { decideConsolidation } from '../fleet/consolidation.js';
 import { fleetOf } from '../fleet/fleet.js';
@@ -22,7 +23,11 @@ const DRY_RUNS: Readonly<Record<WorkflowType, (survey: Survey) => DryRun>> = {
     const plan = { ...decision, launch: [...decision.launch, ...decision.withheld] };
     const advice = spotAdvice(plan.launch, { cluster, market, fleet: fleetOf(survey).nodes });
     return {
-      ...toReport(plan, cluster, market.catalog, [...cluster.problems.map(describeProblem), ...advice]),
+      ...toReport(plan, cluster, market.catalog, [
+        ...cluster.problems.map(describeProblem),
+        ...advice,
+        ...unboundedLaunches(plan.launch, market.ceiling),
+      ]),
       blockers: decision.blockers,
     };
   },

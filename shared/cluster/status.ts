@@ -2,6 +2,7 @@ import type { ClusterSummaryView, ClusterView } from '../api/status-views.js';
 import { messageOf } from '../errors.js';
 import { isBusy, nodesOf, ownerOf } from '../fleet/agent-pool.js';
 import { breaker } from '../fleet/breaker.js';
+import { unboundedSpending } from '../fleet/ceiling.js';
 import { nodePoolConditions } from '../fleet/conditions.js';
 import { modeOf } from '../fleet/control.js';
 import { pendingPods } from '../fleet/demand.js';
@@ -70,6 +71,7 @@ export async function clusterStatus(access: ClusterAccess, shared?: Survey): Pro
     stalePools: stalePools(survey),
     warnings: [
       ...warnings,
+      ...unboundedSpending(cluster.nodePools, market.ceiling),
       ...[channelWarning(survey.managedCluster), survey.images.snapshotFault].filter(Boolean),
       ...cluster.problems.slice(0, PROBLEMS_SHOWN_MAX).map(describeProblem),
     ],

@@ -5,6 +5,7 @@ import type { Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
 import { sumOf } from '../scheduling/collections.js';
 import { Reservations } from '../scheduling/reserved.js';
+import type { PlannedNode } from '../scheduling/types.js';
 import { ownedNodes } from './agent-pool.js';
 import type { Survey } from './survey.js';
 import { templateNamed } from './templates.js';
@@ -31,6 +32,11 @@ export function withCreditFor(leaving: readonly Node[], survey: Survey): Survey 
   const credit = sumOf(leaving, ({ name }) => ceiling.nodeCosts.get(name) ?? 0);
   const maxHourlyCost = Math.max(ceiling.maxHourlyCost, sumOf(ceiling.nodeCosts.values(), Number)) + credit;
   return { ...survey, market: { ...survey.market, ceiling: { ...ceiling, maxHourlyCost } } };
+}
+
+/** A warning for each unbounded one of the NodePools that a plan buys from. */
+export function unboundedLaunches(launch: readonly PlannedNode[], ceiling?: CostCeiling): string[] {
+  return unboundedSpending([...new Set(launch.map(({ offering }) => offering.nodePool))], ceiling);
 }
 
 /** A warning for each NodePool that pending pods can grow without bound. */

@@ -19,6 +19,8 @@ const PROMISE_MS = 5 * MINUTE_MS;
 const DEVICE_BACKOFF_MS = 30 * MINUTE_MS;
 /** So many nodes without their device, and no more with it, show that the fault is not theirs. */
 const DEVICELESS_MAX = 3;
+/** The nodes of one launch register within about this long of each other. */
+const SAME_LAUNCH_MS = 2 * MINUTE_MS;
 
 type Evidence = Pick<Survey, 'ledger' | 'cluster' | 'nowMs'>;
 
@@ -62,13 +64,11 @@ export function dropSettledPromises(ledger: Ledger, survey: Evidence): void {
 /** More nodes like those that never became usable may be no use either. The backoff ends when the obstacle goes. */
 export function restsForUselessNodes(evidence: Evidence): Rest[] {
   const broken = overdueObstacles(evidence);
-  // A taint on one node may be that node's own trouble.
-  const recurs = (obstacle: Obstacle): boolean =>
-    broken.some((other) => other !== obstacle && !other.device && other.nodePool === obstacle.nodePool);
   const untilMs = evidence.nowMs + MINUTE_MS;
   const rests = broken.flatMap((obstacle): Rest[] => {
     const { nodePool, device } = obstacle;
-    if (!device) return recurs(obstacle) ? [{ nodePool, cause: obstacle.cause, untilMs }] : [];
+    if (!device)
+      return taintRecurs(obstacle, broken, evidence.cluster) ? [{ nodePool, cause: obstacle.cause, untilMs }] : [];
     const cause = deviceBackoff(obstacle, device, evidence);
     return cause ? [{ nodePool, gpu: true, cause, untilMs }] : [];
   });
@@ -88,14 +88,26 @@ export function withUselessNodes(rounds: Rounds, evidence: Evidence, launch: rea
 interface Obstacle extends Pick<Rest, 'nodePool' | 'cause'> {
   readonly node: Node;
   readonly promise: NodePromise;
-  /** The resource that it does not advertise. Absent for a taint. */
+  /** The resource that it does not advertise, or else the taint that it keeps. */
   readonly device?: string;
+  readonly taintKey?: string;
 }
 
 function overdueObstacles(evidence: Evidence): Obstacle[] {
   return openPromises(evidence)
     .filter(({ untilMs }) => untilMs <= evidence.nowMs)
     .flatMap((promise) => obstacleTo(promise, evidence.cluster) ?? []);
+}
+
+/** A taint may be a node's own trouble: if it is the only one, or if a node that joined with or after it has lost it. */
+function taintRecurs({ node, nodePool, taintKey }: Obstacle, broken: readonly Obstacle[], { nodes }: Cluster): boolean {
+  const hasLostIt = ({ ready, labels, taints, createdAtMs = 0 }: Node): boolean =>
+    ready &&
+    labels[LABEL.nodePool] === nodePool &&
+    createdAtMs >= (node.createdAtMs ?? 0) - SAME_LAUNCH_MS &&
+    !taints.some(({ key }) => key === taintKey);
+  const isShared = broken.some((other) => other.node !== node && !other.device && other.nodePool === nodePool);
+  return isShared && !nodes.some(hasLostIt);
 }
 
 /** Why no other GPU node is bought for now. There is no reason if the node looks like a single bad one. */
@@ -128,6 +140,12 @@ function obstacleTo(promise: NodePromise, cluster: Cluster): Obstacle | undefine
   const own = new Set(expected.taints.map(({ key }) => key));
   const taint = node.taints.find((candidate) => candidate.effect !== 'PreferNoSchedule' && !own.has(candidate.key));
   return (
-    taint && { node, promise, nodePool, cause: `new nodes such as ${name} never lose the taint ${formatTaint(taint)}` }
+    taint && {
+      node,
+      promise,
+      nodePool,
+      taintKey: taint.key,
+      cause: `new nodes such as ${name} never lose the taint ${formatTaint(taint)}`,
+    }
   );
 }

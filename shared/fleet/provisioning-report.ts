@@ -2,6 +2,7 @@ import { podKey } from '../model/pod.js';
 import { counted, dollarsAnHour } from '../model/text.js';
 import { groupBy, sumOf } from '../scheduling/collections.js';
 import type { PlannedNode } from '../scheduling/types.js';
+import { unboundedLaunches } from './ceiling.js';
 import type { DecisionRecord } from './ledger.js';
 import { type Notice, nodePoolRef, podRef, problemNotice, warningNotices } from './notice.js';
 import type { Provisioning } from './provisioning.js';
@@ -33,7 +34,7 @@ export function recordOf(decision: Provisioning, atMs: number): DecisionRecord {
   };
 }
 
-export function provisioningNotices(decision: Provisioning, { cluster, authority }: Survey): Notice[] {
+export function provisioningNotices(decision: Provisioning, { cluster, authority, market }: Survey): Notice[] {
   const notices: Notice[] = [];
   for (const nodePool of cluster.nodePools) {
     const object = nodePoolRef(nodePool);
@@ -42,6 +43,9 @@ export function provisioningNotices(decision: Provisioning, { cluster, authority
     const [launch, withheld] = [own(decision.launch), own(decision.withheld)];
     if (launch.length > 0) {
       notices.push({ type: 'Normal', object, reason: 'Launching', message: `Launching ${describeNodes(launch)}` });
+    }
+    for (const message of unboundedLaunches([...launch, ...withheld], market.ceiling)) {
+      notices.push({ type: 'Warning', object, reason: 'NoSpendingLimit', message });
     }
     if (withheld.length > 0) {
       const message = `Would launch ${describeNodes(withheld)}, but ${decision.blockers.join('; ')}`;

@@ -3,7 +3,7 @@ import type { Pod } from '../model/pod.js';
 import { groupBy } from '../scheduling/collections.js';
 import { headroomPods, withoutHeadroom } from '../scheduling/headroom.js';
 import type { Placement, Plan, PlannedNode } from '../scheduling/types.js';
-import { workloadOf } from './breaker.js';
+import { forgetLanded, workloadOf } from './breaker.js';
 import { matchClaims, standInName } from './claims.js';
 import { demandDigest, pendingPods, sizesDigest } from './demand.js';
 import { fleetOf } from './fleet.js';
@@ -79,6 +79,8 @@ export function commitProvisioning(ledger: Ledger, survey: Survey, decision: Pro
   const rounds = withUselessNodes(withDeadNodes(ledger.repairs ?? [], survey), survey, decision.launch);
   if (rounds.length > 0) ledger.repairs = rounds;
   ledger.atLimit = limitsMet(decision, survey);
+  // Consolidation does this too, but it does not look at a cluster that has no nodes left.
+  forgetLanded(ledger, survey.ledger, survey.cluster.pods);
   dropSettledPromises(ledger, survey);
   forgetFaultsOfOthers(ledger, survey.cluster.nodePools, survey.nowMs);
   renewPromises(ledger, survey, decision.placed);

@@ -20,6 +20,8 @@ it.each([
   [{ JOINER_CLUSTERS: '[' }, /JOINER_CLUSTERS: not JSON/],
   [clusters({ mode: 'on' }), /JOINER_CLUSTERS\[0\]\.mode: .*"observe"/],
   [clusters({ resourceId: 'aks' }), /JOINER_CLUSTERS\[0\]\.resourceId/],
+  [clusters({ maxHourlyCost: '$25' }), /JOINER_CLUSTERS\[0\]\.maxHourlyCost: expected dollars an hour/],
+  [clusters({ maxHourlyCost: -1 }), /JOINER_CLUSTERS\[0\]\.maxHourlyCost/],
   [clusters({ mod: 'active' }), /JOINER_CLUSTERS\[0\].*"mod"/],
   [clusters({}, { name: 'again' }), /listed twice/],
   [{ ...clusters({}), JOINER_SCALE_SCHEDULE: '* * * * *' }, /JOINER_SCALE_SCHEDULE: expected six/],

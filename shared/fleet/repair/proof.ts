@@ -33,7 +33,7 @@ export function proofFor(dead: SickNode, inOutage: boolean, { ledger, nodes, sic
   const nodePool = dead.node.labels[LABEL.nodePool];
   const isOwn = ({ labels }: Node): boolean => labels[LABEL.nodePool] === nodePool;
   const peers = sick.filter(({ node, dueAtMs }) => isOwn(node) && dueAtMs < Infinity);
-  const troubleSinceMs = Math.min(...peers.map(({ sinceMs }) => sinceMs));
+  const troubleSinceMs = Math.min(...peers.filter(({ node }) => !node.ready).map(({ sinceMs }) => sinceMs));
   const failed = peers.filter(({ node }) => (node.createdAtMs ?? 0) > troubleSinceMs);
   const sickNodes = new Set(sick.map(({ node }) => node));
   const fresh = nodes.filter(
