@@ -59,7 +59,7 @@ function planScene(scene: Scene, options: PlanOptions, earlier: readonly string[
   const removed = new Set(outcome.removals?.remove.map(({ node }) => node));
   const fleet = cluster.nodes.filter(({ name }) => !removed.has(name)).map(fleetNodeOf);
   warnings.push(...spotAdvice(outcome.plan.launch, { cluster: outcome.cluster, fleet, market }));
-  if (decide === provision) warnings.push(...unboundedLaunches(outcome.plan.launch));
+  if (decide === provision) warnings.push(...unboundedLaunches(outcome.plan.launch, false));
   const report = toReport(outcome.plan, cluster, market.catalog, warnings, outcome.removals);
   return { report, assumptions: outcome.assumptions };
 }

@@ -26,7 +26,7 @@ const DRY_RUNS: Readonly<Record<WorkflowType, (survey: Survey) => DryRun>> = {
       ...toReport(plan, cluster, market.catalog, [
         ...cluster.problems.map(describeProblem),
         ...advice,
-        ...unboundedLaunches(plan.launch, market.ceiling),
+        ...unboundedLaunches(plan.launch, market.ceiling !== undefined),
       ]),
       blockers: decision.blockers,
     };

@@ -1,5 +1,5 @@
 import { messageOf } from '../errors.js';
-import { nodePoolConditions } from '../fleet/conditions.js';
+import { nodePoolConditions, spendingCondition } from '../fleet/conditions.js';
 import { needsProvisioning } from '../fleet/demand.js';
 import { pinFault } from '../fleet/images/sources.js';
 import type { Fault, Ledger } from '../fleet/ledger.js';
@@ -45,7 +45,10 @@ async function updateStatus(
   ledger: Ledger,
   imageFault: Fault | undefined,
 ): Promise<void> {
-  const conditions = nodePoolConditions(view.metadata.name, cluster, ledger, imageFault);
+  const conditions = [
+    ...nodePoolConditions(view.metadata.name, cluster, ledger, imageFault),
+    spendingCondition(view.metadata.name, cluster, typeof context.settings.maxHourlyCost === 'number'),
+  ];
   if (isCurrent(view, conditions)) return;
   // Beside another provisioner the status is that one's to write.
   if ((await readAuthority(context)).rivals.length > 0) return;

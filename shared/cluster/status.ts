@@ -71,7 +71,7 @@ export async function clusterStatus(access: ClusterAccess, shared?: Survey): Pro
     stalePools: stalePools(survey),
     warnings: [
       ...warnings,
-      ...unboundedSpending(cluster.nodePools, market.ceiling),
+      ...unboundedSpending(cluster.nodePools, market.ceiling !== undefined),
       ...[channelWarning(survey.managedCluster), survey.images.snapshotFault].filter(Boolean),
       ...cluster.problems.slice(0, PROBLEMS_SHOWN_MAX).map(describeProblem),
     ],

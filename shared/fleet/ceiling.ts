@@ -35,13 +35,13 @@ export function withCreditFor(leaving: readonly Node[], survey: Survey): Survey 
 }
 
 /** A warning for each unbounded one of the NodePools that a plan buys from. */
-export function unboundedLaunches(launch: readonly PlannedNode[], ceiling?: CostCeiling): string[] {
-  return unboundedSpending([...new Set(launch.map(({ offering }) => offering.nodePool))], ceiling);
+export function unboundedLaunches(launch: readonly PlannedNode[], hasCeiling: boolean): string[] {
+  return unboundedSpending([...new Set(launch.map(({ offering }) => offering.nodePool))], hasCeiling);
 }
 
 /** A warning for each NodePool that pending pods can grow without bound. */
-export function unboundedSpending(nodePools: readonly NodePool[], ceiling?: CostCeiling): string[] {
-  return (ceiling ? [] : nodePools)
+export function unboundedSpending(nodePools: readonly NodePool[], hasCeiling: boolean): string[] {
+  return (hasCeiling ? [] : nodePools)
     .filter(({ limits, replicas }) => replicas === undefined && Object.keys(limits).length === 0)
     .map(
       ({ name }) =>

@@ -1,4 +1,5 @@
 import type { Cluster, Problem } from '../model/cluster.js';
+import { unboundedSpending } from './ceiling.js';
 import type { Fault, Ledger } from './ledger.js';
 import { JOIN_FAULT } from './shortfall.js';
 import { spotUnavailable } from './spot.js';
@@ -23,6 +24,15 @@ export function nodePoolConditions(name: string, cluster: Cluster, ledger: Ledge
     condition('NodeRegistrationHealthy', launchFault?.reason === JOIN_FAULT ? launchFault : undefined),
     condition('SpotAvailable', spotUnavailable(ledger)),
   ];
+}
+
+/** A warning only: it has no bearing on `Ready` or `Healthy`. */
+export function spendingCondition(name: string, { nodePools }: Cluster, hasCeiling: boolean): Condition {
+  const [message] = unboundedSpending(
+    nodePools.filter((nodePool) => nodePool.name === name),
+    hasCeiling,
+  );
+  return condition('SpendingLimited', message === undefined ? undefined : { reason: 'NoSpendingLimit', message });
 }
 
 /** The first issue gives the reason, and the message tells of all. */

@@ -2,7 +2,7 @@ import { podKey } from '../model/pod.js';
 import { counted, dollarsAnHour } from '../model/text.js';
 import { groupBy, sumOf } from '../scheduling/collections.js';
 import type { PlannedNode } from '../scheduling/types.js';
-import { unboundedLaunches } from './ceiling.js';
+import { unboundedSpending } from './ceiling.js';
 import type { DecisionRecord } from './ledger.js';
 import { type Notice, nodePoolRef, podRef, problemNotice, warningNotices } from './notice.js';
 import type { Provisioning } from './provisioning.js';
@@ -13,6 +13,8 @@ import type { Survey } from './survey.js';
 const PODS_REPORTED_MAX = 50;
 /** Each NodePool gives each pod a reason, so where there are many the ledger keeps fewer pods. */
 const REASONS_KEPT_MAX = 500;
+/** In dollars. Below it, a NodePool that nothing bounds shows only in its condition and in the status. */
+const COSTLY_LAUNCH_PER_HOUR = 5;
 
 export function recordOf(decision: Provisioning, atMs: number): DecisionRecord {
   const { launch, withheld, unschedulable, blockers, warnings } = decision;
@@ -44,7 +46,8 @@ export function provisioningNotices(decision: Provisioning, { cluster, authority
     if (launch.length > 0) {
       notices.push({ type: 'Normal', object, reason: 'Launching', message: `Launching ${describeNodes(launch)}` });
     }
-    for (const message of unboundedLaunches([...launch, ...withheld], market.ceiling)) {
+    const isCostly = sumOf([...launch, ...withheld], ({ offering }) => offering.hourlyCost) >= COSTLY_LAUNCH_PER_HOUR;
+    for (const message of isCostly ? unboundedSpending([nodePool], market.ceiling !== undefined) : []) {
       notices.push({ type: 'Warning', object, reason: 'NoSpendingLimit', message });
     }
     if (withheld.length > 0) {

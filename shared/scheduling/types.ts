@@ -36,6 +36,8 @@ export interface PlanInput {
   readonly promises?: ReadonlyMap<string, string>;
   /** Absent means that new agent pools are free and unlimited. */
   readonly agentPools?: AgentPoolRoom;
+  /** Leaves nodes in the zones they were packed into, for a plan that should need few agent pools. */
+  readonly skipsZoneSpread?: boolean;
 }
 
 export interface AgentPoolRoom {

@@ -24,6 +24,7 @@ const CLUSTERS = [
     resourceId: idOf('b'),
     mode: 'active',
     bindPods: false,
+    maxHourlyCost: 40,
     clusterWrite: true,
     relay: true,
     kubeconfigSecretUri: 'https://vault.invalid/secrets/kubeconfig',
@@ -93,8 +94,14 @@ describe('the templates', () => {
       installation: 'joiner-x',
       entra: false,
       clusters: [
-        { name: 'prod', mode: 'observe', bindPods: true, kubeconfig: undefined },
-        { subscriptionId: 'b', mode: 'active', bindPods: false, kubeconfig: expect.stringMatching(/^@Microsoft.Key/) },
+        { name: 'prod', mode: 'observe', bindPods: true, maxHourlyCost: null, kubeconfig: undefined },
+        {
+          subscriptionId: 'b',
+          mode: 'active',
+          bindPods: false,
+          maxHourlyCost: 40,
+          kubeconfig: expect.stringMatching(/^@Microsoft.Key/),
+        },
       ],
     });
     expect(parseSettings(values.withEntra).entra).toBe(true);

@@ -10,7 +10,7 @@ const RELEASED = { eventType: 'Joiner.NodeImage.Released' };
 /** One node on the old image. No upgrade starts, since the mode allows none. */
 async function oneNode({ cluster = {}, settings = {}, before = (_) => {} } = {}) {
   const scene = await aScene({
-    nodePool: { requirements: [ON_DEMAND, ofSizes('D2s_v5', 'E2s_v5')] },
+    nodePool: { requirements: [ON_DEMAND, ofSizes('D2s_v5', 'E2s_v5')], limits: { cpu: 100 } },
     clusters: [{ name: 'demo', mode: 'provision-only', ...cluster }],
     behaviour: { bootMs: [20_000, 30_000], newPoolMs: 0 },
     settings: {

@@ -72,13 +72,17 @@ it("removes another NodePool's empty nodes while a pod is stranded, and closes t
   const on = (name: string) => ({ cpu: 3, nodeSelector: { 'karpenter.sh/nodepool': name } });
   const capped = (cpu: number) => aNodePool({ name: 'capped', requirements, limits: { cpu } });
   const breaker = async () => (await world.http('GET', '/api/clusters/demo')).body.breaker;
-  kubernetes.apply(capped(4), aDeployment(on('capped')), aDeployment({ name: 'burst', replicas: 3, ...on('default') }));
-  await untilRunning(4);
-  kubernetes.apply(capped(0), aDeployment({ name: 'backlog', replicas: 80, ...on('capped') }));
+  kubernetes.apply(
+    capped(8),
+    aDeployment({ replicas: 2, ...on('capped') }),
+    aDeployment({ name: 'burst', replicas: 3, ...on('default') }),
+  );
+  await untilRunning(5);
+  kubernetes.apply(capped(4), aDeployment({ name: 'backlog', replicas: 80, ...on('capped') }));
   kubernetes.delete('Node', running().find(({ metadata }) => metadata.name.startsWith('web')).spec.nodeName);
   await world.run(2 * MINUTE);
   kubernetes.scale('burst', 0);
-  await world.runUntil(() => nodes().length === 0, 8 * MINUTE);
+  await world.runUntil(() => nodes().length === 1, 8 * MINUTE);
   expect(await breaker()).toMatch(/default\/web-/);
 
   await world.run(15 * MINUTE);

@@ -74,10 +74,11 @@ it.each([
   { limits: { cpu: 100 }, warnings: 0 },
 ])('with no ceiling and limits $limits, warns $warnings times and stays healthy', async ({ limits, warnings }) => {
   const scene = await under(undefined, { ...ONE_SIZE, limits });
-  scene.kubernetes.apply(aDeployment());
-  await scene.untilRunning(1);
+  scene.kubernetes.apply(aDeployment({ replicas: 25, cpu: 3 }));
+  await scene.untilRunning(25);
   const expected = Array(warnings).fill(expect.stringMatching(/NodePool default has no limits/));
 
   expect(await status(scene)).toMatchObject({ warnings: expected, nodePools: [{ healthy: true }] });
   expect(scene.events('NoSpendingLimit').map(({ message }) => message)).toEqual(expected);
+  expect(scene.condition('default', 'SpendingLimited').status).toBe(limits ? 'True' : 'False');
 });

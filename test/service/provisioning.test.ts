@@ -1,9 +1,10 @@
 import { aDaemonSet, aDeployment, aNodeClass, aNodePool, aPod } from '../support/objects.js';
-import { aScene, MINUTE, ON_DEMAND, ofSizes, SECOND } from '../support/scene.js';
+import { aScene, inZones, MINUTE, ON_DEMAND, ofSizes, SECOND } from '../support/scene.js';
 
 const NO_TIMER = { JOINER_SCALE_SCHEDULE: '0 0 0 1 1 *' };
 const SCALE = { eventType: 'Joiner.Scale.Requested' };
 const ONE_SIZE = { requirements: [ON_DEMAND, ofSizes('D4s_v5')] };
+const ONE_POOL = { requirements: [...ONE_SIZE.requirements, inZones('eastus-1')] };
 /** One to a D4s_v5. */
 const large = (replicas: number, name = 'web') => aDeployment({ name, replicas, cpu: 3 });
 
@@ -53,7 +54,7 @@ describe('pending pods become nodes', () => {
   );
 
   it('growing the pool it has, and gathering pods that come while it is busy into one operation', async () => {
-    const { world, kubernetes, untilRunning, azure } = await aScene({ nodePool: ONE_SIZE });
+    const { world, kubernetes, untilRunning, azure } = await aScene({ nodePool: ONE_POOL });
     for (const replicas of [1, 2, 3, 4]) {
       kubernetes.apply(large(replicas));
       await world.run(20 * SECOND);
@@ -129,7 +130,7 @@ describe('pending pods become nodes', () => {
     await untilRunning(3);
     await world.run(5 * MINUTE);
 
-    expect(azure.journal).toHaveLength(1);
+    expect(azure.journal.map(({ count }) => count)).toEqual([1, 1, 1]);
   });
 
   it('even when the host crashes while they boot', async () => {
@@ -140,7 +141,7 @@ describe('pending pods become nodes', () => {
     await untilRunning(3);
     await world.run(6 * MINUTE);
 
-    expect([azure.journal.length, (await ledger()).launches]).toEqual([1, []]);
+    expect([azure.journal.length, (await ledger()).launches]).toEqual([3, []]);
   });
 });
 

@@ -52,6 +52,7 @@ function solver({ survey: { market }, cluster, fleet }: Outset, pools: FixedPool
       fleet: [...fleet, ...pools.additions.map(({ node }) => node)],
       market: { ...market, catalog: { ...market.catalog, quota, sizes: sizes ?? market.catalog.sizes } },
       agentPools: pools.room(),
+      skipsZoneSpread: true,
     }).solve(pods, { effort: sizes && TRIAL_EFFORT });
 }
 

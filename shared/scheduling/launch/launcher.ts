@@ -161,18 +161,18 @@ export class Launcher {
     const unordered: Placement[] = [];
     const purchases = purchaseWithReservations(slotted, shop, budget, effort);
     const setting = { shop, budget, placements };
-    const newNodes = spreadOverZones(diversify(purchases, slotted, setting), slotted, setting).map(
-      ({ option, units }) => {
-        const node = this.addNode(option);
-        for (const unit of units) {
-          for (const pod of unit) {
-            if (sequence.has(pod)) sequence.set(pod, node);
-            else unordered.push({ pod, node });
-          }
+    const mixed = diversify(purchases, slotted, setting);
+    const spread = this.input.skipsZoneSpread ? mixed : spreadOverZones(mixed, slotted, setting);
+    const newNodes = spread.map(({ option, units }) => {
+      const node = this.addNode(option);
+      for (const unit of units) {
+        for (const pod of unit) {
+          if (sequence.has(pod)) sequence.set(pod, node);
+          else unordered.push({ pod, node });
         }
-        return node;
-      },
-    );
+      }
+      return node;
+    });
     const ordered = [...sequence].flatMap(([pod, node]) => (node === undefined ? [] : [{ pod, node }]));
     if (this.commit(ordered.concat(unordered), newNodes).length === 0) return undefined;
     // Nodes sized for pods that the rules then refused are too large, so buy again for the others alone.
