@@ -1,5 +1,5 @@
 import { messageOf } from '../errors.js';
-import { nodePoolConditions, spendingCondition } from '../fleet/conditions.js';
+import { nodePoolConditions, withSpendingWarning } from '../fleet/conditions.js';
 import { needsProvisioning } from '../fleet/demand.js';
 import { pinFault } from '../fleet/images/sources.js';
 import type { Fault, Ledger } from '../fleet/ledger.js';
@@ -45,16 +45,18 @@ async function updateStatus(
   ledger: Ledger,
   imageFault: Fault | undefined,
 ): Promise<void> {
-  const conditions = [
-    ...nodePoolConditions(view.metadata.name, cluster, ledger, imageFault),
-    spendingCondition(view.metadata.name, cluster, typeof context.settings.maxHourlyCost === 'number'),
-  ];
+  const nodePool = cluster.nodePools.find(({ name }) => name === view.metadata.name);
+  const conditions = withSpendingWarning(
+    nodePoolConditions(view.metadata.name, cluster, ledger, imageFault),
+    nodePool,
+    typeof context.settings.maxHourlyCost === 'number',
+  );
   if (isCurrent(view, conditions)) return;
   // Beside another provisioner the status is that one's to write.
   if ((await readAuthority(context)).rivals.length > 0) return;
 
   const object = nodePoolRef(view.metadata);
-  const className = cluster.nodePools.find(({ name }) => name === object.name)?.nodeClassName;
+  const className = nodePool?.nodeClassName;
   const concerns = ({ object: { kind, name } }: Problem): boolean =>
     (kind === 'NodePool' && name === object.name) || (kind === 'AKSNodeClass' && name === className);
   const notReady = conditions.filter(({ type, status }) => type === 'Ready' && status === 'False');

@@ -1,4 +1,5 @@
 import type { Cluster, Problem } from '../model/cluster.js';
+import type { NodePool } from '../model/node-pool.js';
 import { unboundedSpending } from './ceiling.js';
 import type { Fault, Ledger } from './ledger.js';
 import { JOIN_FAULT } from './shortfall.js';
@@ -26,13 +27,18 @@ export function nodePoolConditions(name: string, cluster: Cluster, ledger: Ledge
   ];
 }
 
-/** A warning only: it has no bearing on `Ready` or `Healthy`. */
-export function spendingCondition(name: string, { nodePools }: Cluster, hasCeiling: boolean): Condition {
-  const [message] = unboundedSpending(
-    nodePools.filter((nodePool) => nodePool.name === name),
-    hasCeiling,
+/** Puts the warning on `ValidationSucceeded`, which stays True: tools take any False condition for a fault. */
+export function withSpendingWarning(
+  conditions: Condition[],
+  nodePool: NodePool | undefined,
+  hasCeiling: boolean,
+): Condition[] {
+  const [message] = unboundedSpending(nodePool ? [nodePool] : [], hasCeiling);
+  return conditions.map((each) =>
+    message && each.type === 'ValidationSucceeded' && each.status === 'True'
+      ? { ...each, reason: 'NoSpendingLimit', message }
+      : each,
   );
-  return condition('SpendingLimited', message === undefined ? undefined : { reason: 'NoSpendingLimit', message });
 }
 
 /** The first issue gives the reason, and the message tells of all. */

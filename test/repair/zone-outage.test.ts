@@ -26,7 +26,7 @@ async function nineNodes(nodePool = {}, cluster = {}) {
 describe('when a zone goes dark', () => {
   it.each([
     { room: 'for one node', limits: { cpu: 40 }, most: 10, minutes: 15 },
-    { room: 'for none', limits: { cpu: 36 }, most: 9, minutes: 17 },
+    { room: 'for none', limits: { cpu: 36 }, most: 9, minutes: 15 },
     { room: 'without end', limits: undefined, most: 12, minutes: 10 },
   ])('with limits that leave room $room, pods run elsewhere and the dead VMs go', async ({ limits, most, minutes }) => {
     const scene = await nineNodes({ limits });

@@ -80,5 +80,8 @@ it.each([
 
   expect(await status(scene)).toMatchObject({ warnings: expected, nodePools: [{ healthy: true }] });
   expect(scene.events('NoSpendingLimit').map(({ message }) => message)).toEqual(expected);
-  expect(scene.condition('default', 'SpendingLimited').status).toBe(limits ? 'True' : 'False');
+  expect(scene.condition('default', 'ValidationSucceeded')).toMatchObject({
+    status: 'True',
+    message: expected[0] ?? '',
+  });
 });

@@ -12,7 +12,7 @@ import { proofFor } from './proof.js';
 export const FORCED_DRAIN_MS = 15 * MINUTE_MS;
 
 /** How many dead nodes of a NodePool go at a time once a fresh node has worked: the larger of these. */
-const BATCH = { nodes: 3, share: 0.1 };
+const BATCH = { nodes: 3, share: 0.2 };
 /** Pods that stay pending are planned for every minute, so an older plan is of pods that have gone. */
 const AT_LIMIT_AGE_MAX_MS = 3 * MINUTE_MS;
 
