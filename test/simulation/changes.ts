@@ -32,7 +32,8 @@ export const CHANGES: readonly Change[] = [
     name: 'all workloads shrink',
     weight: 2,
     make(stage) {
-      for (const workload of stage.workloads) scale(stage, workload, stage.dice.between(0, 2));
+      for (const workload of stage.workloads)
+        scale(stage, workload, stage.dice.between(0, Math.min(2, workload.replicasMax)));
     },
   },
   {

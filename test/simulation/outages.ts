@@ -1,4 +1,5 @@
 import { isReady } from '../../emulator/kubernetes/state/objects.js';
+import { isPinned } from './checks/currency.js';
 import type { Outage } from './downtime.js';
 import { isDisrupted, isWork, MINUTE, SECOND } from './facts.js';
 import type { Fault } from './faults.js';
@@ -30,19 +31,21 @@ export const OUTAGES: readonly Fault[] = [
   },
 ].map((fault: Fault) => ({ ...fault, once: true, isRare: true }));
 
-/** An outage does most harm to a drain whose deadline is running, so one is brought about if none is. */
+/** An outage does most harm to a drain whose deadline is running, so one is begun, of a node that is held if possible. */
 async function stopInMidDrain(stage: BusyStage, outage: Outage): Promise<undefined> {
   const { dice, witness, note } = stage;
   const { kubernetes, azure, world } = witness;
   const loaded = () => witness.ownNodes().filter(({ metadata }) => kubernetes.podsOn(metadata.name).some(isWork));
-  const name = dice.pick(loaded().filter(isReady))?.metadata.name;
-  if (name && witness.hasRunningVm(name) && !loaded().some(isDisrupted)) {
+  const ready = loaded().filter(isReady);
+  const held = ready.find(({ metadata }) => kubernetes.podsOn(metadata.name).some((pod) => isPinned(witness, pod)));
+  const name = (held ?? dice.pick(ready))?.metadata.name;
+  if (name && witness.hasRunningVm(name)) {
     const isDeleted = dice.chance(0.5);
     note(isDeleted ? `node ${name} is deleted` : `${name} falls sick: KernelDeadlock`);
     if (isDeleted) kubernetes.delete('Node', name);
     else azure.sicken(name, 'KernelDeadlock');
     const endMs = witness.nowMs() + 15 * MINUTE;
-    await world.runUntil(() => loaded().some(isDisrupted) || witness.nowMs() >= endMs, 16 * MINUTE);
+    await world.runUntil(() => isDisrupted(kubernetes.get('Node', name)) || witness.nowMs() >= endMs, 16 * MINUTE);
     await world.run(dice.between(0, 20) * SECOND);
   }
   return stop(stage, outage);
@@ -50,7 +53,7 @@ async function stopInMidDrain(stage: BusyStage, outage: Outage): Promise<undefin
 
 async function stop(stage: BusyStage, outage: Outage, meanwhile?: () => void): Promise<undefined> {
   const { dice, witness, note } = stage;
-  const minutes = dice.between(60, 180);
+  const minutes = dice.between(60, outage === 'Storage' ? 120 : 240);
   note(`${outage} is down for ${minutes} minutes`);
   await witness.downtime.during(outage, () => {
     meanwhile?.();

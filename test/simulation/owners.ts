@@ -49,6 +49,14 @@ export function liftLimits({ witness, nodePools, rescue }: Stage): void {
   }
 }
 
+/** A node that its owner protects rightly stays, even on an image that breaks its pods. In the end that owner relents. */
+export function releaseBrokenNodes({ witness, rescue }: Stage): void {
+  for (const node of witness.ownNodes().filter((each) => isProtected(each) && witness.buildOf(each)?.release.fault)) {
+    rescue('a node on a bad image loses its protection', `node ${node.metadata.name} loses its protection`);
+    unprotect(witness, node);
+  }
+}
+
 /** Once several sick VMs have been replaced, the next may stay until an operator deletes it. */
 export function deleteRelapsedNodes({ witness, rescue }: Stage): void {
   if (witness.sickVmsDeleted < RELAPSES_MAX) return;
@@ -96,11 +104,11 @@ export function clearTheWay(stage: Stage): void {
       kubernetes.delete('Node', name);
     } else if (isProtected(node)) {
       clear(`node ${name} loses its protection`);
-      kubernetes.apply({
-        apiVersion: 'v1',
-        kind: 'Node',
-        metadata: { name, annotations: { [DO_NOT_DISRUPT]: 'false' } },
-      });
+      unprotect(witness, node);
     }
   }
+}
+
+function unprotect({ kubernetes }: Witness, { metadata: { name } }: Node): void {
+  kubernetes.apply({ kind: 'Node', metadata: { name, annotations: { [DO_NOT_DISRUPT]: 'false' } } });
 }

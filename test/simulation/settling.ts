@@ -4,7 +4,14 @@ import { watchBills } from './checks/bills.js';
 import { findLeftovers } from './checks/leftovers.js';
 import { MINUTE, SECOND } from './facts.js';
 import { openRuns, setMode, steer } from './operator.js';
-import { deleteRelapsedNodes, liftLimits, PATIENCE_MINUTES, releaseHeldNodes, resumeFailedUpgrades } from './owners.js';
+import {
+  deleteRelapsedNodes,
+  liftLimits,
+  PATIENCE_MINUTES,
+  releaseBrokenNodes,
+  releaseHeldNodes,
+  resumeFailedUpgrades,
+} from './owners.js';
 import { applyAtRest, returnToJoiner } from './return.js';
 import type { Stage } from './stage.js';
 import { mendImage, retryFailedUpgrade } from './upgrades.js';
@@ -46,7 +53,8 @@ export async function settle(stage: Stage, fail: (message: string, check: string
     if (minute === BROKEN_RELEASE_MINUTES) rollBack(stage);
     restoreZones(stage, minute);
     const isAway = await returnToJoiner(stage, restMs);
-    if (minute >= PATIENCE_MINUTES) for (const act of [releaseHeldNodes, liftLimits, deleteRelapsedNodes]) act(stage);
+    if (minute >= PATIENCE_MINUTES)
+      for (const act of [releaseHeldNodes, releaseBrokenNodes, liftLimits, deleteRelapsedNodes]) act(stage);
     if (minute % ROUNDS_MINUTES === ROUNDS_MINUTES - 1) resumeFailedUpgrades(stage);
     if (!isAway) await retryFailedUpgrade(stage);
     await witness.world.run(MINUTE - ((witness.nowMs() - QUIET_SECOND * SECOND) % MINUTE));

@@ -62,7 +62,9 @@ export function isPinned(witness: Witness, pod: Pod): boolean {
   const workload = workloadOf(witness, pod);
   if (!workload) return isProtected(pod);
   const { replicas = 0 } = workload.spec;
-  const atMost = replicas === 1 && canSurge(witness, workload) ? 2 : replicas;
+  const isOnNap = witness.kubernetes.nap.machines().includes(pod.spec.nodeName ?? '');
+  const forbidsAll = witness.kubernetes.get('PodDisruptionBudget', appOf(pod))?.spec.maxUnavailable === 0;
+  const atMost = replicas === 1 && canSurge(witness, workload) && !isOnNap && !forbidsAll ? 2 : replicas;
   return isProtected(pod) || (budgetFloor(witness, workload) ?? 0) >= atMost;
 }
 
