@@ -8,6 +8,7 @@ import { moveNotices } from '../../shared/fleet/consolidation-report.js';
 import { dueDepartures } from '../../shared/fleet/departures.js';
 import { adoptWork, type Work } from '../../shared/fleet/ownership.js';
 import { commitDepartures, departureNotices, planDepartures } from '../../shared/fleet/termination.js';
+import { shutNodes } from '../../shared/kubernetes/leaving.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
 import { isBeingDeleted } from '../../shared/model/node.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
@@ -16,6 +17,8 @@ import { CHORES } from './chores.js';
 
 /** A chore that is still needed afterwards comes up again after this long. */
 const REPEAT_MS = 3 * MINUTE_MS;
+/** Stands for the move of a deleted Node that has to wait for one. It takes no new pods meanwhile. */
+const AWAITS_MOVE = 'waiting';
 /** Each costs a few of the scarce Azure reads. */
 const CHORES_PER_SWEEP_MAX = 25;
 
@@ -53,6 +56,10 @@ async function enterDepartures(context: ClusterContext): Promise<boolean> {
   const departures = await findDepartures(context, survey.ledger, { ...survey, ...survey.cluster });
   const plan = planDepartures(departures, survey);
   const stands = await context.ledger.change((ledger) => commitDepartures(ledger, survey, departures, plan));
+  const waiting = plan.held
+    .filter(({ departure }) => departure.reason === 'Deleted')
+    .map(({ departure }) => departure.node);
+  if (stands) await shutNodes(context.kubernetes, waiting, AWAITS_MOVE);
   if (stands) await announce(context, [...departureNotices(departures, plan.held), ...moveNotices(plan.moves)]);
   return stands;
 }

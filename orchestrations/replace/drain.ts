@@ -24,6 +24,7 @@ const SLOW_POLL_MS = 15 * SECOND_MS;
 /** kube-scheduler retries a pod within ten seconds, so one pending for longer is really stranded. */
 const STRANDED_MAX_MS = 30 * SECOND_MS;
 const BUDGET_CHECK_AGE_MAX_MS = 10 * SECOND_MS;
+const SURGE_DOUBLINGS_MAX = 3;
 /** For another provisioner to boot a node. */
 const RIVAL_MAX_MS = 10 * MINUTE_MS;
 /** For disks to detach and successors to land, once the last pod has gone. */
@@ -114,7 +115,7 @@ async function awaitObstacle(
   context: ClusterContext,
   move: MoveRecord,
   obstacle: Obstacle | undefined,
-  { cluster, nowMs }: View,
+  { ledger, cluster, nowMs }: View,
 ): Promise<Progress<null>> {
   // Moves take turns at a workload's replicas, and one that waits for its turn is not blocked.
   const ownMs = move.lastEvictionAtMs ?? move.drainStartedAtMs ?? nowMs;
@@ -124,7 +125,7 @@ async function awaitObstacle(
   const stalledMs = nowMs - lastEvictionAtMs;
   if (stalledMs < MINUTE_MS) return wait(POLL_MS);
   if (!obstacle) return wait(SLOW_POLL_MS);
-  if (stalledMs >= Math.max(BLOCKED_DRAIN_MS, obstacle.patienceMs ?? 0)) {
+  if (stalledMs >= patienceMs(move, obstacle, ledger)) {
     if (!isPatient(move, cluster)) return giveBack(context, move, obstacle.message, BLOCKED_DRAIN_MS);
     // Room is not paid for beside a pod that stays. Should it become free to go, the move is planned again.
     if (!isVoluntary(move)) await changeMove(context, move, (entry) => Object.assign(entry, { destinations: [] }));
@@ -132,6 +133,12 @@ async function awaitObstacle(
   const notices = cluster.nodes.map((node) => blockedNotice(node, obstacle.message));
   await announce(context, notices);
   return wait(SLOW_POLL_MS);
+}
+
+/** Cancelling a surge throws its successor's start away, so each try waits longer than the last. */
+function patienceMs({ sources }: MoveRecord, { isSurge, patienceMs = 0 }: Obstacle, ledger: Ledger): number {
+  const tries = isSurge ? (ledger.restingNodes[sources[0]?.node ?? '']?.times ?? 0) : 0;
+  return Math.max(BLOCKED_DRAIN_MS, patienceMs) * 2 ** Math.min(tries, SURGE_DOUBLINGS_MAX);
 }
 
 function blockedNotice(node: Node, message: string): Notice {

@@ -1,8 +1,9 @@
 import type { ClusterContext } from '../../shared/cluster/context.js';
 import { askGate } from '../../shared/cluster/gate.js';
-import { recentEvictions, withdrawn } from '../../shared/disruption/evictions.js';
+import { recentEvictions, SNAPSHOT_AGE_MAX_MS, withdrawn } from '../../shared/disruption/evictions.js';
 import { nodeProtection, podProtection } from '../../shared/disruption/protection.js';
 import { noteDisplaced } from '../../shared/fleet/breaker.js';
+import { mustNotStrand } from '../../shared/fleet/departure-room.js';
 import { lackOfRoom, type View } from '../../shared/fleet/drain.js';
 import type { MoveRecord } from '../../shared/fleet/ledger.js';
 import { occupantsOf } from '../../shared/fleet/occupants.js';
@@ -11,15 +12,13 @@ import { readNode } from '../../shared/kubernetes/nodes.js';
 import { evictPod } from '../../shared/kubernetes/pods.js';
 import { surgePod } from '../../shared/kubernetes/surge.js';
 import type { Cluster } from '../../shared/model/cluster.js';
-import { type Pod, podKey } from '../../shared/model/pod.js';
-import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import type { Pod } from '../../shared/model/pod.js';
+import { SECOND_MS } from '../../shared/model/time.js';
 import { deleteOverdue } from './force.js';
 import { changeMove, isPatient, isVoluntary } from './ledger-entry.js';
 
 /** After this long without an eviction a drain is waiting, and follows the pods' changes in place of listing them all. */
 const WAITING_AFTER_MS = 10 * SECOND_MS;
-/** The ledger keeps other moves' evictions only for so long that no older snapshot may be acted on. */
-const SNAPSHOT_AGE_MAX_MS = MINUTE_MS / 2;
 
 export interface WaveResult {
   /** Evicted, surged or deleted. */
@@ -49,9 +48,9 @@ export async function evictWave(
   const view = { ledger: around.ledger, cluster, nowMs: context.ports.clock.nowMs() };
   const planned = waveIn(move, view);
   if (planned.steps.length === 0) return { ...planned, moved: false };
-  const shortage = await answerLackOfRoom(context, move, planned, view);
-  if (shortage) return shortage;
-  const wave = await commitWave(context, move, view);
+  const undo = await whyReplan(context, move, planned, view);
+  if (undo) return { moved: false, undo };
+  const wave = await commitWave(context, move, view, around.nowMs);
   return wave ? carryOut(context, move, wave, cluster) : { moved: false };
 }
 
@@ -59,27 +58,33 @@ function waveIn(move: MoveRecord, view: View): Wave {
   return planWave(move, occupantsOf(move, view.cluster, view.nowMs).leaving, view);
 }
 
-/** A new move can buy room. But that would start a deadline anew, so a move with one leaves it to provisioning. */
-async function answerLackOfRoom(
+/** The pods lack room, which a new move can buy or wait for. */
+async function whyReplan(
   context: ClusterContext,
   move: MoveRecord,
   { steps }: Wave,
   view: View,
-): Promise<WaveResult | undefined> {
-  const going = steps.map(({ pod }) => pod);
-  const needsRoom = isVoluntary(move) || (move.deadlineMs === undefined && going.some(({ ready }) => ready));
-  const lack = needsRoom ? lackOfRoom(move, view, going) : undefined;
-  if (!lack) return undefined;
-  if (isVoluntary(move) || move.forceAfterMs === undefined) return { moved: false, undo: lack };
-  const refusal = await askGate(context, 'launch', [move.sources[0]?.nodePool]);
-  return refusal ? { moved: false, obstacle: { message: `${lack}, and ${refusal}` } } : undefined;
+): Promise<string | undefined> {
+  if (isVoluntary(move)) return lackOfRoom(move, view);
+  const source = view.cluster.nodes.find(({ name }) => name === move.sources[0]?.node);
+  if (!source?.ready || move.deadlineMs !== undefined) return undefined;
+  const mayLaunch = !(await askGate(context, 'launch', [move.sources[0]?.nodePool]));
+  // A new move would start the deadline anew, so one that has a deadline leaves the buying to provisioning.
+  if (mayLaunch && move.forceAfterMs !== undefined) return undefined;
+  const going = steps.map(({ pod }) => pod).filter((pod) => mustNotStrand(pod, mayLaunch));
+  return lackOfRoom(move, view, going);
 }
 
 /** Plans the wave again beside every other move's evictions, so that no two spend the same replica. */
-async function commitWave(context: ClusterContext, move: MoveRecord, view: View): Promise<Wave | undefined> {
+async function commitWave(
+  context: ClusterContext,
+  move: MoveRecord,
+  view: View,
+  readAtMs: number,
+): Promise<Wave | undefined> {
   return context.ledger.change((ledger) => {
     const entry = ledger.moves.find(({ id, phase }) => id === move.id && phase === move.phase);
-    if (!entry || context.ports.clock.nowMs() - view.nowMs > SNAPSHOT_AGE_MAX_MS) return undefined;
+    if (!entry || context.ports.clock.nowMs() - readAtMs > SNAPSHOT_AGE_MAX_MS) return undefined;
     const wave = waveIn(entry, { ...view, ledger });
     ledger.evictions = [...recentEvictions(ledger.evictions, view.nowMs), ...wave.evictions];
     const pods = wave.steps.map(({ pod }) => pod);
@@ -92,10 +97,16 @@ async function carryOut(context: ClusterContext, move: MoveRecord, wave: Wave, c
   const stayed = new Set(wave.steps.map(({ pod }) => pod.uid));
   const refused: Pod[] = [];
   let refusal: string | undefined;
+  let { undo } = wave;
   for (const { pod, action } of wave.steps) {
     if (givesWay(pod, refused, move)) continue;
     if (await hasGainedProtection(context, move, pod, cluster)) break;
-    const why = action === 'Surge' ? await surge(context, move, pod, cluster) : await evict(context, pod);
+    const surge = action === 'Surge' ? await surgePod(context.kubernetes, pod) : undefined;
+    // Where an admission rule forbids the edit, the pod is one more that cannot surge.
+    if (typeof surge === 'object' && !mayRestart(pod, move, cluster)) undo = surge.refusal;
+    if (surge === 'Changed' || undo) break;
+    const { resourceVersion } = pod;
+    const why = surge === 'Surged' ? undefined : await evictPod(context.kubernetes, pod, { resourceVersion });
     if (why) refused.push(pod);
     else stayed.delete(pod.uid);
     refusal ??= why;
@@ -106,7 +117,7 @@ async function carryOut(context: ClusterContext, move: MoveRecord, wave: Wave, c
     if (moved) Object.assign(entry, { lastEvictionAtMs: nowMs, emptiedAtMs: undefined });
     ledger.evictions = recentEvictions(withdrawn(ledger.evictions ?? [], stayed, wave.evictions[0]?.atMs ?? 0), nowMs);
   });
-  return { moved, obstacle: refusal ? { message: refusal } : wave.obstacle, undo: wave.undo };
+  return { moved, obstacle: refusal ? { message: refusal } : wave.obstacle, undo };
 }
 
 /** The Node's protection is read before each eviction. A pod's own is caught by the eviction's precondition. */
@@ -119,21 +130,4 @@ async function hasGainedProtection(
   if (isPatient(move, cluster) || move.reason === 'Expired') return false;
   const node = await readNode(context.kubernetes, nodeName);
   return node !== undefined && nodeProtection(node) !== undefined;
-}
-
-function evict({ kubernetes }: ClusterContext, pod: Pod): Promise<string | undefined> {
-  return evictPod(kubernetes, pod, { resourceVersion: pod.resourceVersion });
-}
-
-/** Where an admission rule forbids the edit, the pod is one more that cannot surge. */
-async function surge(
-  context: ClusterContext,
-  move: MoveRecord,
-  pod: Pod,
-  cluster: Cluster,
-): Promise<string | undefined> {
-  const result = await surgePod(context.kubernetes, pod);
-  if (result === 'Surged') return undefined;
-  if (result === 'Changed') return `pod ${podKey(pod)} changed as it was about to be surged`;
-  return mayRestart(pod, move, cluster) ? evict(context, pod) : result.refusal;
 }

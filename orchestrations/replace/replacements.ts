@@ -37,7 +37,7 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
   const cluster = await context.recentCluster();
   const nowMs = context.ports.clock.nowMs();
   const view = { ledger, cluster, nowMs };
-  const noRoom = lackOfRoom(move, view);
+  const noRoom = lackOfRoom(move, view, occupantsOf(move, cluster, nowMs).leaving);
   const warmingUp = cluster.nodes.some(
     ({ name, readyChangedAtMs = 0 }) =>
       nowMs < readyChangedAtMs + WARM_UP_MS && move.destinations.some(({ claim, node }) => claim && node === name),

@@ -1,4 +1,5 @@
 import { mustMove } from '../disruption/protection.js';
+import { messageOf } from '../errors.js';
 import { ownerOf } from '../fleet/agent-pool.js';
 import { decideConsolidation, noteLook } from '../fleet/consolidation.js';
 import { obstacleNotices } from '../fleet/consolidation-report.js';
@@ -36,7 +37,8 @@ export async function consolidationTick(context: ClusterContext): Promise<boolea
 
   const survey = await readSurvey(context, 'followed');
   context.nextLook.atMs = survey.nowMs + REST_PER_POD_MS * Math.max(0, survey.cluster.pods.length - PODS_WITHOUT_REST);
-  await Promise.all(nodesWithStraySurges(survey).map((node) => undoSurges(context.kubernetes, node)));
+  for (const node of nodesWithStraySurges(survey))
+    await undoSurges(context.kubernetes, node).catch((error: unknown) => context.log.warn(messageOf(error)));
   const shortages = buysUnasked ? await wakeProvisioning(context, survey) : [];
   const decision = decideConsolidation(survey);
   const notices = [

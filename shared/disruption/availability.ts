@@ -26,10 +26,10 @@ interface Workload {
   readonly title: string;
   readonly controller?: Controller;
   readonly desired: number;
-  /** Replicas that are not terminating, and those that are yet to be made again. */
-  readonly present: number;
   /** By UID. */
   readonly available: Set<string>;
+  /** Those of them on a deleted Node, which load balancers skip. */
+  readonly unreachable: Set<string>;
 }
 
 const EVICT: Exit = { kind: 'Evict' };
@@ -44,6 +44,7 @@ export class Availability {
   private readonly controllers: ReadonlyMap<string, Controller>;
   private readonly cleared: ReadonlyMap<string, readonly Eviction[]>;
   private readonly downNodes: ReadonlySet<string | undefined>;
+  private readonly deletedNodes: ReadonlySet<string | undefined>;
   private readonly surgeObstacle: ReturnType<typeof surgeObstacles>;
   private readonly workloads = new Map<string, Workload>();
   private readonly spent = new Map<Workload, string[]>();
@@ -59,6 +60,7 @@ export class Availability {
     this.controllers = new Map(cluster.controllers.map((controller) => [controllerKey(controller), controller]));
     this.cleared = groupBy(evictions, ({ workload }) => workload);
     this.downNodes = new Set(cluster.nodes.filter(({ ready }) => !ready).map(({ name }) => name));
+    this.deletedNodes = new Set(cluster.nodes.filter((node) => node.deletedAtMs !== undefined).map(({ name }) => name));
     this.surgeObstacle = surgeObstacles(cluster);
   }
 
@@ -75,17 +77,26 @@ export class Availability {
     const workload = this.workloadOf(pod);
     if (!workload) return;
     workload.available.delete(pod.uid);
+    workload.unreachable.delete(pod.uid);
     memo(this.spent, workload, () => []).push(pod.uid);
   }
 
   /** What `spend` has counted, for other moves to count too. */
   evictions(): Eviction[] {
-    return [...this.spent].map(([{ key, present }, pods]) => ({
+    return [...this.spent].map(([{ key, controller, desired }, pods]) => ({
       workload: key,
       pods,
-      replicas: present,
+      replicas: controller ? undefined : desired,
       atMs: this.nowMs,
     }));
+  }
+
+  /** The eviction without its count of replicas, once the workload has made up for it or is gone. */
+  settled(eviction: Eviction): Eviction {
+    const { workload, pods, replicas = 0 } = eviction;
+    const all = this.replicas.get(workload) ?? [];
+    const staying = all.filter((pod) => pod.deletionAtMs === undefined && !pods.includes(pod.uid));
+    return all.length === 0 || staying.length >= replicas ? { ...eviction, replicas: undefined } : eviction;
   }
 
   /** A move would make its workload wait for it to start all over again. */
@@ -108,9 +119,13 @@ export class Availability {
   private exitByRule(pod: Pod): Exit {
     const workload = this.isServing(pod) ? this.workloadOf(pod) : undefined;
     if (!workload) return EVICT;
-    const others = workload.available.size - Number(workload.available.has(pod.uid));
+    // A replica that load balancers skip is no stand-in for one that they reach.
+    const skipped = this.deletedNodes.has(pod.nodeName) ? 0 : workload.unreachable.size;
+    const others = workload.available.size - skipped - Number(workload.available.has(pod.uid));
     const floor = this.floorOf(workload, pod);
     if (others >= floor) return EVICT;
+    if (workload.controller?.isOverQuota && workload.desired === 1 && this.isAlone(pod, workload))
+      return { kind: 'Restart', obstacle: 'its ResourceQuota has no room for a second pod' };
     if (isSurged(pod)) return waiting('Availability', `the successor of pod ${podKey(pod)} is not available yet`);
     if (workload.desired === 1 && this.isAlone(pod, workload)) {
       const obstacle = this.surgeObstacle(pod, workload.controller);
@@ -118,8 +133,8 @@ export class Availability {
     }
     if (others === 0)
       return waiting('OnlyReadyReplica', `pod ${podKey(pod)} is the only Ready replica of its workload`);
-    const { title, available, desired } = workload;
-    const state = `${available.size} of ${desired} replicas available, and must keep ${floor}`;
+    const { title, desired } = workload;
+    const state = `${others + 1} of ${desired} replicas available, and must keep ${floor}`;
     return waiting('Availability', `pod ${podKey(pod)} is needed: ${title} has ${state}`);
   }
 
@@ -159,9 +174,9 @@ export class Availability {
       key,
       title: `${owner?.kind} ${owner?.name}`,
       controller,
-      desired: controller?.replicas ?? Math.max(1, present, ...cleared.map(({ replicas }) => replicas)),
-      present,
+      desired: controller?.replicas ?? Math.max(1, present, ...cleared.map(({ replicas = 0 }) => replicas)),
       available: new Set(available.map(({ uid }) => uid)),
+      unreachable: new Set(available.filter(({ nodeName }) => this.deletedNodes.has(nodeName)).map(({ uid }) => uid)),
     };
   }
 }

@@ -5,6 +5,7 @@ import { type Pod, podKey } from '../model/pod.js';
 import { compareText } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
 import { Availability } from './availability.js';
+import type { Eviction } from './evictions.js';
 import { isSafeToEvict, mustMove, podBlocker, SAFE_TO_EVICT } from './protection.js';
 
 export const SINGLE_REPLICA = 'SingleReplica';
@@ -17,8 +18,9 @@ export class Blockers {
   constructor(
     cluster: Cluster,
     private readonly nowMs: number,
+    evictions?: readonly Eviction[],
   ) {
-    this.availability = new Availability(cluster, nowMs);
+    this.availability = new Availability(cluster, nowMs, evictions);
     this.unreadable = cluster.problems
       .filter(({ severity, object }) => severity === 'error' && object.kind === 'PodDisruptionBudget')
       .sort((a, b) => compareText(a.object.name, b.object.name));

@@ -40,7 +40,7 @@ export interface Candidate extends Price {
 export function listCandidates(input: DisruptionInput, awaited: ReadonlyMap<string, Pod>): Candidate[] {
   const { cluster, managed, nowMs } = input;
   const podsByNode = groupBy(cluster.pods, ({ nodeName }) => nodeName);
-  const blockers = new Blockers(cluster, nowMs);
+  const blockers = new Blockers(cluster, nowMs, input.evictions);
   const priceOf = pricer(input);
   const stateOf = stateHolds(input, awaited);
   const nodes = cluster.nodes.filter(({ name }) => managed.has(name)).sort((a, b) => compareText(a.name, b.name));

@@ -1,5 +1,6 @@
 import type { Node } from '../model/node.js';
 import type { Placement, PlannedNode, PlannerInput, Reason } from '../scheduling/types.js';
+import type { Eviction } from './evictions.js';
 
 export const MOVE_REASONS = [
   'Empty',
@@ -29,6 +30,7 @@ export interface DisruptionInput extends PlannerInput {
   readonly retiring?: boolean;
   /** Nodes in moves under way. They count against their budgets. */
   readonly leaving: ReadonlySet<string>;
+  readonly evictions?: readonly Eviction[];
   /** Nodes that were bought for moves under way. */
   readonly replacements?: ReadonlySet<string>;
   /** Nodes that Azure is about to evict. They no longer count towards their NodePool's size. */

@@ -1,4 +1,6 @@
+import { Availability } from '../disruption/availability.js';
 import { decideMoves } from '../disruption/decide.js';
+import { recentEvictions } from '../disruption/evictions.js';
 import { mustMove } from '../disruption/protection.js';
 import type { Disruption, DisruptionInput, Move } from '../disruption/types.js';
 import { LABEL } from '../model/labels.js';
@@ -67,6 +69,7 @@ export function disruptionInputOf(survey: Survey): DisruptionInput {
     managed: new Set(ownedNodes(survey).map(({ name }) => name)),
     leaving: leavingNodes(ledger.moves, cluster.nodes),
     replacements: replacementNodes(ledger, cluster.nodes),
+    evictions: recentEvictions(ledger.evictions, nowMs),
     doomed: new Set(cluster.nodes.filter((node) => isDoomed(node, nowMs)).map(({ name }) => name)),
     holds: holdsOf(survey),
     quietSinceMs: new Map(),
@@ -93,9 +96,19 @@ export function commitConsolidation(ledger: Ledger, survey: Survey, decision: Co
 export function noteLook(ledger: Ledger, survey: Survey, { activity }: Consolidation): void {
   ledger.activity = activity;
   dropSettledPromises(ledger, survey);
+  forgetSettledEvictions(ledger, survey);
   forgetLanded(ledger, survey.ledger, survey.cluster.pods);
   const present = new Set(survey.cluster.nodes.map(({ name }) => name));
   for (const node of Object.keys(survey.ledger.restingNodes)) if (!present.has(node)) delete ledger.restingNodes[node];
+}
+
+function forgetSettledEvictions(ledger: Ledger, { cluster, nowMs }: Survey): void {
+  if (!ledger.evictions?.length) return;
+  const availability = new Availability(cluster, nowMs);
+  ledger.evictions = recentEvictions(
+    ledger.evictions.map((eviction) => availability.settled(eviction)),
+    nowMs,
+  );
 }
 
 /** The rate limit holds only what Joiner does for cost. It never holds an upgrade, a request or an empty node. */

@@ -1,7 +1,8 @@
 import { Availability } from '../disruption/availability.js';
-import { needsRoom, podProtection } from '../disruption/protection.js';
+import { recentEvictions } from '../disruption/evictions.js';
+import { mustMove, needsRoom, podProtection } from '../disruption/protection.js';
 import { REASON_POLICY } from '../disruption/reasons.js';
-import { type Pod, podKey } from '../model/pod.js';
+import { type Pod, type PodDisruptionBudget, podKey } from '../model/pod.js';
 import { HOUR_MS } from '../model/time.js';
 import { groupBy } from '../scheduling/collections.js';
 import { type Departure, nodePoolOf } from './departures.js';
@@ -13,14 +14,14 @@ import type { Survey } from './survey.js';
 const FORCE_AHEAD_MAX_MS = HOUR_MS;
 
 /** The pods to find room for. Those of an evicted VM are dead, and their successors are pending pods like any other. */
-export function podsToPlace(departures: readonly Departure[], { cluster, nowMs }: Survey): Pod[] {
-  const availability = new Availability(cluster, nowMs);
-  const canLeave = (pod: Pod): boolean => !podProtection(pod, nowMs) && availability.exitOf(pod).kind !== 'Wait';
+export function podsToPlace(departures: readonly Departure[], survey: Survey): Pod[] {
+  const { cluster, nowMs } = survey;
+  const availability = availabilityIn(survey);
   const byNode = new Map(departures.map((departure) => [departure.node.name, departure]));
   return cluster.pods.filter((pod) => {
     const departure = byNode.get(pod.nodeName ?? '');
     if (!departure || departure.reason === 'Evicted' || !needsRoom(pod)) return false;
-    return canLeave(pod) || forcedInMs(departure, pod) <= FORCE_AHEAD_MAX_MS;
+    return canLeave(pod, availability, nowMs) || forcedInMs(departure, pod) <= FORCE_AHEAD_MAX_MS;
   });
 }
 
@@ -29,36 +30,60 @@ function forcedInMs({ node, reason, forceAfterMs = Infinity, deadlineMs }: Depar
   return REASON_POLICY[reason].force === 'sickness' && node.ready && pod.ready ? Infinity : forceAfterMs;
 }
 
-/** Whether a node may go though some pods that serve on it fit nowhere else, and why not. */
+/** An unready pod loses nothing by waiting for a node, as long as one may be bought. */
+export function mustNotStrand(pod: Pod, mayLaunch: boolean): boolean {
+  return pod.ready || !mayLaunch;
+}
+
+/** Whether a Ready node may go though some of its pods fit nowhere else, and why not. */
 export type Stranding = { readonly kind: 'None' | 'DrainsFirst' } | { readonly kind: 'Held'; readonly cause: string };
 
 /**
  * Removing a node may be the only way to make room, under a limit or a quota. So one node at a time is drained first,
- * if its workloads can spare all those pods at once. A drain that stopped half way would leave them pending for good.
+ * if it is sure to empty. A drain that stopped half way would leave its pods pending for good.
  */
 export function strandingJudge(survey: Survey): (departure: Departure, homeless: readonly Pod[]) => Stranding {
-  const { ledger, cluster, authority, nowMs } = survey;
+  const { ledger, cluster, authority } = survey;
   let isTaken = ledger.moves.some((move) => move.drainsFirst && !isVoluntary(move));
   return (departure, homeless) => {
     const { node } = departure;
-    const serving = homeless.filter((pod) => node.ready && pod.ready && forcedInMs(departure, pod) === Infinity);
-    if (!serving[0]) return { kind: 'None' };
+    const noLaunch = refusal(authority, 'launch', nodePoolOf(node, cluster.nodePools));
+    const stranded = node.ready ? homeless.filter((pod) => mustNotStrand(pod, !noLaunch)) : [];
+    if (!stranded[0]) return { kind: 'None' };
+    const isForced = forcedInMs(departure, stranded[0]) < Infinity;
     const obstacle =
-      refusal(authority, 'launch', nodePoolOf(node, cluster.nodePools)) ??
-      (isTaken ? 'another node is being drained without room' : whyNeeded(serving, new Availability(cluster, nowMs)));
-    if (obstacle) return { kind: 'Held', cause: `pod ${podKey(serving[0])} fits nowhere else, and ${obstacle}` };
+      noLaunch ??
+      (isTaken ? 'another node is being drained without room' : undefined) ??
+      (isForced ? undefined : whyDrainWouldStop(node.name, stranded, survey));
+    if (obstacle) return { kind: 'Held', cause: `pod ${podKey(stranded[0])} fits nowhere else, and ${obstacle}` };
     isTaken = true;
     return { kind: 'DrainsFirst' };
   };
 }
 
-function whyNeeded(pods: readonly Pod[], availability: Availability): string | undefined {
-  for (const pod of pods) {
+/** The stranded pods' workloads must spare them all at once, and the node's other pods must still be able to leave. */
+function whyDrainWouldStop(node: string, stranded: readonly Pod[], survey: Survey): string | undefined {
+  const availability = availabilityIn(survey);
+  for (const pod of stranded) {
     if (availability.exitOf(pod).kind !== 'Evict') return `the workload of pod ${podKey(pod)} cannot spare it`;
     availability.spend(pod);
   }
-  const byBudget = groupBy(pods, (pod) => availability.budgets.over(pod)[0]);
-  const [overdrawn] =
-    [...byBudget].find(([budget, all]) => all.length > (budget?.disruptionsAllowed ?? Infinity)) ?? [];
-  return overdrawn && `PodDisruptionBudget ${overdrawn.name} cannot spare all its pods there`;
+  const others = survey.cluster.pods.filter((pod) => pod.nodeName === node && mustMove(pod) && !stranded.includes(pod));
+  const stuck = others.find((pod) => !canLeave(pod, availability, survey.nowMs));
+  if (stuck) return `pod ${podKey(stuck)} would keep the node`;
+  const budgetOf = (pod: Pod): PodDisruptionBudget | undefined => availability.budgets.over(pod)[0];
+  const alsoCovered = new Set(others.map(budgetOf));
+  for (const [budget, pods] of groupBy(stranded, budgetOf)) {
+    if (pods.length + Number(alsoCovered.has(budget)) > (budget?.disruptionsAllowed ?? Infinity))
+      return `PodDisruptionBudget ${budget?.name} cannot spare all its pods there`;
+  }
+  return undefined;
+}
+
+function canLeave(pod: Pod, availability: Availability, nowMs: number): boolean {
+  return !podProtection(pod, nowMs) && availability.exitOf(pod).kind !== 'Wait';
+}
+
+function availabilityIn({ cluster, ledger, nowMs }: Survey): Availability {
+  return new Availability(cluster, nowMs, recentEvictions(ledger.evictions, nowMs));
 }

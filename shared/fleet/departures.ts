@@ -7,7 +7,7 @@ import { isUpgrading, mayReimage, ownerOf } from './agent-pool.js';
 import type { Premises } from './chores.js';
 import { isDoomed, isEvicted, isSpot, maintenanceDeadlineMs, REPRIEVE_MS } from './interruptions.js';
 import type { Ledger, MoveRecord } from './ledger.js';
-import { type DEPARTURE_REASONS, sourceNames, TERMINATION_FINALIZER } from './moves.js';
+import { type DEPARTURE_REASONS, MOVE_ANNOTATION, sourceNames, TERMINATION_FINALIZER } from './moves.js';
 import type { SickNode } from './repair/assess.js';
 import { dueRepairs } from './repair/due.js';
 import { stillNeedsRepair } from './repair/rules.js';
@@ -35,6 +35,11 @@ function awaitsRemoval(node: Node): boolean {
   return isHeldByFinalizer(node) && isBeingDeleted(node);
 }
 
+/** A deletion taints the Node for good, so this one has not been looked at yet, and no earlier backoff holds it. */
+function isNewlyDeleted(node: Node): boolean {
+  return awaitsRemoval(node) && node.annotations[MOVE_ANNOTATION] === undefined;
+}
+
 /** While AKS may be reimaging, a deleted Node is more likely its doing than a user's. */
 export function mayBeReimaging(
   node: Node,
@@ -56,8 +61,8 @@ export function dueDepartures(ledger: Ledger, circumstances: Circumstances): Dep
     if (!pool || moving.has(node.name) || isOnTrial(node, ledger, nowMs) || mayJustHaveVanished(node, nowMs))
       return false;
     const rest = ledger.restingNodes[node.name];
-    if (awaitsRemoval(node)) return !mayBeReimaging(node, circumstances);
-    return !(pool.stopped || (rest?.departing && rest.untilMs > nowMs));
+    if (rest?.departing && rest.untilMs > nowMs && !isNewlyDeleted(node)) return false;
+    return awaitsRemoval(node) ? !mayBeReimaging(node, circumstances) : !pool.stopped;
   };
   const departures = nodes.filter(isFree).flatMap((node) => departureOf(node, circumstances) ?? []);
   const going = new Set(departures.map(({ node }) => node));

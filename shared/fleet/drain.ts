@@ -103,7 +103,11 @@ export function lackOfRoom(move: MoveRecord, view: View, going: readonly Pod[] =
     cluster: { ...withReservations(view), nodePools: [] },
     market: NOTHING_FOR_SALE,
   });
-  const homeless = unschedulable.find(({ pod }) => move.sources.some(({ node }) => node === pod.nodeName));
+  const matters = (pod: Pod): boolean =>
+    isVoluntary(move)
+      ? move.sources.some(({ node }) => node === pod.nodeName)
+      : going.some(({ uid }) => uid === pod.uid);
+  const homeless = unschedulable.find(({ pod }) => matters(pod));
   return homeless && `pod ${podKey(homeless.pod)} no longer fits anywhere else`;
 }
 

@@ -66,6 +66,8 @@ export function commitDepartures(
     const { node, reason, sickness } = departure;
     const cause = held.find((each) => each.departure === departure)?.cause;
     if (reason === 'Evicted') recordEviction(ledger, node, nowMs);
+    // Deleted Nodes take turns, so the wait of one that is held does not grow.
+    if (cause && reason === 'Deleted') delete ledger.restingNodes[node.name];
     if (cause) restNode(ledger, node.name, { cause, departing: true }, HELD_REST_MS, nowMs);
     else if (sickness) {
       ledger.repairs = withRepair(ledger.repairs ?? [], sickness, survey);

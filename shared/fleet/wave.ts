@@ -32,6 +32,8 @@ export interface Wave {
 /** Why the first pod that stays does. */
 export interface Obstacle {
   readonly message: string;
+  /** The pod waits for its own successor. */
+  readonly isSurge?: boolean;
   /** How long the pod's own workload would wait for a replica to start. */
   readonly patienceMs?: number;
   /** When any move last evicted from that workload. */
@@ -53,6 +55,7 @@ export function planWave(move: MoveRecord, pods: readonly Pod[], { ledger, clust
       if (!obstacle && !isSurged(pod)) yetToLand.push(pod);
       obstacle ??= {
         message: exit.reason.message,
+        isSurge: isSurged(pod),
         patienceMs: availability.progressDeadlineMs(pod),
         lastEvictionAtMs: availability.lastEvictionAtMs(pod),
       };

@@ -11,6 +11,8 @@ export interface Controller {
   readonly maxUnavailable: number | string;
   /** Why its own updates never run a pod beside its successor, if they do not. */
   readonly noSurge?: string;
+  /** A ResourceQuota keeps it from making a pod. */
+  readonly isOverQuota?: boolean;
   readonly minReadySeconds: number;
   readonly progressDeadlineSeconds: number;
 }

@@ -1,11 +1,14 @@
 import { describe, expect, it } from '@jest/globals';
 import { Availability } from '../../shared/disruption/availability.js';
+import { recentEvictions } from '../../shared/disruption/evictions.js';
 import { parseCluster } from '../../shared/model/parse/cluster.js';
 import { chance } from '../bench/chance.js';
 import { aDeployment, aNode, aPod, aPodDisruptionBudget, clusterOf } from '../support/objects.js';
 
 const NOW_MS = Date.parse('2026-03-01T12:00:00Z');
 const UNREADY = { phase: 'Running', conditions: [{ type: 'Ready', status: 'False' }] };
+
+const OVER_QUOTA = { type: 'ReplicaFailure', status: 'True', message: 'pods "web" is forbidden: exceeded quota: team' };
 
 const live = (...objects) => parseCluster(objects.flat().map((body) => ({ body })));
 
@@ -80,6 +83,20 @@ describe('with no PodDisruptionBudget', () => {
     const evictions = [{ workload: 'default/Deployment/web', pods: ['default/web-a1-9'], replicas: 10, atMs: NOW_MS }];
     expect(evictable(live(aWeb({ replicas: 10 }), replicas(9)), evictions)).toBe(1);
     expect(evictable(live(replicas(9)), evictions)).toBe(0);
+  });
+
+  it('replicas that are not made again stay missed, though their controller cannot be read', () => {
+    const evictions = [{ workload: 'default/Deployment/web', pods: [], replicas: 3, atMs: NOW_MS - 3_600_000 }];
+    expect(evictable(live(replicas(2)), recentEvictions(evictions, NOW_MS))).toBe(0);
+    const settled = (count: number) => new Availability(live(replicas(count)), NOW_MS).settled(evictions[0]).replicas;
+    expect([settled(2), settled(3)]).toEqual([3, undefined]);
+  });
+
+  it('a replica on a deleted Node stands in only for others like it', () => {
+    const node = aNode({ name: 'deleted', metadata: { deletionTimestamp: '2026-03-01T11:00:00Z' } });
+    const [reachable, skipped] = [replicas(1), replicas(1, { hash: 'b2', nodeName: 'deleted' })];
+    expect(exitOfFirst(live(reachable, skipped, node)).kind).toBe('Wait');
+    expect(exitOfFirst(live(skipped, reachable, node)).kind).toBe('Evict');
   });
 
   it('moves that share an old snapshot never take a workload below its floor together', () => {
@@ -163,6 +180,10 @@ describe('a single replica', () => {
     [/volume data/, [aWeb(), replicas(1, mounting), aClaim('ReadWriteOnce')]],
     [/zone/, [aWeb(), replicas(1, shunning('topology.kubernetes.io/zone'))]],
     [/rbac.yaml/, [replicas(1)]],
+    [
+      /ResourceQuota/,
+      [{ ...aWeb(), status: { conditions: [OVER_QUOTA] } }, replicas(1, { labels: { 'joiner/surged': 'a1' } })],
+    ],
     [/no Prometheus/, [replicas(1, { owner: { kind: 'Prometheus', name: 'main' } })]],
   ])('cannot surge: %s', (obstacle, objects) => {
     expect(exitOfFirst(live(...objects))).toEqual({ kind: 'Restart', obstacle: expect.stringMatching(obstacle) });

@@ -121,6 +121,16 @@ describe('a single replica', () => {
     expect([scene.serving.least, scene.pods().length]).toEqual([1, 1]);
   });
 
+  it('that needs longer to start than a drain waits is moved at a later try', async () => {
+    const scene = await aScene({ nodePool: { ...TWO_SIZES, template: { expireAfter: '30m' } } });
+    scene.kubernetes.apply(aDeployment({ annotations: slow(20 * 60) }));
+    await scene.world.runUntil(() => readyOf(scene) === 1, 25 * MINUTE);
+    const [{ metadata }] = scene.nodes();
+    const serving = watchServing(scene);
+    await scene.world.runUntil(() => !scene.kubernetes.get('Node', metadata.name), 90 * MINUTE);
+    expect(serving.least).toBe(1);
+  });
+
   const recreated = (annotations?) => withStrategy(aDeployment({ annotations }), { type: 'Recreate' });
 
   it.each([

@@ -83,16 +83,20 @@ describe('a user who deletes every Node', () => {
     expect(serving.least).toBe(6);
   });
 
-  it('strands no pod in observe, is told why, and gets them replaced in active', async () => {
-    const scene = await aFleet();
-    await setMode(scene, 'observe');
-    scene.deleteAll();
-    await scene.world.run(30 * MINUTE);
-    expect(evictionsOf(scene)).toEqual([]);
-    expect(scene.events('DrainBlocked')[0].message).toMatch(/fits nowhere else, and the cluster's mode is observe/);
-    await setMode(scene, 'active');
-    await scene.world.runUntil(() => scene.isReplaced() && readyOf(scene) === 8, HOUR);
-  });
+  it.each([undefined, '10m'])(
+    'strands no pod in observe with terminationGracePeriod %s, and is told why',
+    async (terminationGracePeriod) => {
+      const scene = await aFleet({ template: { terminationGracePeriod } });
+      await setMode(scene, 'observe');
+      scene.deleteAll();
+      await scene.world.run(30 * MINUTE);
+      expect(evictionsOf(scene)).toEqual([]);
+      expect(scene.events('DrainBlocked')[0].message).toMatch(/fits nowhere else, and the cluster's mode is observe/);
+      expect(scene.nodes().flatMap(taintKeys)).toEqual(Array(4).fill('karpenter.sh/disrupted'));
+      await setMode(scene, 'active');
+      await scene.world.runUntil(() => scene.isReplaced() && readyOf(scene) === 8, HOUR);
+    },
+  );
 
   it('is obeyed after downtime and during no update, and the deadline has not run meanwhile', async () => {
     const scene = await aFleet({ template: { terminationGracePeriod: '1h' } });
@@ -107,6 +111,31 @@ describe('a user who deletes every Node', () => {
     lift();
     await scene.world.runUntil(scene.isReplaced, HOUR);
     expect(serving.least).toBe(6);
+  });
+});
+
+describe('a deleted Node of a NodePool at its limits', () => {
+  it('is not drained half way when one of its pods must stay', async () => {
+    const scene = await aFleet({ limits: { cpu: 16 } });
+    scene.kubernetes.apply(aDeployment({ name: 'keep', annotations: { 'karpenter.sh/do-not-disrupt': 'true' } }));
+    await scene.world.runUntil(() => readyOf(scene, 'keep') === 1, MINUTE);
+    scene.kubernetes.delete('Node', scene.pods().find(({ metadata }) => metadata.labels.app === 'keep').spec.nodeName);
+    await scene.world.run(10 * MINUTE);
+    expect(evictionsOf(scene)).toEqual([]);
+    expect(scene.events('DrainBlocked')[0].message).toMatch(/pod default\/keep-\S+ would keep the node/);
+  });
+
+  it('goes though a crashing pod on it fits nowhere', async () => {
+    const scene = await aScene({ nodePool: { requirements, limits: { cpu: 8 } } });
+    const crashing = aDeployment({ name: 'crash', cpu: 3, annotations: { 'emulator.joiner/never-ready': 'true' } });
+    scene.kubernetes.apply(crashing, aDeployment({ replicas: 2 }));
+    await scene.untilRunning(3);
+    const [node] = vmsOf(scene);
+    scene.kubernetes.apply(aDeployment({ name: 'big', cpu: 3 }));
+    await scene.untilRunning(4);
+    scene.kubernetes.delete('Node', node);
+    await scene.world.runUntil(() => !vmsOf(scene).includes(node), 10 * MINUTE);
+    expect(scene.events('DisruptionAbandoned')).toEqual([]);
   });
 });
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Controller, controllerKey, DEPLOYMENT_DEFAULTS, topOwnerOf } from '../controller.js';
 import type { Pod } from '../pod.js';
-import { count, countOrPercentage, metadata, namespaceOf } from './fields.js';
+import { conditions, count, countOrPercentage, isTrue, metadata, namespaceOf } from './fields.js';
 import { type ObjectIndex, reader } from './reader.js';
 
 const updateSettings = {
@@ -15,7 +15,11 @@ const updateSettings = {
   progressDeadlineSeconds: count.nullish(),
 };
 
-const written = z.object({ metadata, spec: z.object({ replicas: count.nullish(), ...updateSettings }) });
+const written = z.object({
+  metadata,
+  spec: z.object({ replicas: count.nullish(), ...updateSettings }),
+  status: z.object({ conditions }).nullish(),
+});
 
 type Written = z.output<typeof written>;
 
@@ -26,7 +30,8 @@ export function readControllers(index: ObjectIndex): Controller[] {
   ];
 }
 
-function toDeployment({ metadata, spec }: Written): Controller {
+function toDeployment({ metadata, spec, status }: Written): Controller {
+  const failure = status?.conditions?.find((condition) => condition.type === 'ReplicaFailure' && isTrue(condition));
   const { type, rollingUpdate } = spec.strategy ?? {};
   const noSurge = rollingUpdate?.maxSurge === 0 || rollingUpdate?.maxSurge === '0%' ? 'it has maxSurge: 0' : undefined;
   return {
@@ -36,6 +41,7 @@ function toDeployment({ metadata, spec }: Written): Controller {
     replicas: spec.replicas ?? 1,
     maxUnavailable: rollingUpdate?.maxUnavailable ?? DEPLOYMENT_DEFAULTS.maxUnavailable,
     noSurge: type === 'Recreate' ? 'its strategy is Recreate' : noSurge,
+    isOverQuota: failure?.message?.includes('exceeded quota'),
     minReadySeconds: spec.minReadySeconds ?? DEPLOYMENT_DEFAULTS.minReadySeconds,
     progressDeadlineSeconds: spec.progressDeadlineSeconds ?? DEPLOYMENT_DEFAULTS.progressDeadlineSeconds,
   };
