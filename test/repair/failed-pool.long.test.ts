@@ -15,6 +15,7 @@ it('mends a Failed pool in observe, but only once a deleted node has to leave it
   expect(ownPools()[0].provisioningState).toBe('Failed');
 
   const [leaving, staying] = nodes().map(({ metadata }) => metadata.name);
+  kubernetes.scale('web', 0);
   kubernetes.delete('Node', leaving);
   await world.runUntil(() => !kubernetes.get('Node', leaving), 25 * MINUTE);
 

@@ -43,7 +43,8 @@ describe("a pool in which AKS's upgrade has failed", () => {
 
     expect(events('Disrupting')).toEqual([]);
     expect(nodes().map(taintKeys)).toEqual([[], []]);
-    const { body } = await world.http('GET', `/api/clusters/demo/nodes/${nodes()[0].metadata.name}`);
+    const idle = nodes().find(({ metadata }) => kubernetes.podsOn(metadata.name).length === 0);
+    const { body } = await world.http('GET', `/api/clusters/demo/nodes/${idle.metadata.name}`);
     expect(body.stays.map(({ code }) => code)).toEqual(['Unproven', 'UpgradeFailed']);
   });
 });
