@@ -2,8 +2,8 @@ import type { World } from '../../emulator/world.js';
 import { WORK_QUEUE } from '../../shared/work.js';
 import { MINUTE } from './facts.js';
 
-/** The app learns that it was out of action only to within a turn of its slowest timer. */
-const DOUBT_MS = 6 * MINUTE;
+/** The app cannot know to the second when it went out of action. */
+const DOUBT_MS = MINUTE;
 
 export type Outage = 'the app' | 'Storage';
 

@@ -176,7 +176,7 @@ it('does not count an outage against a deadline', async () => {
   await rogue.taint(nodeName);
   await rogue.witness.downtime.during('Storage', () => rogue.world.run(60 * MINUTE));
   await rogue.deletePod('early');
-  await rogue.world.run(4 * MINUTE);
+  await rogue.world.run(9 * MINUTE);
   await rogue.deletePod('late');
   expect(rogue.violations).toEqual(saying('protected pod early'));
 });
