@@ -208,6 +208,12 @@ export class Witness {
     return Math.max(...given.map(({ deadlineMs }) => deadlineMs));
   }
 
+  /** Of several warnings, the app may go by the earliest whose deadline was still ahead at that time. */
+  nextDeadlineMs({ metadata }: Node, sinceMs: number): number {
+    const given = (this.warnings.get(metadata.name) ?? []).map(({ deadlineMs }) => deadlineMs);
+    return Math.min(...given.filter((deadlineMs) => deadlineMs >= sinceMs));
+  }
+
   /** The `expireAfter` that the node was born under. A move that has begun outlasts a change of it. */
   lifetimeMs(node: Node): number {
     return this.lifetimesMs.get(node.metadata.name) ?? Infinity;

@@ -21,7 +21,7 @@ export function onDisruption(witness: Witness, listener: (pod: Pod, node: Node) 
 
 /** Force needs Azure's deadline, a node that is down, or a deadline that has run out while the app could act. */
 export function isForced(witness: Witness, pod: Pod, node: Node): boolean {
-  if (!witness.hasRunningVm(node.metadata.name) || azureDeadlineMs(witness, pod, node) !== undefined) return true;
+  if (!witness.hasRunningVm(node.metadata.name) || facesAzureDeadline(witness, pod, node)) return true;
   if (!isReady(node) && isUnbudgeted(witness, node)) return true;
   // Kubernetes rounds the time of a deletion down to the second.
   return deadlines(witness, pod, node).some(
@@ -29,14 +29,12 @@ export function isForced(witness: Witness, pod: Pod, node: Node): boolean {
   );
 }
 
-/** The deadline of a notice on a cordoned spot node, or of a maintenance warning that is about to fall due. */
-function azureDeadlineMs(witness: Witness, pod: Pod, node: Node): number | undefined {
+/** A notice stands on a cordoned spot node, or a maintenance warning is about to fall due. */
+function facesAzureDeadline(witness: Witness, pod: Pod, node: Node): boolean {
   const nowMs = witness.nowMs();
-  const preemptMs = witness.deadlineMs(node, 'Preempt');
-  if (isSpot(node) && node.spec.unschedulable && nowMs <= preemptMs) return preemptMs;
+  if (isSpot(node) && node.spec.unschedulable && nowMs <= witness.deadlineMs(node, 'Preempt')) return true;
   const dueMs = witness.deadlineMs(node, 'Redeploy', 'Terminate');
-  const isNear = dueMs - graceMsOf(pod) - MAINTENANCE_LEAD_MS <= nowMs && nowMs < dueMs + WARNING_LIFE_MS;
-  return isNear ? dueMs : undefined;
+  return dueMs - graceMsOf(pod) - MAINTENANCE_LEAD_MS <= nowMs && nowMs < dueMs + WARNING_LIFE_MS;
 }
 
 /**
@@ -66,7 +64,11 @@ export function checkGrace(witness: Witness, fail: Fail): void {
     if (pod?.status.phase !== 'Running' || givenSeconds === undefined) return;
     if (givenSeconds === pod.metadata.deletionGracePeriodSeconds) return;
     if (!node || !isReady(node) || !witness.hasRunningVm(node.metadata.name)) return;
-    const leftMs = (azureDeadlineMs(witness, pod, node) ?? Infinity) - witness.nowMs() - NOTICE_MS;
+    const nowMs = witness.nowMs();
+    const deadlineMs = facesAzureDeadline(witness, pod, node)
+      ? witness.nextDeadlineMs(node, nowMs - WARNING_LIFE_MS)
+      : Infinity;
+    const leftMs = deadlineMs - nowMs - NOTICE_MS;
     if (givenSeconds * SECOND < Math.min(graceMsOf(pod), leftMs))
       fail(`pod ${pod.metadata.name} was given ${givenSeconds} s to stop, not its ${graceMsOf(pod) / SECOND} s`);
   });
