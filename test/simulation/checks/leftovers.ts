@@ -3,6 +3,7 @@ import { requestsOf } from '../../../emulator/kubernetes/state/resources.js';
 import { WORK_QUEUE } from '../../../shared/work.js';
 import {
   CAPACITY_TYPE,
+  isCrashing,
   isExcluded,
   isProtected,
   isWork,
@@ -14,7 +15,7 @@ import {
   vCpusOf,
   zoneOf,
 } from '../facts.js';
-import { workloadOf } from '../replicas.js';
+import { appOf, workloadOf } from '../replicas.js';
 import type { Witness } from '../witness.js';
 import { isKept, outdatedNodes } from './currency.js';
 import { ailmentOf } from './repairs.js';
@@ -51,12 +52,17 @@ function strandedPods(witness: Witness): string[] {
     .map(({ metadata }) => `pod ${metadata.name} does not run`);
 }
 
+/** A broken release's pod stays while its successor waits for a node. Whether it should wait is checked apart. */
+function awaitsRoom({ kubernetes }: Witness, pod: Pod): boolean {
+  return isCrashing(pod) && kubernetes.pendingPods().some((other) => appOf(other) === appOf(pod));
+}
+
 function podLeftovers(witness: Witness, pod: Pod): string[] {
   const { name, labels = {} } = pod.metadata;
   const isReleased =
     workloadOf(witness, pod) && (!controllerOf(pod) || Object.keys(labels).some((key) => OWN_KEY.test(key)));
   return [
-    isWork(pod) && pod.status.phase === 'Running' && !isReady(pod) && 'is not Ready',
+    isWork(pod) && pod.status.phase === 'Running' && !isReady(pod) && !awaitsRoom(witness, pod) && 'is not Ready',
     isReleased && 'is still released from its ReplicaSet',
   ].flatMap((problem) => (problem ? [`pod ${name} ${problem}`] : []));
 }
