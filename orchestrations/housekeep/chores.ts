@@ -10,6 +10,7 @@ import { editNode } from '../../shared/kubernetes/nodes.js';
 import { readAround, readPoolNodes } from '../../shared/kubernetes/read.js';
 import { LABEL } from '../../shared/model/labels.js';
 import { hasNeverBeenReady, type Node } from '../../shared/model/node.js';
+import { belongsToNode, type Pod } from '../../shared/model/pod.js';
 import { MINUTE_MS } from '../../shared/model/time.js';
 import { abortScaling, repairable, repairPool } from '../repair-pool.js';
 import { updateMarks } from './update-marks.js';
@@ -49,8 +50,10 @@ export const CHORES: Readonly<Record<Chore['kind'], Doer>> = {
 /** Kubernetes removes the pods of a Node that is gone, so one with pods keeps the finalizer. */
 async function releaseToAks({ kubernetes, pools }: ClusterContext, { name }: Node, pool: string): Promise<void> {
   const { nodes, pods, problems } = await readAround(kubernetes, [name]);
+  // A pod that is stopping still has its grace period, unless the kubelet is gone.
+  const counts = (pod: Pod): boolean => (nodes[0]?.ready ? !belongsToNode(pod) : mustMove(pod));
   const isInUse =
-    pods.some((pod) => pod.nodeName === name && mustMove(pod)) || problems.some(({ nodeName }) => nodeName === name);
+    pods.some((pod) => pod.nodeName === name && counts(pod)) || problems.some(({ nodeName }) => nodeName === name);
   const isFree = isInUse ? !(await pools.machines(pool)).includes(name) : nodes.some(isDownForReimage);
   if (isFree) await releaseNode(kubernetes, name);
 }

@@ -19,6 +19,7 @@ import { changeMove, isPatient, isVoluntary } from './ledger-entry.js';
 
 /** After this long without an eviction a drain is waiting, and follows the pods' changes in place of listing them all. */
 const WAITING_AFTER_MS = 10 * SECOND_MS;
+const ROOM_WAIT_MS = 120 * SECOND_MS;
 
 export interface WaveResult {
   /** Evicted, surged or deleted. */
@@ -48,8 +49,8 @@ export async function evictWave(
   const view = { ledger: around.ledger, cluster, nowMs: context.ports.clock.nowMs() };
   const planned = waveIn(move, view);
   if (planned.steps.length === 0) return { ...planned, moved: false };
-  const undo = await whyReplan(context, move, planned, view);
-  if (undo) return { moved: false, undo };
+  const shortage = await answerLackOfRoom(context, move, planned, view);
+  if (shortage) return { ...shortage, moved: false };
   const wave = await commitWave(context, move, view, around.nowMs);
   return wave ? carryOut(context, move, wave, cluster) : { moved: false };
 }
@@ -58,21 +59,22 @@ function waveIn(move: MoveRecord, view: View): Wave {
   return planWave(move, occupantsOf(move, view.cluster, view.nowMs).leaving, view);
 }
 
-/** The pods lack room, which a new move can buy or wait for. */
-async function whyReplan(
+/** A move whose pods lack room is cancelled, so that a new one can buy it or wait for it. */
+async function answerLackOfRoom(
   context: ClusterContext,
   move: MoveRecord,
   { steps }: Wave,
   view: View,
-): Promise<string | undefined> {
-  if (isVoluntary(move)) return lackOfRoom(move, view);
+): Promise<Omit<WaveResult, 'moved'> | undefined> {
   const source = view.cluster.nodes.find(({ name }) => name === move.sources[0]?.node);
-  if (!source?.ready || move.deadlineMs !== undefined) return undefined;
-  const mayLaunch = !(await askGate(context, 'launch', [move.sources[0]?.nodePool]));
-  // A new move would start the deadline anew, so one that has a deadline leaves the buying to provisioning.
-  if (mayLaunch && move.forceAfterMs !== undefined) return undefined;
+  if (!isVoluntary(move) && (!source?.ready || move.deadlineMs !== undefined)) return undefined;
+  const mayLaunch = isVoluntary(move) || !(await askGate(context, 'launch', [move.sources[0]?.nodePool]));
   const going = steps.map(({ pod }) => pod).filter((pod) => mustNotStrand(pod, mayLaunch));
-  return lackOfRoom(move, view, going);
+  const lack = lackOfRoom(move, view, going);
+  if (!lack) return undefined;
+  if (isVoluntary(move) || !mayLaunch || move.forceAfterMs === undefined) return { undo: lack };
+  // A new move would start the deadline anew. So this one gives room a moment to free up, and leaves the rest to provisioning.
+  return view.nowMs - (move.drainStartedAtMs ?? 0) < ROOM_WAIT_MS ? { obstacle: { message: lack } } : undefined;
 }
 
 /** Plans the wave again beside every other move's evictions, so that no two spend the same replica. */

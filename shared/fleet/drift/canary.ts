@@ -4,7 +4,7 @@ import { LABEL } from '../../model/labels.js';
 import { isBeingDeleted, type Node } from '../../model/node.js';
 import { isFinished, isReplica, isRunOnce, type Pod, podKey } from '../../model/pod.js';
 import { MINUTE_MS } from '../../model/time.js';
-import { memo } from '../../scheduling/collections.js';
+import { memo, minBy } from '../../scheduling/collections.js';
 import { workloadOf } from '../breaker.js';
 import { IMAGE_LABEL, lineageOf } from '../images/names.js';
 import { isDoomed } from '../interruptions.js';
@@ -94,8 +94,9 @@ export function judgeTrial(trial: Trial, survey: Survey): Verdict {
   if (trouble) {
     // One that keeps falling over is never unwell for long, and never well for a whole soak.
     const isFlapping = nowMs - (soakingSinceMs ?? nowMs) >= 2 * (trial.soakMs + UNWELL_MAX_MS);
-    if (isFlapping || nowMs - health.sinceMs >= UNWELL_MAX_MS) return { kind: 'Failed', cause: trouble };
-    return open(`Waiting, because ${trouble}`);
+    const sinceMs = Math.max(health.sinceMs, trouble.sinceMs);
+    if (isFlapping || nowMs - sinceMs >= UNWELL_MAX_MS) return { kind: 'Failed', cause: trouble.cause };
+    return open(`Waiting, because ${trouble.cause}`);
   }
   if (trial.move && !move && !pods.some(mustMove)) return { kind: 'Void', cause: 'its pods could not be moved' };
   if (soakingSinceMs === undefined) return open(`Moving pods to canary ${node.name}`);
@@ -139,11 +140,19 @@ function awaitCanary(trial: Trial, { ledger, nowMs }: Survey): Verdict {
     : { kind: 'Void', cause: 'no canary could be launched' };
 }
 
-function troubleOn(node: Node, pods: readonly Pod[], { unwell }: Trial, nowMs: number): string | undefined {
+/** Pods arrive one after another, so each is timed on its own. */
+function troubleOn(
+  node: Node,
+  pods: readonly Pod[],
+  { unwell }: Trial,
+  nowMs: number,
+): { cause: string; sinceMs: number } | undefined {
   const [ailment] = ailmentsOf(node, undefined, nowMs);
-  if (ailment) return `condition ${ailment.condition} of canary ${node.name} is bad`;
-  const pod = pods.find((each) => isUnready(each) && !unwell.includes(workloadOf(each) ?? ''));
-  return pod && `pod ${podKey(pod)} on canary ${node.name} is not Ready`;
+  if (ailment) return { cause: `condition ${ailment.condition} of canary ${node.name} is bad`, sinceMs: 0 };
+  const unreadySinceMs = (pod: Pod): number => pod.readyChangedAtMs ?? pod.scheduledAtMs ?? 0;
+  const unready = pods.filter((each) => isUnready(each) && !unwell.includes(workloadOf(each) ?? ''));
+  const pod = minBy(unready, unreadySinceMs);
+  return pod && { cause: `pod ${podKey(pod)} on canary ${node.name} is not Ready`, sinceMs: unreadySinceMs(pod) };
 }
 
 /** A test for the nodes that could give the canary of a new image no pod, while others that would get it have some. */
