@@ -1,5 +1,5 @@
 import { PREVIEW_FEATURE } from '../../emulator/azure/kubelet-config.js';
-import { aNode, aNodePool, aPod } from '../support/objects.js';
+import { aDeployment, aNode, aNodePool, aPod } from '../support/objects.js';
 import { anOperator } from './live-support.js';
 
 const FINALIZER = 'joiner/termination';
@@ -180,4 +180,24 @@ it('releases the Nodes when Azure cannot be reached, and says what is left', asy
 
   expect([status, json.errors]).toEqual([1, [expect.stringMatching(/keep their tags: .*az login/)]]);
   expect([finalizers(node), kubernetes.get('Node', 'orphan')]).toEqual([[], undefined]);
+});
+
+it('gives a surged pod back to its ReplicaSet', async () => {
+  const { kubernetes, addPool, mark, release } = await aCluster();
+  const [node] = addPool('jown');
+  mark(node, { annotations: { 'joiner/move': 'm' } }, { taints: [DISRUPTED] });
+  const { spec } = aDeployment({ labels: { 'pod-template-hash': 'a1' } });
+  kubernetes.apply({
+    apiVersion: 'apps/v1',
+    kind: 'ReplicaSet',
+    metadata: { name: 'web-a1' },
+    spec: { ...spec, replicas: 2 },
+  });
+  const { uid } = kubernetes.get('ReplicaSet', 'web-a1').metadata;
+  const owner = { kind: 'ReplicaSet', name: 'web-a1', uid, controller: false };
+  kubernetes.apply(aPod({ name: 'old', nodeName: node, labels: { 'joiner/surged': 'a1' }, owner }));
+  await release();
+
+  const { labels, ownerReferences } = kubernetes.get('Pod', 'old').metadata;
+  expect([labels, ownerReferences[0].controller]).toEqual([{ 'pod-template-hash': 'a1' }, true]);
 });

@@ -18,6 +18,8 @@ describe('pods', () => {
     status: { phase: 'Running', startTime: new Date(NOW_MS - hours * HOUR).toISOString() },
   });
 
+  const runsOnce = (kind: string, restartPolicy: string) => ({ owner: { kind, name: 'etl' }, spec: { restartPolicy } });
+
   it.each([
     ['a plain pod', 'moves', {}],
     ['do-not-disrupt', 'DoNotDisrupt', PINNED],
@@ -34,6 +36,9 @@ describe('pods', () => {
     ['a bare pod', 'BarePod', { owner: undefined }],
     ['a bare pod that is safe to evict', 'moves', { owner: undefined, annotations: { [SAFE_TO_EVICT]: 'true' } }],
     ['a running Job', 'RunningJob', { owner: { kind: 'Job', name: 'batch' } }],
+    ["a workflow's step", 'RunningJob', runsOnce('Workflow', 'Never')],
+    ['a Spark executor', 'RunningJob', runsOnce('Pod', 'Never')],
+    ['a CI runner', 'RunningJob', runsOnce('EphemeralRunner', 'OnFailure')],
     ['a pod that tolerates every taint', 'ToleratesDrain', { tolerations: [{ operator: 'Exists' }] }],
   ])('a node with %s: %s', (_, fate, options) => {
     expect(fateOf([node('a'), pod('p', 'a', 1, options)])).toBe(fate);
