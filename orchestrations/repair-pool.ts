@@ -107,7 +107,7 @@ async function matchCount({ pools, log }: ClusterContext, pool: FreshPool, machi
 }
 
 /** Machines with no Node, or with one that has never been Ready and holds no workload. */
-async function uselessAmong(
+export async function uselessAmong(
   context: ClusterContext,
   machines: readonly string[],
   nodes: readonly Node[],

@@ -3,6 +3,7 @@ import type { ClusterContext } from '../../shared/cluster/context.js';
 import { hasFailed, hasFailedUpgrade, isBusy, isUpgrading, ownerOf } from '../../shared/fleet/agent-pool.js';
 import { reprieve } from '../../shared/fleet/departures.js';
 import { takenOver, unreadable } from '../../shared/fleet/drain.js';
+import { isLastSource, isPinned } from '../../shared/fleet/images/snapshots.js';
 import type { Ledger, MoveRecord } from '../../shared/fleet/ledger.js';
 import { migrationOf } from '../../shared/fleet/migration/added-pools.js';
 import { abandonMove, sourceNames } from '../../shared/fleet/moves.js';
@@ -10,9 +11,10 @@ import { occupantsOf } from '../../shared/fleet/occupants.js';
 import { isOrphan } from '../../shared/fleet/ownership.js';
 import { arePoolWritesHeld } from '../../shared/fleet/pool-hold.js';
 import { isShutFor } from '../../shared/kubernetes/leaving.js';
-import { readAround, readPoolNodes } from '../../shared/kubernetes/read.js';
+import { readAround, readCluster, readPoolNodes } from '../../shared/kubernetes/read.js';
 import type { Cluster } from '../../shared/model/cluster.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import { uselessAmong } from '../repair-pool.js';
 import { type Activity, done, wait } from '../step.js';
 import { changeMove, FIRST_REST_MS, gateRefusal, holdMove, isVoluntary } from './ledger-entry.js';
 import type { MoveOutcome } from './orchestrator.js';
@@ -88,8 +90,6 @@ async function shrink(context: ClusterContext, name: string, move: MoveRecord, l
   await noteDeleted(context, name, machines, ledger);
   const machinesOf = (each: MoveRecord): string[] => sourceNames([each]).filter((node) => machines.includes(node));
   if (machinesOf(move).length === 0) return 'Gone';
-  const nodes = hasFailed(pool) ? await readPoolNodes(context.kubernetes, name) : [];
-  const isHalfUpgraded = hasFailedUpgrade(pool, nodes);
   const obstacle = poolObstacle(context, pool, move) ?? (await lastLook(context, move));
   if (obstacle) return { obstacle };
   if (arePoolWritesHeld(ledger, context.ports.clock.nowMs())) return 'Going';
@@ -103,25 +103,43 @@ async function shrink(context: ClusterContext, name: string, move: MoveRecord, l
   const batch = cleared.flatMap(machinesOf);
   if (batch.length === 0) return 'Going';
 
-  // A failed upgrade can leave a surge machine that never became a Node.
-  const mayHoldPods = (machine: string): boolean => !isHalfUpgraded || nodes.some((node) => node.name === machine);
-  const isAll = machines.filter(mayHoldPods).every((machine) => batch.includes(machine));
-  const result = await requestDeletion(context, pool, batch, { isAll, isHalfUpgraded });
+  const staying = machines.filter((machine) => !batch.includes(machine));
+  const result = await requestDeletion(context, pool, batch, staying, ledger);
   if (result.kind === 'Refused')
     context.log.warn(`AKS refused to delete ${batch.join(', ')}: ${result.failure.message}`);
   return 'Going';
 }
 
-function requestDeletion(
-  { pools, installation }: ClusterContext,
+/** `staying` are the pool's machines that are not in the batch. */
+async function requestDeletion(
+  context: ClusterContext,
   pool: FreshPool,
   batch: readonly string[],
-  { isAll, isHalfUpgraded }: { isAll: boolean; isHalfUpgraded: boolean },
+  staying: readonly string[],
+  { launches }: Ledger,
 ): Promise<WriteResult> {
-  if (isAll && pool.system) return pools.demote(pool);
-  // AKS may refuse to delete machines from a Failed pool, but it deletes the pool.
-  if (isAll && isHalfUpgraded && ownerOf(pool) === installation) return pools.delete(pool);
-  return pools.deleteMachines(pool, batch);
+  const { pools, installation, kubernetes } = context;
+  if (staying.length === 0 && pool.system) return pools.demote(pool);
+  if (!hasFailed(pool) || ownerOf(pool) !== installation) return pools.deleteMachines(pool, batch);
+
+  // AKS may refuse to delete machines from a Failed pool, but it deletes the pool. That is the only way out while the
+  // pool cannot be reconciled: after a failed upgrade, or when it lists a VM that Azure has no room for.
+  const nodes = await readPoolNodes(kubernetes, pool.name);
+  const isSpent = (await uselessAmong(context, staying, nodes)).length === staying.length;
+  if (isSpent && hasFailedUpgrade(pool, nodes)) return pool.system ? pools.demote(pool) : pools.delete(pool);
+  const result = await pools.deleteMachines(pool, batch);
+  // A launch tries to reconcile its pool before it ends, and its machines may yet join.
+  const isLaunching = launches.some((launch) => launch.pool === pool.name);
+  if (result.kind !== 'Refused' || !isSpent || pool.system || isLaunching) return result;
+  return (await holdsPin(context, pool)) ? result : pools.delete(pool);
+}
+
+/** Whether the pool is the last way to a release that a user has pinned. */
+async function holdsPin(context: ClusterContext, pool: FreshPool): Promise<boolean> {
+  const cluster = await readCluster(context.kubernetes, { NodePool: {}, AKSNodeClass: {} });
+  if (!pool.image || !isPinned(pool.image, cluster)) return false;
+  const [images, { pools }] = await Promise.all([context.images.read(), context.managedCluster()]);
+  return isLastSource(pool, { images, pools, cluster, nowMs: context.ports.clock.nowMs() });
 }
 
 function poolObstacle({ installation, ports }: ClusterContext, pool: FreshPool, move: MoveRecord): string | undefined {

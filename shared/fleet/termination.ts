@@ -1,7 +1,9 @@
 import type { Move } from '../disruption/types.js';
+import type { Node } from '../model/node.js';
 import { type Pod, podKey } from '../model/pod.js';
 import { MINUTE_MS } from '../model/time.js';
 import { plan } from '../scheduling/planner.js';
+import { zoneOf } from '../scheduling/stock/outages.js';
 import type { Plan, PlannedNode } from '../scheduling/types.js';
 import { withCreditFor } from './ceiling.js';
 import { podsToPlace, strandingJudge } from './departure-room.js';
@@ -45,8 +47,18 @@ export function planDepartures(departures: readonly Departure[], survey: Survey)
   });
   const going = departures.filter((each) => !relapses.some(({ departure }) => departure === each));
   const repaired = going.flatMap(({ sickness }) => sickness?.node ?? []);
-  const { moves, held } = planMoves(going, withCreditFor(repaired, survey));
+  const { moves, held } = planMoves(going, withCreditFor(repaired, awayFromDeadZones(repaired, survey)));
   return { moves, held: [...relapses, ...held] };
+}
+
+/** A short wait in `joiner/repair` ends before a zone counts as down. No Ready node there is cause enough to buy elsewhere. */
+function awayFromDeadZones(repaired: readonly Node[], survey: Survey): Survey {
+  const { cluster, market } = survey;
+  const dead = repaired
+    .map(zoneOf)
+    .filter((zone) => !cluster.nodes.some((node) => node.ready && zoneOf(node) === zone));
+  if (dead.every((zone) => market.avoidedZones?.has(zone))) return survey;
+  return { ...survey, market: { ...market, avoidedZones: new Set([...(market.avoidedZones ?? []), ...dead]) } };
 }
 
 /** Enters the plan in the ledger, unless that has moved on since the survey. */

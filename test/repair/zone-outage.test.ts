@@ -83,6 +83,42 @@ describe('when a zone goes dark', () => {
   });
 });
 
+describe('when a zone goes dark under a pool that cannot be reconciled', () => {
+  const behaviour = { failedPoolAcceptsDeleteMachines: false, listsUnallocatedMachines: true };
+  const nodePool = { requirements: [ON_DEMAND, ofSizes('D4s_v5')], annotations: { 'joiner/repair': 'Ready=3m' } };
+
+  it('its dead nodes go with the pool, though they are more than a batch', async () => {
+    const scene = await aScene({ nodePool, settings, behaviour });
+    const { world, azure, kubernetes } = scene;
+    kubernetes.apply(aDeployment({ name: 'tied', replicas: 5, cpu: 3, nodeSelector: { [ZONE]: DARK } }));
+    await scene.untilRunning(5);
+    await world.run(2 * MINUTE);
+    const [{ name }] = scene.ownPools();
+    azure.loseZone(DARK);
+    kubernetes.scale('tied', 6);
+    await world.runUntil(() => scene.ownPools()[0].provisioningState === 'Failed', 3 * MINUTE);
+    kubernetes.scale('tied', 0);
+
+    await world.runUntil(() => dead(scene) === 5, 2 * MINUTE);
+    await world.runUntil(() => dead(scene) === 0, 30 * MINUTE);
+    expect(scene.ownPools().map((pool) => pool.name)).not.toContain(name);
+  });
+
+  it.each([1, 0])('its only node, with %i pods, is replaced in another zone', async (replicas) => {
+    const spec = { disruption: { consolidateAfter: 'Never' } };
+    const scene = await aScene({ nodePool: { ...nodePool, spec }, settings, behaviour });
+    scene.kubernetes.apply(aDeployment({ cpu: 3 }));
+    await scene.untilRunning(1);
+    scene.kubernetes.scale('web', replicas);
+    await scene.world.run(2 * MINUTE);
+    const [{ metadata }] = scene.nodes();
+    scene.azure.loseZone(metadata.labels[ZONE]);
+
+    await scene.world.runUntil(() => !names(scene).includes(metadata.name), 12 * MINUTE);
+    expect(scene.events('InsufficientCapacityError')).toEqual([]);
+  });
+});
+
 describe('when the fault is the whole cluster’s', () => {
   it.each([
     { limits: undefined, lost: 0 },

@@ -19,11 +19,9 @@ export function successorOf(node: Node, survey: Survey, planned: readonly Planne
   const fleet = [...fleetOf(survey).nodes, ...strayMachines(survey)];
   const stock = new Stock({ cluster, market, fleet, agentPools: new PoolChooser(survey, ledger).room(0) });
   for (const other of planned) stock.spend(other);
-  // The node's own silence says nothing about its zone.
-  const down = downZones(
-    cluster.nodes.filter((other) => other.name !== node.name),
-    nowMs,
-  );
+  // A node group keeps its balance over the zones, so there the node's own silence is not held against its zone.
+  const others = cluster.nodes.filter((other) => other.name !== node.name);
+  const down = (nodePool.replicas === undefined && market.avoidedZones) || downZones(others, nowMs);
   const options = mostAlikeFirst(
     node,
     optionsBeside(node, nodePool, stock),

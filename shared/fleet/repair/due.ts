@@ -3,8 +3,9 @@ import type { Node } from '../../model/node.js';
 import type { NodePool } from '../../model/node-pool.js';
 import { MINUTE_MS } from '../../model/time.js';
 import { isSilent, zoneOf } from '../../scheduling/stock/outages.js';
+import { hasFailed } from '../agent-pool.js';
 import type { Circumstances, Departure } from '../departures.js';
-import type { Ledger } from '../ledger.js';
+import type { Ledger, MoveRecord } from '../ledger.js';
 import { assessRepairs, type SickNode } from './assess.js';
 import { zoneOutages } from './outages.js';
 import { proofFor } from './proof.js';
@@ -17,12 +18,16 @@ const BATCH = { nodes: 3, share: 0.2 };
 const AT_LIMIT_AGE_MAX_MS = 3 * MINUTE_MS;
 
 export function dueRepairs(ledger: Ledger, circumstances: Circumstances, isFree: (node: Node) => boolean): Departure[] {
-  const { nodes, nodePools, nowMs } = circumstances;
+  const { nodes, nodePools, pools, nowMs } = circumstances;
   const { sick, stopped } = assessRepairs(circumstances);
   if (sick.length === 0) return [];
   const outages = zoneOutages(ledger, nodes, nowMs);
+  const failed = new Set(pools.filter(hasFailed).map(({ name }) => name));
+  // A Failed pool may lose its machines only all together, so a drained node that waits for that holds up no other.
+  const waitsForPool = ({ deletionSentAtMs, sources }: MoveRecord): boolean =>
+    deletionSentAtMs !== undefined && sources.some(({ pool }) => failed.has(pool));
   const underWay = ledger.moves
-    .filter(({ reason }) => reason === 'Unhealthy')
+    .filter((move) => move.reason === 'Unhealthy' && !waitsForPool(move))
     .map(({ sources }) => sources[0]?.nodePool);
 
   /** The repair as it may start now, if it may. */

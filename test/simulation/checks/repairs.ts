@@ -1,5 +1,16 @@
 import { type Condition, conditionOf, isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
-import { durationMs, isDisrupted, isSpot, MINUTE, NOTICE_MS, nodePoolOf, REPAIR_RULES, zoneOf } from '../facts.js';
+import {
+  agentPoolOf,
+  durationMs,
+  isDisrupted,
+  isSpot,
+  isWork,
+  MINUTE,
+  NOTICE_MS,
+  nodePoolOf,
+  REPAIR_RULES,
+  zoneOf,
+} from '../facts.js';
 import type { Witness } from '../witness.js';
 import { isAtLimit } from './currency.js';
 import type { Fail } from './index.js';
@@ -71,7 +82,8 @@ export function checkRepairs(witness: Witness, fail: Fail): void {
     const beside = witness
       .nodesOf(nodePoolOf(node))
       .filter((other) => isDisrupted(other) && witness.reasonFor(other) === 'Unhealthy')
-      .filter(({ metadata: { name } }) => name !== node.metadata.name && witness.hasRunningVm(name));
+      .filter(({ metadata: { name } }) => name !== node.metadata.name && witness.hasRunningVm(name))
+      .filter((other) => !waitsForPool(witness, other));
     const hasFreshNode = lastLaunchMs() >= ailment.sinceMs;
     if (!isReady(node)) {
       const isProven =
@@ -88,6 +100,15 @@ export function checkRepairs(witness: Witness, fail: Fail): void {
     if (!hasFreshNode) fail(`${what} before a replacement was Ready`);
     if (beside[0]) fail(`${what} beside ${beside[0].metadata.name}, though ${small} is small`);
   });
+}
+
+/** The node is drained, and AKS will not delete its VM until its Failed pool goes as a whole. */
+function waitsForPool({ azure, kubernetes }: Witness, node: Node): boolean {
+  const pool = azure.pools().find(({ name }) => name === agentPoolOf(node));
+  const isDrained = kubernetes
+    .podsOn(node.metadata.name)
+    .every((pod) => !isWork(pod) || pod.metadata.deletionTimestamp);
+  return pool?.provisioningState === 'Failed' && isDrained;
 }
 
 /** Since when each NodePool, and the cluster, has been beyond doubt too sick to repair, or small. */
