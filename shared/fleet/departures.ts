@@ -75,6 +75,9 @@ export function reprieve(move: MoveRecord, { nodes, nodePools }: Cluster, nowMs:
   if (!node) return undefined;
   if (move.reason === 'Deleted' && node.ready && hasOutlivedDeletion(node))
     return 'it has restarted since it was deleted, as after a reimage';
+  const hasRestarted = (node.readyChangedAtMs ?? 0) > (move.decidedAtMs ?? Infinity);
+  if (move.reason === 'Drifted' && hasRestarted && hasOutlivedDeletion(node))
+    return 'it has been reimaged since it was found out of date';
   if (move.reason === 'Evicted') return node.ready ? 'its VM is running' : undefined;
   if (move.reason === 'Unhealthy') {
     return stillNeedsRepair(node, nodePoolOf(node, nodePools), nowMs) ? undefined : 'it no longer needs repair';

@@ -9,6 +9,7 @@ export const moveSchema = z.object({
   reason: z.enum(MOVE_REASONS),
   phase: z.enum(['Launching', 'Draining', 'Deleting', 'Deleted', 'Abandoned']),
   saving: z.number(),
+  decidedAtMs: z.number().optional(),
   forceAfterMs: z.number().optional(),
   /** With `forceAfterMs`: when Joiner last could act on the move, and for how long in all it could not. */
   activeAtMs: z.number().optional(),

@@ -50,6 +50,7 @@ export function addMoves(ledger: Ledger, survey: Survey, moves: readonly Move[])
       id: `${ledger.epoch.toString(36)}-${index}`,
       ...terms,
       phase: 'Launching',
+      decidedAtMs: survey.nowMs,
       sources: sources.map(({ name, uid, labels }) => ({
         node: name,
         uid,

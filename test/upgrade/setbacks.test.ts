@@ -148,3 +148,20 @@ it('starts no VM on an untried image to mend the pool of a canary that found no 
   expect(azure.machines().map(({ name }) => name)).toEqual(fleet.original);
   expect(ownPools().map((pool) => pool.provisioningState)).toEqual(['Succeeded']);
 });
+
+it('does not drain a node as out of date once AKS has reimaged it during an outage', async () => {
+  const fleet = await aFleet(1);
+  const { world, azure, ledger } = fleet;
+  await fleet.release(RELEASE);
+  await world.runUntil(async () => (await ledger()).moves[0]?.phase === 'Launching', 5 * MINUTE);
+  await world.run(10_000);
+  const [{ id, sources }] = (await ledger()).moves;
+  await world.host.stop();
+  azure.upgradePool(sources[0].pool);
+  await world.run(30 * MINUTE);
+  await world.restartHost();
+  await world.runUntil(async () => !(await ledger()).moves.some((move) => move.id === id), 10 * MINUTE);
+
+  expect(world.logs.map(({ message }) => message).join()).toContain('reimaged since it was found out of date');
+  expect(namesOf(fleet)).toContain(sources[0].node);
+});
