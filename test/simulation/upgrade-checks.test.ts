@@ -1,6 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
-import { aNodePool, aPod } from '../support/objects.js';
-import { DO_NOT_DISRUPT, MINUTE, NODE_POOL, REVISION, SECOND } from './facts.js';
+import { aDeployment, aNodePool, aPod } from '../support/objects.js';
+import { DO_NOT_DISRUPT, isWork, MINUTE, NODE_POOL, REVISION, SECOND } from './facts.js';
 import { aRogue, budgeted, ownedBy, saying } from './rogue.js';
 
 const RELEASE = '202601.05.0';
@@ -118,5 +118,19 @@ describe('a settled fleet', () => {
     await rogue.patch(rogue.nodes[0], { metadata: { annotations: { [DO_NOT_DISRUPT]: 'true' } } });
     await rogue.world.run(3 * MINUTE);
     expect(await lags(rogue)).toEqual(saying(lag, lag));
+  });
+
+  it("may keep the node of a workload's last replica that load balancers reach", async () => {
+    const rogue = await aRogue();
+    await rogue.start(aDeployment({ replicas: 2, cpu: 3 }));
+    const [deleted, other] = rogue.kubernetes
+      .list('Pod')
+      .filter(isWork)
+      .map(({ spec }) => spec.nodeName!);
+    rogue.kubernetes.apply(aNodePool({ labels: { [REVISION]: '1' } }));
+    expect((await lags(rogue)).join()).toContain(other);
+    await rogue.deleteAsOperator(deleted!);
+    expect((await lags(rogue)).join()).toContain(deleted);
+    expect((await lags(rogue)).join()).not.toContain(other);
   });
 });

@@ -189,7 +189,7 @@ export class Witness {
 
   /** When someone other than the app deleted the Node. AKS's deletion for a reimage never counts. */
   deletionMs(node: Node): number | undefined {
-    return this.deletedAtMs.get(node.metadata.name);
+    return this.deletedAtMs.get(node.metadata.uid);
   }
 
   /** When the drain that is under way began. */
@@ -282,7 +282,7 @@ export class Witness {
   private noteDeletion({ metadata: { name, uid } }: Node): void {
     const vm = this.azure.machines().find((machine) => machine.name === name);
     if (vm?.state === 'booting' || vm?.state === 'stuck') this.reimaged.add(uid);
-    else this.deletedAtMs.set(name, this.nowMs());
+    else this.deletedAtMs.set(uid, this.nowMs());
   }
 
   private forgetDrain(name: string): void {

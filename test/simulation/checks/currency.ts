@@ -54,7 +54,7 @@ function areCanariesShunned(witness: Witness): boolean {
 }
 
 function cannotMove(witness: Witness, pod: Pod): boolean {
-  return isPinned(witness, pod) || isBare(witness, pod) || runsOnce(pod) || isShortOfRoom(witness, pod);
+  return isPinned(witness, pod) || isBare(witness, pod) || runsOnce(pod) || isNeeded(witness, pod);
 }
 
 /** Its owner forbids its eviction, even with every replica Ready: by an annotation, or a budget that no surge opens. */
@@ -68,11 +68,15 @@ export function isPinned(witness: Witness, pod: Pod): boolean {
   return isProtected(pod) || (budgetFloor(witness, workload) ?? 0) >= atMost;
 }
 
-/** Its workload has no replica to spare while others wait for a node. Whether they should is checked apart. */
-function isShortOfRoom(witness: Witness, pod: Pod): boolean {
+/**
+ * Its workload has no replica to spare while others wait for a node, or stay on a deleted Node, which load balancers
+ * skip. Whether they should is checked apart.
+ */
+function isNeeded(witness: Witness, pod: Pod): boolean {
   const workload = workloadOf(witness, pod);
   const replicas = replicasOf(witness, appOf(pod));
-  const placed = replicas.filter(({ spec }) => spec.nodeName).length;
+  const isSkipped = ({ spec }: Pod) => witness.kubernetes.get('Node', spec.nodeName ?? '')?.metadata.deletionTimestamp;
+  const placed = replicas.filter((each) => each.spec.nodeName && (isSkipped(pod) || !isSkipped(each))).length;
   if (!workload || placed === replicas.length) return false;
   return placed <= Math.max(1, budgetFloor(witness, workload) ?? rollingFloor(workload));
 }
