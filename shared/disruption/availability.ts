@@ -131,10 +131,11 @@ export class Availability {
       const obstacle = this.surgeObstacle(pod, workload.controller);
       return obstacle ? { kind: 'Restart', obstacle } : { kind: 'Surge' };
     }
+    const besides = skipped > 0 ? ` (not counting ${skipped} on a deleted Node, which load balancers skip)` : '';
     if (others === 0)
-      return waiting('OnlyReadyReplica', `pod ${podKey(pod)} is the only Ready replica of its workload`);
+      return waiting('OnlyReadyReplica', `pod ${podKey(pod)} is the only Ready replica of its workload${besides}`);
     const { title, desired } = workload;
-    const state = `${others + 1} of ${desired} replicas available, and must keep ${floor}`;
+    const state = `${others + 1} of ${desired} replicas available, and must keep ${floor}${besides}`;
     return waiting('Availability', `pod ${podKey(pod)} is needed: ${title} has ${state}`);
   }
 
