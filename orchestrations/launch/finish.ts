@@ -15,7 +15,8 @@ export const finishLaunch: Activity<{ launchId: string }, null> = async (context
   const { launch } = await holdLaunch(context, launchId);
   if (launch?.shortfall && launch.request?.acceptedAtMs !== undefined) {
     // Slow polls run into the step's limit, and the workflow that adopts the launch counts from 0 again.
-    const isOld = context.ports.clock.nowMs() > launch.request.acceptedAtMs + JOIN_DEADLINE_MS + REPAIR_MAX_MS;
+    const closedAtMs = launch.closed?.atMs ?? launch.request.acceptedAtMs + JOIN_DEADLINE_MS;
+    const isOld = context.ports.clock.nowMs() > closedAtMs + REPAIR_MAX_MS;
     const isOver = attempt * POLL_MS >= REPAIR_MAX_MS || (attempt > 0 && isOld);
     if (isOver) context.log.warn(`Agent pool ${launch.pool} could not be repaired yet`);
     else if (!(await clearUp(context, launch))) return wait(POLL_MS);

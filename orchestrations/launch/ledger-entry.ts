@@ -45,8 +45,8 @@ export async function changeLaunch(
 }
 
 /** Stops waiting for nodes, which frees the pods still promised to them. */
-export function close(launch: Launch, neverJoined: readonly string[] = []): void {
+export function close(launch: Launch, nowMs: number, neverJoined: readonly string[] = []): void {
   const joined = launch.claims.flatMap(({ ready, node }) => (ready && node ? [node] : []));
-  launch.closed = { joined, neverJoined: [...neverJoined] };
+  launch.closed = { joined, neverJoined: [...neverJoined], atMs: nowMs };
   launch.claims = launch.claims.filter(({ ready }) => ready);
 }

@@ -183,7 +183,7 @@ async function abandon(
   await changeLaunch(context, id, (launch, ledger) => {
     if (launch.request?.acceptedAtMs !== undefined) return;
     record(launch, ledger);
-    close(launch);
+    close(launch, context.ports.clock.nowMs());
   });
   return done(null);
 }

@@ -109,6 +109,6 @@ async function giveUp(context: ClusterContext, seen: OpenLaunch): Promise<Launch
       const message = `${neverJoined.length} of ${brought.length} machines did not become Ready nodes in ${minutes} minutes. Check the node image, the subnet's routes and outbound access`;
       recordJoinFailure(ledger, launch, message, nowMs);
     }
-    close(launch, neverJoined);
+    close(launch, nowMs, neverJoined);
   });
 }

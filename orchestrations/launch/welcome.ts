@@ -51,7 +51,7 @@ export async function welcomeNodes(
     for (const node of ready) fulfilClaim(ledger, launch, node, bound, nowMs);
     if (!launch.claims.every((claim) => claim.ready)) return;
     if (!launch.shortfall) clearFaults(ledger, launch.spec.nodePool);
-    close(launch);
+    close(launch, nowMs);
   });
 }
 

@@ -100,7 +100,9 @@ const launch = z.object({
   /** Why some or all of the nodes will not come. */
   shortfall: fault.optional(),
   /** Set when no more nodes are expected. */
-  closed: z.object({ joined: z.array(z.string()), neverJoined: z.array(z.string()) }).optional(),
+  closed: z
+    .object({ joined: z.array(z.string()), neverJoined: z.array(z.string()), atMs: z.number().optional() })
+    .optional(),
 });
 
 const rest = z.object({
