@@ -4,12 +4,13 @@ import { mustMove } from '../../shared/disruption/protection.js';
 import { isBusy, nodesOf, ownerOf } from '../../shared/fleet/agent-pool.js';
 import { type Chore, confirmedStrays, isDownForReimage } from '../../shared/fleet/chores.js';
 import { JOIN_DEADLINE_MS } from '../../shared/fleet/claims.js';
+import { DELETED_TAINT } from '../../shared/fleet/fleet.js';
 import { MOVE_ANNOTATION } from '../../shared/fleet/moves.js';
 import { releaseNode, removeNode, reopenNode, withFinalizer } from '../../shared/kubernetes/leaving.js';
 import { editNode } from '../../shared/kubernetes/nodes.js';
 import { readAround, readPoolNodes } from '../../shared/kubernetes/read.js';
 import { LABEL } from '../../shared/model/labels.js';
-import { hasNeverBeenReady, type Node } from '../../shared/model/node.js';
+import { hasNeverBeenReady, hasOutlivedDeletion, type Node } from '../../shared/model/node.js';
 import { belongsToNode, type Pod } from '../../shared/model/pod.js';
 import { MINUTE_MS } from '../../shared/model/time.js';
 import { abortScaling, repairable, repairPool } from '../repair-pool.js';
@@ -41,6 +42,12 @@ export const CHORES: Readonly<Record<Chore['kind'], Doer>> = {
   LiftTaint: onNode(({ kubernetes }, node) =>
     reopenNode(kubernetes, node.name, node.annotations[MOVE_ANNOTATION] ?? ''),
   ),
+  TaintDeletedNode: onNode(async (context, { name, labels }) => {
+    if (await askGate(context, 'disrupt', [labels[LABEL.nodePool]])) return;
+    await editNode(context.kubernetes, name, (latest) =>
+      hasOutlivedDeletion(latest) ? { addTaints: [DELETED_TAINT] } : undefined,
+    );
+  }),
   InspectPool: inspectPool,
   AbortOperation: (context, pool) => abortScaling(context, pool),
   DeletePool: deletePool,

@@ -4,6 +4,7 @@ import { MINUTE_MS } from '../model/time.js';
 import { groupBy } from '../scheduling/collections.js';
 import { type AgentPool, hasFailed, isAddingNodes, isBusy, ownerOf, POOLS_PER_CLUSTER_MAX } from './agent-pool.js';
 import { isHeldByFinalizer, mayBeReimaging } from './departures.js';
+import { DELETED_TAINT } from './fleet.js';
 import type { Images } from './images/record.js';
 import { isLastSource } from './images/snapshots.js';
 import type { Ledger } from './ledger.js';
@@ -23,6 +24,8 @@ const PATIENCE_MS = {
   CheckDeletedNode: 0,
   AddFinalizer: MINUTE_MS,
   LiftTaint: MINUTE_MS,
+  /** A Node that has outlived its deletion. */
+  TaintDeletedNode: 0,
   /** The pool's count, machines and Nodes may disagree. */
   InspectPool: MINUTE_MS,
   AbortOperation: 20 * MINUTE_MS,
@@ -88,6 +91,8 @@ function nodeChores({ moves }: Ledger, premises: Premises): Chore[] {
     const move = node.annotations[MOVE_ANNOTATION];
     // While the pool is busy, the machine may be on its way out.
     if (move !== undefined) return moves.some(({ id }) => id === move) || isBusy(pool) ? [] : chore('LiftTaint');
+    if (owner && hasOutlivedDeletion(node))
+      return node.taints.some(({ key }) => key === DELETED_TAINT.key) ? [] : chore('TaintDeletedNode');
     return owner && node.deletedAtMs === undefined && !node.finalizers.includes(TERMINATION_FINALIZER)
       ? chore('AddFinalizer')
       : [];

@@ -1,5 +1,5 @@
 import { LABEL } from '../model/labels.js';
-import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
+import { hasNeverBeenReady, hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
 import { formatTaint, type Taint } from '../model/taints.js';
 import { fleetNodeOf, startingNode } from '../scheduling/fleet.js';
 import type { FleetNode } from '../scheduling/types.js';
@@ -9,6 +9,9 @@ import { leavingNodes } from './moves.js';
 import { isPlacing } from './placing.js';
 import { isBootTaint, openPromises, undeclaredTaints } from './promises.js';
 import type { Survey } from './survey.js';
+
+/** For a Node that has outlived its deletion. Load balancers skip it, so the scheduler should choose it last. */
+export const DELETED_TAINT: Taint = { key: 'joiner/deleted', value: '', effect: 'PreferNoSchedule' };
 
 export interface Fleet {
   readonly nodes: readonly FleetNode[];
@@ -37,9 +40,14 @@ export function fleetOf({ ledger, cluster, nowMs }: Pick<Survey, 'ledger' | 'clu
 
   const leaving = leavingNodes(ledger.moves, cluster.nodes);
   const warnings: string[] = [];
+  // While load balancers reach none of the nodes, no pod loses by a move between them, and that may free a limit.
+  const isAnyReachable = cluster.nodes.some(
+    ({ ready, labels, deletedAtMs }) => ready && LABEL.nodePool in labels && deletedAtMs === undefined,
+  );
   const registered = cluster.nodes.map((node): FleetNode => {
     if (node.cordoned || isBeingDeleted(node) || leaving.has(node.name))
       return { ...fleetNodeOf(node), state: 'closed' };
+    if (isAnyReachable && hasOutlivedDeletion(node)) return unreachable(node);
     const expected = arrivals.get(node.name)?.expected;
     if (!expected) return isBooting(node, nowMs) ? booting(node) : fleetNodeOf(node);
     warnings.push(...undeclaredTaints(node, expected).map((taint) => describeUndeclared(node, taint)));
@@ -47,6 +55,11 @@ export function fleetOf({ ledger, cluster, nowMs }: Pick<Survey, 'ledger' | 'clu
   });
   const promises = new Map([...arrivals].flatMap(([node, { pods }]) => pods.map((uid) => [uid, node] as const)));
   return { nodes: [...registered, ...standIns], promises, warnings };
+}
+
+/** No plan sends a pod where load balancers would not reach it. */
+function unreachable(node: Node): FleetNode {
+  return { ...fleetNodeOf(node), taints: [...node.taints, { ...DELETED_TAINT, effect: 'NoSchedule' }] };
 }
 
 /** What the Node reports wins, but taints and devices get time to settle, or its pods would buy another. */

@@ -62,6 +62,20 @@ describe('Nodes that AKS deletes to reimage them', () => {
     expect([mostTainted, serving.least]).toEqual([1, 6]);
   });
 
+  it('get no pod from a node that load balancers reach, while a protection keeps them', async () => {
+    const scene = await reimagedDuringDowntime('observe');
+    const [kept = ''] = scene.vms;
+    const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
+    scene.kubernetes.apply({ kind: 'Node', metadata: { name: kept, annotations } });
+    await setMode(scene, 'active');
+    await scene.world.runUntil(() => vmsOf(scene).filter((name) => scene.vms.includes(name)).length === 1, 2 * HOUR);
+    const podsOnKept = () => scene.running().filter(({ spec }) => spec.nodeName === kept);
+    for (const { metadata } of podsOnKept()) scene.kubernetes.delete('Pod', metadata.name);
+    scene.kubernetes.apply(aDeployment({ replicas: 1, cpu: 1.5, annotations: slow(60) }));
+    await scene.world.run(40 * MINUTE);
+    expect([readyOf(scene), podsOnKept().length, scene.nodes().length]).toEqual([1, 0, 2]);
+  });
+
   it('keep their pods when Joiner is back before the update is over', async () => {
     const scene = await reimagedDuringDowntime('active');
     scene.azure.holdCluster('Updating');

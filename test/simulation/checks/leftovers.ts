@@ -119,11 +119,13 @@ function nodeLeftovers(witness: Witness, node: Node): string[] {
 
 /** A migration marks foreign nodes too. */
 function markLeftovers(node: Node): string[] {
-  const { name, annotations = {} } = node.metadata;
+  const { name, annotations = {}, deletionTimestamp } = node.metadata;
+  // Pods should shun a deleted Node, for as long as it stays.
+  const matters = ({ effect }: { effect: string }) => !deletionTimestamp || effect !== 'PreferNoSchedule';
   return [
     node.spec.unschedulable && 'is cordoned',
     isExcluded(node) && 'is excluded from load balancers',
-    ...(node.spec.taints ?? []).map(({ key }) => OWN_KEY.test(key) && `has the taint ${key}`),
+    ...(node.spec.taints ?? []).filter(matters).map(({ key }) => OWN_KEY.test(key) && `has the taint ${key}`),
     ...PASSING_ANNOTATIONS.map((key) => key in annotations && `has the annotation ${key}`),
   ].flatMap((problem) => (problem ? [`node ${name} ${problem}`] : []));
 }
