@@ -153,9 +153,10 @@ export function restNode(
   why: { readonly cause: string; readonly departing?: true },
   firstRestMs: number,
   nowMs: number,
+  maxMs = why.departing ? DEPARTURE_REST_MAX_MS : NODE_REST_MAX_MS,
 ): void {
   const times = (ledger.restingNodes[node]?.times ?? 0) + 1;
-  const restMs = Math.min(firstRestMs * 2 ** (times - 1), why.departing ? DEPARTURE_REST_MAX_MS : NODE_REST_MAX_MS);
+  const restMs = Math.min(firstRestMs * 2 ** (times - 1), maxMs);
   ledger.restingNodes[node] = { ...why, times, untilMs: nowMs + restMs };
 }
 

@@ -25,8 +25,8 @@ import type { Survey } from './survey.js';
 
 export { isHeldByFinalizer } from './departures.js';
 
-/** For a node that nothing can replace yet. */
-const HELD_REST_MS = MINUTE_MS;
+/** For a node that nothing can replace yet. Asking again disturbs no pod and buys nothing, so the wait stays short. */
+const HELD_REST_MS = { first: MINUTE_MS, most: 8 * MINUTE_MS };
 
 export interface DeparturePlan {
   readonly moves: readonly Move[];
@@ -80,7 +80,7 @@ export function commitDepartures(
     if (reason === 'Evicted') recordEviction(ledger, node, nowMs);
     // Deleted Nodes take turns, so the wait of one that is held does not grow.
     if (cause && reason === 'Deleted') delete ledger.restingNodes[node.name];
-    if (cause) restNode(ledger, node.name, { cause, departing: true }, HELD_REST_MS, nowMs);
+    if (cause) restNode(ledger, node.name, { cause, departing: true }, HELD_REST_MS.first, nowMs, HELD_REST_MS.most);
     else if (sickness) {
       ledger.repairs = withRepair(ledger.repairs ?? [], sickness, survey);
       const goesAlone = moves.some(({ sources, launch }) => sources.includes(node) && launch.length === 0);

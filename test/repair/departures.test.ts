@@ -62,6 +62,12 @@ it('asks for a canary in a sick NodePool in a well cluster, and in a well NodePo
   expect(due([...nodes(9), ...nodes(1, SILENT), ...nodes(3, { ...OTHER, ...SILENT, minutes: 1 })])).toEqual(['Canary']);
 });
 
+it('puts the canary off when a fresh node has died too, but not when one has another fault', () => {
+  const fresh = (condition: string) => nodes(1, { condition, minutes: 5, metadata: { creationTimestamp: ago(10) } });
+  expect(due([...nodes(5), ...nodes(2, SILENT), ...fresh('Ready')])).toEqual([]);
+  expect(due([...nodes(5), ...nodes(2, SILENT), ...fresh('KernelDeadlock')])).toEqual(['Canary']);
+});
+
 it('repairs one at a time among five nodes or fewer', () => {
   expect(due([...nodes(2), ...nodes(3, SILENT)])).toEqual(['Unhealthy']);
   expect(due([...nodes(2), ...nodes(3, SILENT), ...nodes(20, OTHER)])).toEqual(['Unhealthy']);

@@ -42,6 +42,21 @@ it('keeps a silent node of a small NodePool while no new node can be had', async
   expect([exists(), events('ReplacementBlocked')[0].message]).toEqual([true, expect.stringMatching(/Condition Ready/)]);
 });
 
+it('repairs it soon after a new node can be had again, however long it was kept', async () => {
+  const { world, kubernetes, azure, machine, exists } = await oneNode('KernelDeadlock=1m');
+  const limit = (limits: object) => {
+    const nodePool = kubernetes.get('NodePool', 'default');
+    kubernetes.apply({ ...nodePool, spec: { ...nodePool.spec, limits } });
+  };
+  limit({ cpu: 4 });
+  azure.sicken(machine.name, 'KernelDeadlock');
+  await world.run(40 * MINUTE);
+  expect(exists()).toBe(true);
+
+  limit({ cpu: 8 });
+  await world.runUntil(() => !exists(), 15 * MINUTE);
+});
+
 it("waits while AKS's auto-repair is at work", async () => {
   const { world, kubernetes, azure, machine, exists } = await oneNode('Ready=1m');
   azure.sicken(machine.name);

@@ -67,7 +67,7 @@ export async function settle(stage: Stage, fail: (message: string, check: string
 
 function minutesMax({ requests, witness }: Stage): number {
   const returnMinutes = requests.some((each) => each.leavesJoiner) ? RETURN_MINUTES_MAX : 0;
-  return SETTLING_MINUTES_MAX + returnMinutes + (witness.vmsThatNeverJoined() > 1 ? BACKOFF_MINUTES : 0);
+  return SETTLING_MINUTES_MAX + returnMinutes + (witness.vmsThatNeverJoined().length > 1 ? BACKOFF_MINUTES : 0);
 }
 
 function restoreZones({ witness, lostZones, note }: Stage, minute: number): void {

@@ -47,7 +47,7 @@ export class Witness {
   readonly nodePoolNames = new Set<string>();
   readonly downtime: Downtime;
   /** The VMs that the app has bought for its own pools. */
-  readonly bought = new Set<string>();
+  readonly bought = new Map<string, { readonly nodePool?: string; readonly atMs: number }>();
   /** By node, the reasons to leave that were true when it was last tainted. */
   readonly causesAtTaint = new Map<string, string[]>();
   /** The nodes that joined while some node was out of date. */
@@ -80,7 +80,9 @@ export class Witness {
     this.onAksWrite((write) => {
       this.ownership.noteWrite(write);
       if (write.action === 'create') this.hardenedAtBirth.set(write.pool, this.azure.profile.hardened);
-      if (!this.ownership.isForeignPool(write.pool)) for (const { name } of this.boughtBy(write)) this.bought.add(name);
+      if (this.ownership.isForeignPool(write.pool)) return;
+      const nodePool = this.ownPools().find(({ name }) => name === write.pool)?.nodeLabels?.[NODE_POOL];
+      for (const { name } of this.boughtBy(write)) this.bought.set(name, { nodePool, atMs: write.atMs });
     });
     this.azure.beforeVmDeleted(({ name }, cause) => {
       if (cause !== 'vanished' && this.troubled.has(name)) this.sickVmsDeleted++;
@@ -144,8 +146,8 @@ export class Witness {
     return added.slice(0, Math.max(0, count - machines.length));
   }
 
-  vmsThatNeverJoined(): number {
-    return [...this.bought].filter((name) => !this.joined.has(name)).length;
+  vmsThatNeverJoined() {
+    return [...this.bought].filter(([name]) => !this.joined.has(name)).map(([, purchase]) => purchase);
   }
 
   buildOf(node: Node): Machine['build'] | undefined {

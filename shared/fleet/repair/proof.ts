@@ -32,8 +32,9 @@ interface Snapshot {
 export function proofFor(dead: SickNode, inOutage: boolean, { ledger, nodes, sick, nowMs }: Snapshot): Proof {
   const nodePool = dead.node.labels[LABEL.nodePool];
   const isOwn = ({ labels }: Node): boolean => labels[LABEL.nodePool] === nodePool;
-  const peers = sick.filter(({ node, dueAtMs }) => isOwn(node) && dueAtMs < Infinity);
-  const troubleSinceMs = Math.min(...peers.filter(({ node }) => !node.ready).map(({ sinceMs }) => sinceMs));
+  // A fresh node that is sick but Ready proves nothing, and refutes nothing: what killed the others has spared it.
+  const peers = sick.filter(({ node, dueAtMs }) => isOwn(node) && !node.ready && dueAtMs < Infinity);
+  const troubleSinceMs = Math.min(...peers.map(({ sinceMs }) => sinceMs));
   const failed = peers.filter(({ node }) => (node.createdAtMs ?? 0) > troubleSinceMs);
   const sickNodes = new Set(sick.map(({ node }) => node));
   const fresh = nodes.filter(

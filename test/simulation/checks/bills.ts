@@ -1,5 +1,5 @@
-import { isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
-import { agentPoolOf, isWork } from '../facts.js';
+import { conditionOf, isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
+import { agentPoolOf, isWork, MINUTE, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
 import type { Fail } from './index.js';
 import { isKeptEmpty } from './leftovers.js';
@@ -7,6 +7,10 @@ import { ailmentOf } from './repairs.js';
 
 /** How long a dead VM may be billed once its repair is due. */
 const DEAD_MINUTES_MAX = 60;
+/** After a fresh node has failed, the next may wait this long. */
+const DOUBT_MS = 60 * MINUTE;
+/** A VM that is not Ready by then has failed to join. */
+const JOIN_MS = 15 * MINUTE;
 /** How long a node may stand empty. It outlasts `consolidateAfter`, a canary's soak and a drain that is blocked. */
 const IDLE_MINUTES_MAX = 45;
 /** Each node and waiting pod may need a VM for a repair, an upgrade and a consolidation, and a cluster a few canaries. */
@@ -29,7 +33,7 @@ export function watchBills(witness: Witness, fail: Fail): (isFree: boolean) => v
   const isIdle = (node: Node) =>
     isReady(node) && !isKeptEmpty(witness, node) && !kubernetes.podsOn(node.metadata.name).some(isWork);
   const clocks = [
-    countMinutes(isDead, DEAD_MINUTES_MAX, 'is dead and still billed', fail),
+    countMinutes(isDead, DEAD_MINUTES_MAX, 'is dead and still billed', fail, (node) => freshNodesFail(witness, node)),
     countMinutes(isIdle, IDLE_MINUTES_MAX, 'is empty and still billed', fail),
   ];
   return (isFree) => {
@@ -41,11 +45,36 @@ export function watchBills(witness: Witness, fail: Fail): (isFree: boolean) => v
   };
 }
 
-/** Fails a node once it has been so for that many calls on end. */
-function countMinutes(holds: (node: Node) => boolean, minutesMax: number, what: string, fail: Fail) {
+/** Whether a fresh node of its NodePool has lately failed to join, or died too. Dead nodes are then rightly kept. */
+function freshNodesFail(witness: Witness, node: Node): boolean {
+  const nodePool = nodePoolOf(node);
+  const isRecent = (failedMs: number) => witness.nowMs() >= failedMs && witness.nowMs() < failedMs + DOUBT_MS;
+  const dead = witness.nodesOf(nodePool).filter((each) => !isReady(each) && witness.hasRunningVm(each.metadata.name));
+  const diedMs = (each: Node) => Date.parse(conditionOf(each, 'Ready')?.lastTransitionTime ?? '');
+  const firstDeathMs = Math.min(...dead.map(diedMs));
+  return (
+    witness.vmsThatNeverJoined().some((vm) => vm.nodePool === nodePool && isRecent(vm.atMs + JOIN_MS)) ||
+    dead.some((each) => Date.parse(each.metadata.creationTimestamp ?? '') > firstDeathMs && isRecent(diedMs(each)))
+  );
+}
+
+/** Fails a node once it has been so for that many calls on end, not counting those in which it is excused. */
+function countMinutes(
+  holds: (node: Node) => boolean,
+  minutesMax: number,
+  what: string,
+  fail: Fail,
+  isExcused = (_: Node) => false,
+) {
   let minutes = new Map<string, number>();
   return (nodes: readonly Node[]) => {
-    minutes = new Map(nodes.filter(holds).map(({ metadata: { name } }) => [name, (minutes.get(name) ?? 0) + 1]));
-    for (const [name, count] of minutes) if (count === minutesMax) fail(`node ${name} ${what} after ${count} minutes`);
+    const before = minutes;
+    minutes = new Map();
+    for (const node of nodes.filter(holds)) {
+      const { name } = node.metadata;
+      const count = (before.get(name) ?? 0) + Number(!isExcused(node));
+      minutes.set(name, count);
+      if (count === minutesMax && count !== before.get(name)) fail(`node ${name} ${what} after ${count} minutes`);
+    }
   };
 }
