@@ -4,6 +4,7 @@ import { mustMove } from '../../shared/disruption/protection.js';
 import { breaker, displacedPods, heedsBreaker, workloadOf } from '../../shared/fleet/breaker.js';
 import { reprieve } from '../../shared/fleet/departures.js';
 import { budgetBreach, newBlocker, takenOver, unreadable, type View } from '../../shared/fleet/drain.js';
+import { isServingCanary } from '../../shared/fleet/drift/canary.js';
 import type { Ledger, MoveRecord } from '../../shared/fleet/ledger.js';
 import { BLOCKED_DRAIN_MS, sourceNames } from '../../shared/fleet/moves.js';
 import { type Notice, nodeRef } from '../../shared/fleet/notice.js';
@@ -126,7 +127,8 @@ async function awaitObstacle(
   if (stalledMs < MINUTE_MS) return wait(POLL_MS);
   if (!obstacle) return wait(SLOW_POLL_MS);
   if (stalledMs >= patienceMs(move, obstacle, ledger)) {
-    if (!isPatient(move, cluster)) return giveBack(context, move, obstacle.message, BLOCKED_DRAIN_MS);
+    if (!isPatient(move, cluster) || isServingCanary(move, cluster, nowMs))
+      return giveBack(context, move, obstacle.message, BLOCKED_DRAIN_MS);
     // Room is not paid for beside a pod that stays. Should it become free to go, the move is planned again.
     if (!isVoluntary(move)) await changeMove(context, move, (entry) => Object.assign(entry, { destinations: [] }));
   }

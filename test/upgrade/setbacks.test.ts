@@ -1,4 +1,5 @@
-import { MINUTE, ofSizes } from '../support/scene.js';
+import { aPodDisruptionBudget } from '../support/objects.js';
+import { MINUTE, ofSizes, taintKeys } from '../support/scene.js';
 import { aFleet, IMAGE, namesOf } from './support.js';
 
 const RELEASE = '202701.05.0';
@@ -164,4 +165,21 @@ it('does not drain a node as out of date once AKS has reimaged it during an outa
 
   expect(world.logs.map(({ message }) => message).join()).toContain('reimaged since it was found out of date');
   expect(namesOf(fleet)).toContain(sources[0].node);
+});
+
+it('gives back a failed canary whose pod serves and may not be evicted', async () => {
+  const fleet = await aFleet(1);
+  const { world, kubernetes, ledger } = fleet;
+  fleet.change({ ...NEW_KEY, annotations: { 'joiner/soak': '30m' } });
+  await untilSoaking(fleet);
+  kubernetes.apply(aPodDisruptionBudget({ maxUnavailable: 0 }));
+  const stored = await ledger();
+  const failed = { ...stored, trial: { ...stored.trial, failure: 'it was unwell' } };
+  await world.store.overwrite('clusters/demo/ledger.json', JSON.stringify(failed));
+  const isRejecting = async () => (await ledger()).moves.some(({ reason }) => reason === 'Rejected');
+  await world.runUntil(isRejecting, 2 * MINUTE);
+  await world.runUntil(async () => !(await isRejecting()), 20 * MINUTE);
+
+  expect(fleet.running().map(({ spec }) => spec.nodeName)).toEqual([stored.trial.node]);
+  expect(fleet.nodes().flatMap(taintKeys)).toEqual([]);
 });

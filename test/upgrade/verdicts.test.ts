@@ -53,7 +53,24 @@ it.each([
   const survey = { ...surveyOf([pool(), on('idle', OLD), on('busy', image), pod('web', 'busy')]), images };
   const cluster = { ...survey.cluster, pods: survey.cluster.pods.map((each) => ({ ...each, ready })) };
   const idle = findDrift(survey).filter((each) => each.node.name === 'idle');
-  expect(idle.map(idleSources(cluster))).toEqual([keeps]);
+  expect(idle.map(idleSources({ ...survey, cluster }))).toEqual([keeps]);
+});
+
+it.each([
+  [9, true],
+  [10, false],
+])('once a pod has been Ready on the new image for %i minutes, an idle node keeps its own: %s', (minutes, keeps) => {
+  const on = (name: string, running: string) => node(name, 4, { labels: { [IMAGE_LABEL]: running } });
+  const images = { ...record({ [OLD]: 'approved', [NEW]: 'untried' }), newest: { [lineageOf(NEW)]: NEW } };
+  const nodes = [on('idle', OLD), on('old', OLD), on('new', NEW)];
+  const survey = { ...surveyOf([pool(), ...nodes, pod('db', 'old'), pod('web', 'new')]), images };
+  const readyChangedAtMs = survey.nowMs - minutes * 60_000;
+  const cluster = {
+    ...survey.cluster,
+    pods: survey.cluster.pods.map((each) => ({ ...each, ready: true, readyChangedAtMs })),
+  };
+  const idle = findDrift(survey).filter((each) => each.node.name === 'idle');
+  expect(idle.map(idleSources({ ...survey, cluster }))).toEqual([keeps]);
 });
 
 it('buys an on-demand canary for an on-demand node, whose pods may shun spot', () => {

@@ -8,7 +8,7 @@ import { memo, minBy } from '../../scheduling/collections.js';
 import { workloadOf } from '../breaker.js';
 import { IMAGE_LABEL, lineageOf } from '../images/names.js';
 import { isDoomed } from '../interruptions.js';
-import type { Ledger } from '../ledger.js';
+import type { Ledger, MoveRecord } from '../ledger.js';
 import { abandonMove, addMoves, FIRST_REST_MS, sourceNames } from '../moves.js';
 import { FORCED_DRAIN_MS } from '../repair/due.js';
 import { ailmentsOf } from '../repair/rules.js';
@@ -103,7 +103,7 @@ export function judgeTrial(trial: Trial, survey: Survey): Verdict {
   const endsAtMs = Math.max(soakingSinceMs, health.sinceMs) + trial.soakMs;
   if (nowMs < endsAtMs) return open(`Canary ${node.name} soaks until ${new Date(endsAtMs).toISOString()}`);
   const isProven = pods.some((pod) => isServing(pod) && pod.ready);
-  const isUnproven = trial.image && !isProven && wouldReachServingPods(trial.image, cluster);
+  const isUnproven = trial.image && !isProven && needsProof(trial.image, trial.soakMs, survey);
   return isUnproven
     ? { kind: 'Unused', cause: `canary ${node.name} got no pod to prove its image with` }
     : { kind: 'Passed' };
@@ -123,6 +123,13 @@ export function closeTrial(ledger: Ledger, survey: Survey, verdict: Exclude<Verd
   const removal: Move = { reason: 'Rejected', sources: [canary], launch: [], placed: [], saving: 0 };
   if (verdict.kind === 'Failed') addMoves(ledger, survey, [{ ...removal, forceAfterMs: FORCED_DRAIN_MS }]);
   else if (trial.move && isSpare(canary, verdict, survey)) addMoves(ledger, survey, [removal]);
+}
+
+/** A rejected canary whose pods have long been Ready. If they cannot move, it need not hold a budget for ever. */
+export function isServingCanary(move: MoveRecord, { nodes, pods }: Survey['cluster'], nowMs: number): boolean {
+  const node = nodes.find(({ name }) => name === move.sources[0]?.node);
+  if (move.reason !== 'Rejected' || !node?.ready) return false;
+  return pods.every((pod) => pod.nodeName !== node.name || !mustMove(pod) || isSteady(pod, nowMs));
 }
 
 /** Every try buys a canary, and consolidation may be off. */
@@ -156,19 +163,24 @@ function troubleOn(
 }
 
 /** A test for the nodes that could give the canary of a new image no pod, while others that would get it have some. */
-export function idleSources(cluster: Survey['cluster']): (drift: Drift) => boolean {
-  const serving = new Set(cluster.pods.filter(isServing).map(({ nodeName }) => nodeName));
-  const reaches = new Map<string, boolean>();
-  return ({ node, untriedImage: image }) =>
-    image !== undefined && !serving.has(node.name) && memo(reaches, image, () => wouldReachServingPods(image, cluster));
+export function idleSources(survey: Survey): (drift: Drift) => boolean {
+  const serving = new Set(survey.cluster.pods.filter(isServing).map(({ nodeName }) => nodeName));
+  const needs = new Map<string, boolean>();
+  return ({ node, nodePool: { soakMs = 0 }, untriedImage: image }) =>
+    image !== undefined &&
+    !serving.has(node.name) &&
+    memo(needs, `${image} ${soakMs}`, () => needsProof(image, soakMs, survey));
 }
 
 function isServing(pod: Pod): boolean {
   return mustMove(pod) && isReplica(pod);
 }
 
-/** An approval holds for every NodePool that is not pinned. It changes nothing for a pod that is Ready on the image already. */
-function wouldReachServingPods(image: string, cluster: Survey['cluster']): boolean {
+/**
+ * Whether the image's canary must run a workload's pod. An approval holds for every NodePool that is not pinned, so it
+ * must, unless it changes nothing for any such pod, or those that run on the image already have passed a soak.
+ */
+function needsProof(image: string, soakMs: number, { cluster, nowMs }: Survey): boolean {
   const follows = ({ labels }: Node): boolean => {
     const template = templateNamed(labels[LABEL.nodePool], cluster);
     return (
@@ -178,10 +190,16 @@ function wouldReachServingPods(image: string, cluster: Survey['cluster']): boole
     );
   };
   const running = new Map(cluster.nodes.filter(follows).map(({ name, labels }) => [name, labels[IMAGE_LABEL]]));
-  return cluster.pods.some((pod) => {
-    const current = running.get(pod.nodeName ?? '');
-    return current !== undefined && isServing(pod) && !(current === image && pod.ready);
-  });
+  const pods = cluster.pods.filter((pod) => running.get(pod.nodeName ?? '') !== undefined && isServing(pod));
+  const tried = pods.filter(({ nodeName = '' }) => running.get(nodeName) === image);
+  if (tried.some(({ ready }) => !ready)) return true;
+  const hasSoaked = tried.length > 0 && tried.every((pod) => isSteady(pod, nowMs, soakMs));
+  return tried.length < pods.length && !hasSoaked;
+}
+
+/** Ready for too long to be between two crashes. */
+function isSteady({ ready, readyChangedAtMs = 0 }: Pod, nowMs: number, soakMs = 0): boolean {
+  return ready && nowMs - readyChangedAtMs >= Math.max(soakMs, SOAK_MS.software);
 }
 
 /** Bare pods and run-once pods come and go, and need never be Ready. */

@@ -108,7 +108,7 @@ function holdsOf(
   skipped: Readonly<Record<string, string>>,
 ): Map<string, Reason> {
   const moving = new Set(sourceNames(survey.ledger.moves));
-  const isIdleSource = idleSources(survey.cluster);
+  const isIdleSource = idleSources(survey);
   const reasonFor = (each: Drift): Reason | undefined => {
     const failure = skipped[each.node.name];
     if (moving.has(each.node.name)) return LEAVING;
