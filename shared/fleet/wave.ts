@@ -42,7 +42,7 @@ export interface Obstacle {
 
 /** `pods` are those that are yet to leave the move's nodes, and the view is of the whole cluster. */
 export function planWave(move: MoveRecord, pods: readonly Pod[], { ledger, cluster, nowMs }: View): Wave {
-  const availability = new Availability(cluster, nowMs, recentEvictions(ledger.evictions, nowMs));
+  const availability = new Availability(withOrphansDown(cluster), nowMs, recentEvictions(ledger.evictions, nowMs));
   const yetToLand = pods.filter((pod) => isAboutToBeSucceeded(pod, nowMs));
   const steps: Wave['steps'][number][] = [];
   let obstacle: Obstacle | undefined;
@@ -66,6 +66,13 @@ export function planWave(move: MoveRecord, pods: readonly Pod[], { ledger, clust
     if (isStateful(pod)) yetToLand.push(pod);
   }
   return { steps, evictions: availability.evictions(), obstacle };
+}
+
+/** A pod whose Node is gone still says that it is Ready, until Kubernetes collects it a minute later. */
+function withOrphansDown(cluster: Cluster): Cluster {
+  const nodes = new Set<string | undefined>(cluster.nodes.map(({ name }) => name));
+  const pods = cluster.pods.map((pod) => (pod.ready && !nodes.has(pod.nodeName) ? { ...pod, ready: false } : pod));
+  return { ...cluster, pods };
 }
 
 /** DNS and the like go last, since the others may need them to shut down. */

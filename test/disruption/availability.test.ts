@@ -1,6 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { Availability } from '../../shared/disruption/availability.js';
 import { recentEvictions } from '../../shared/disruption/evictions.js';
+import { planWave } from '../../shared/fleet/wave.js';
 import { parseCluster } from '../../shared/model/parse/cluster.js';
 import { chance } from '../bench/chance.js';
 import { aDeployment, aNode, aPod, aPodDisruptionBudget, clusterOf } from '../support/objects.js';
@@ -97,6 +98,19 @@ describe('with no PodDisruptionBudget', () => {
     const [reachable, skipped] = [replicas(1), replicas(1, { hash: 'b2', nodeName: 'deleted' })];
     expect(exitOfFirst(live(reachable, skipped, node)).kind).toBe('Wait');
     expect(exitOfFirst(live(skipped, reachable, node)).kind).toBe('Evict');
+  });
+
+  it('a drain does not count a Ready pod whose Node is gone', () => {
+    const steps = (...nodes: string[]) => {
+      const pods = [replicas(1), replicas(1, { hash: 'b2', nodeName: 'other' })];
+      const cluster = live(...pods, ...nodes.map((name) => aNode({ name })));
+      return planWave({ reason: 'Migrated', sources: [] }, cluster.pods.slice(0, 1), {
+        ledger: {},
+        cluster,
+        nowMs: NOW_MS,
+      }).steps;
+    };
+    expect([steps('n', 'other').length, steps('n').length]).toEqual([1, 0]);
   });
 
   it('moves that share an old snapshot never take a workload below its floor together', () => {
