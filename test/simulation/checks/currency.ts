@@ -1,5 +1,5 @@
 import type { Node, Pod } from '../../../emulator/kubernetes/state/objects.js';
-import { isProtected, isWork, nodePoolOf, REVISION, vCpusOf } from '../facts.js';
+import { isProtected, isWork, nodePoolOf, REVISION, vCpusOf, zoneOf } from '../facts.js';
 import { appOf, budgetFloor, canSurge, isBare, replicasOf, rollingFloor, runsOnce, workloadOf } from '../replicas.js';
 import type { Witness } from '../witness.js';
 
@@ -28,7 +28,11 @@ export function lagOf(witness: Witness, node: Node): string | undefined {
 
 export function isKept(witness: Witness, node: Node): boolean {
   const pods = witness.kubernetes.podsOn(node.metadata.name).filter(isWork);
-  return isProtected(node) || pods.some((pod) => cannotMove(witness, pod)) || isAtLimit(witness, node);
+  return (
+    isProtected(node) ||
+    pods.some((pod) => cannotMove(witness, pod)) ||
+    isAtLimit(witness, node, zonesNeeded(witness, node))
+  );
 }
 
 /** The newest image is untried, and every node whose pods could try it is kept, or the pods shun its canaries. */
@@ -81,10 +85,29 @@ function isNeeded(witness: Witness, pod: Pod): boolean {
   return placed <= Math.max(1, budgetFloor(witness, workload) ?? rollingFloor(workload));
 }
 
+/** The node's own zone, and each to which a hard spread that is out of balance would send one of its pods. */
+function zonesNeeded(witness: Witness, node: Node): number {
+  const { kubernetes } = witness;
+  const spread = kubernetes.podsOn(node.metadata.name).filter(({ spec }) => spec.topologySpreadConstraints);
+  const zones = [...new Set([node, ...kubernetes.list('Node')].map(zoneOf))];
+  const needed = new Set([zoneOf(node)]);
+  for (const app of new Set(spread.map(appOf))) {
+    const staying = replicasOf(witness, app).filter(({ spec }) => spec.nodeName !== node.metadata.name);
+    const taken = staying.flatMap(({ spec }) => kubernetes.get('Node', spec.nodeName ?? '') ?? []).map(zoneOf);
+    const countIn = (zone: string | undefined) => taken.filter((each) => each === zone).length;
+    for (const _ of spread.filter((pod) => appOf(pod) === app)) {
+      const [emptiest] = zones.toSorted((a, b) => countIn(a) - countIn(b));
+      taken.push(emptiest);
+      needed.add(emptiest);
+    }
+  }
+  return needed.size;
+}
+
 /** A replacement comes first, so it needs room beside the node. */
-export function isAtLimit(witness: Witness, node: Node): boolean {
+export function isAtLimit(witness: Witness, node: Node, replacements = 1): boolean {
   const { limits } = witness.nodePool(nodePoolOf(node)) ?? {};
   const machines = witness.machinesOf(nodePoolOf(node)!);
   const vCpus = machines.reduce((sum, { size }) => sum + vCpusOf(size), Number(node.status.capacity?.cpu));
-  return machines.length >= Number(limits?.nodes ?? Infinity) || vCpus > Number(limits?.cpu ?? Infinity);
+  return machines.length + replacements > Number(limits?.nodes ?? Infinity) || vCpus > Number(limits?.cpu ?? Infinity);
 }
