@@ -63,6 +63,8 @@ export interface Move {
   readonly drainsFirst?: true;
   /** Another provisioner is to make room for its pods once they are pending. */
   readonly awaitsRival?: true;
+  /** For an unused canary: it stays if a pod lands on it. */
+  readonly onlyIfEmpty?: true;
 }
 
 export interface Disruption {

@@ -1,3 +1,4 @@
+import { mustMove } from '../disruption/protection.js';
 import type { Cluster } from '../model/cluster.js';
 import { LABEL } from '../model/labels.js';
 import { hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
@@ -70,9 +71,10 @@ export function dueDepartures(ledger: Ledger, circumstances: Circumstances): Dep
 }
 
 /** Why the move's node need not go after all. */
-export function reprieve(move: MoveRecord, { nodes, nodePools }: Cluster, nowMs: number): string | undefined {
+export function reprieve(move: MoveRecord, { nodes, nodePools, pods }: Cluster, nowMs: number): string | undefined {
   const node = nodes.find(({ name }) => name === move.sources[0]?.node);
   if (!node) return undefined;
+  if (move.onlyIfEmpty && pods.some((pod) => pod.nodeName === node.name && mustMove(pod))) return 'it is in use now';
   if (move.reason === 'Deleted' && node.ready && hasOutlivedDeletion(node))
     return 'it has restarted since it was deleted, as after a reimage';
   const hasRestarted = (node.readyChangedAtMs ?? 0) > (move.decidedAtMs ?? Infinity);

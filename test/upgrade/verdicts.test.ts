@@ -1,5 +1,6 @@
 import { decideDrift } from '../../shared/disruption/drift.js';
-import { idleSources } from '../../shared/fleet/drift/canary.js';
+import { reprieve } from '../../shared/fleet/departures.js';
+import { closeTrial, idleSources } from '../../shared/fleet/drift/canary.js';
 import { findDrift } from '../../shared/fleet/drift/detect.js';
 import { noteCanary, noteFailed } from '../../shared/fleet/drift/goals.js';
 import { IMAGE_LABEL, lineageOf } from '../../shared/fleet/images/names.js';
@@ -78,4 +79,16 @@ it('buys an on-demand canary for an on-demand node, whose pods may shun spot', (
   const input = scene([either, node('old'), node('roomy'), pod('web', 'old')]);
   const { moves } = decideDrift(input, new Map([['old', { forced: false, forCanary: true }]]));
   expect(moves.flatMap(({ launch }) => launch).map(({ offering }) => offering.capacityType)).toEqual(['on-demand']);
+});
+
+it('keeps an unused canary if a pod lands on it before it is removed', () => {
+  const survey = surveyOf([pool(), node('canary')]);
+  const { ledger, cluster, nowMs } = survey;
+  ledger.trial = { goal: '', nodePool: 'default', soakMs: 0, startedAtMs: 0, unwell: [], move: 'm', node: 'canary' };
+  closeTrial(ledger, survey, { kind: 'Void', cause: 'the upgrade was cancelled' });
+  const later = surveyOf([pool(), node('canary'), pod('web', 'canary')]).cluster;
+  expect([cluster, later].map((each) => reprieve(ledger.moves[0], each, nowMs))).toEqual([
+    undefined,
+    'it is in use now',
+  ]);
 });

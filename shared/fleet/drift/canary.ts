@@ -122,7 +122,8 @@ export function closeTrial(ledger: Ledger, survey: Survey, verdict: Exclude<Verd
   if (!canary || sourceNames(ledger.moves).includes(canary.name)) return;
   const removal: Move = { reason: 'Rejected', sources: [canary], launch: [], placed: [], saving: 0 };
   if (verdict.kind === 'Failed') addMoves(ledger, survey, [{ ...removal, forceAfterMs: FORCED_DRAIN_MS }]);
-  else if (trial.move && isSpare(canary, verdict, survey)) addMoves(ledger, survey, [removal]);
+  else if (trial.move && isSpare(canary, verdict, survey))
+    addMoves(ledger, survey, [verdict.kind === 'Futile' ? removal : { ...removal, onlyIfEmpty: true }]);
 }
 
 /** A rejected canary whose pods have long been Ready. If they cannot move, it need not hold a budget for ever. */
