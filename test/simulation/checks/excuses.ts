@@ -1,4 +1,4 @@
-import { isReady, type Node, type Pod, readySinceMs } from '../../../emulator/kubernetes/state/objects.js';
+import { isActive, isReady, type Node, type Pod, readySinceMs } from '../../../emulator/kubernetes/state/objects.js';
 import { isCrashing, isSpot, isWork, MINUTE, NOTICE_MS, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
 import { lagOf } from './currency.js';
@@ -46,7 +46,7 @@ function isOfNoUse(witness: Witness, node: Node): boolean {
     isCrashing(pod) ||
     (!isReady(pod) &&
       witness.nowMs() - (readySinceMs(pod) || Date.parse(pod.metadata.creationTimestamp)) >= START_MAX_MS);
-  return !pods.some(isWork) || pods.some(isBroken) || isOutdated(witness, node);
+  return !pods.filter(isActive).some(isWork) || pods.some(isBroken) || isOutdated(witness, node);
 }
 
 function causesOf(witness: Witness, node: Node): string[] {
