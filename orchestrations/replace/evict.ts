@@ -7,7 +7,15 @@ import { mustNotStrand } from '../../shared/fleet/departure-room.js';
 import { lackOfRoom, type View } from '../../shared/fleet/drain.js';
 import type { MoveRecord } from '../../shared/fleet/ledger.js';
 import { occupantsOf } from '../../shared/fleet/occupants.js';
-import { givesWay, mayRestart, nextInLine, type Obstacle, planWave, type Wave } from '../../shared/fleet/wave.js';
+import {
+  givesWay,
+  isEvacuated,
+  mayRestart,
+  nextInLine,
+  type Obstacle,
+  planWave,
+  type Wave,
+} from '../../shared/fleet/wave.js';
 import { readNode } from '../../shared/kubernetes/nodes.js';
 import { evictPod } from '../../shared/kubernetes/pods.js';
 import { surgePod } from '../../shared/kubernetes/surge.js';
@@ -67,11 +75,14 @@ async function answerLackOfRoom(
   view: View,
 ): Promise<Omit<WaveResult, 'moved'> | undefined> {
   const source = view.cluster.nodes.find(({ name }) => name === move.sources[0]?.node);
-  if (!isVoluntary(move) && (!source?.ready || move.deadlineMs !== undefined)) return undefined;
+  const isEvacuating = steps.some(({ pod }) => isEvacuated(pod, move, view.nowMs));
+  if (!isVoluntary(move) && (!source?.ready || isEvacuating)) return undefined;
   const mayLaunch = isVoluntary(move) || !(await askGate(context, 'launch', [move.sources[0]?.nodePool]));
   const going = steps.map(({ pod }) => pod).filter((pod) => mustNotStrand(pod, mayLaunch));
   const lack = lackOfRoom(move, view, going);
   if (!lack) return undefined;
+  // Azure's deadline stands, so room is waited for until then.
+  if (move.deadlineMs !== undefined) return { obstacle: { message: lack } };
   if (isVoluntary(move) || !mayLaunch || move.forceAfterMs === undefined) return { undo: lack };
   // A new move would start the deadline anew. So this one gives room a moment to free up, and leaves the rest to provisioning.
   return view.nowMs - (move.drainStartedAtMs ?? 0) < ROOM_WAIT_MS ? { obstacle: { message: lack } } : undefined;

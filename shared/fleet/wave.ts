@@ -92,15 +92,19 @@ export function mayRestart(pod: Pod, { reason, sources }: MoveRecord, { nodePool
   return REASON_POLICY[reason].restarts || acceptsDowntime(pod, nodePool);
 }
 
+/** Azure is about to take the VM, so the pod leaves whether or not it has room. */
+export function isEvacuated(pod: Pod, move: MoveRecord, nowMs: number): boolean {
+  return nowMs + NEXT_WAVE_MS >= evacuateAtMs(move, pod.spec.gracePeriodSeconds);
+}
+
 /** Azure's deadline and `joiner/max-unavailable` set the availability rule aside, but no pod's own protection. */
 function exitIn(move: MoveRecord, pod: Pod, availability: Availability, nowMs: number): Exit {
   const protection = podProtection(pod, nowMs);
   if (protection) return { kind: 'Wait', reason: protection };
   const exit = availability.exitOf(pod);
-  const isEvacuated = nowMs + NEXT_WAVE_MS >= evacuateAtMs(move, pod.spec.gracePeriodSeconds);
   const isLastOfSeveral = exit.kind === 'Wait' && exit.reason.code === 'OnlyReadyReplica';
   const isAskedFor = move.drainsFirst && isVoluntary(move) && !isLastOfSeveral;
-  if (!isEvacuated && !isAskedFor) return exit;
+  if (!isEvacuated(pod, move, nowMs) && !isAskedFor) return exit;
   const refusal = availability.budgets.refusal(pod);
   return refusal ? { kind: 'Wait', reason: refusal } : { kind: 'Evict' };
 }

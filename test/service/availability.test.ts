@@ -194,3 +194,18 @@ it.each(['Pod', 'Node'])('protection that a %s gains during a wave holds from th
   expect(kubernetes.evictions()).toHaveLength(1);
   expect(taintKeys(kubernetes.get('Node', scene.name))).toEqual([]);
 });
+
+it('waits, before maintenance, for the starting node that is to take a pod which cannot surge', async () => {
+  const scene = await aScene({ nodePool: { requirements: [ON_DEMAND, ofSizes('D4s_v5')] } });
+  const { world, kubernetes, azure } = scene;
+  kubernetes.apply(withStrategy(aDeployment({ cpu: 1.5 }), { type: 'Recreate' }));
+  await world.runUntil(() => readyOf(scene) === 1, 10 * MINUTE);
+  const [{ name }] = azure.machines();
+  const serving = watchServing(scene);
+  kubernetes.apply(aDeployment({ name: 'other', cpu: 3 }));
+  await world.runUntil(() => azure.machines().length === 2, MINUTE);
+  kubernetes.scale('other', 0);
+  azure.scheduleEvent(name, 'Terminate', 14 * MINUTE);
+  await world.runUntil(() => evictionsOf(scene).length === 1 && readyOf(scene) === 1, 10 * MINUTE);
+  expect(serving.downMs()).toBeLessThan(10_000);
+});
