@@ -26,6 +26,8 @@ interface Workload {
   readonly title: string;
   readonly controller?: Controller;
   readonly desired: number;
+  /** How many there should be again after an eviction. A rollout's extra pods will go, so then only those that serve count. */
+  readonly lasting: number;
   /** By UID. */
   readonly available: Set<string>;
   /** Those of them on a deleted Node, which load balancers skip. */
@@ -83,10 +85,10 @@ export class Availability {
 
   /** What `spend` has counted, for other moves to count too. */
   evictions(): Eviction[] {
-    return [...this.spent].map(([{ key, controller, desired }, pods]) => ({
+    return [...this.spent].map(([{ key, controller, lasting }, pods]) => ({
       workload: key,
       pods,
-      replicas: controller ? undefined : desired,
+      replicas: controller ? undefined : lasting,
       atMs: this.nowMs,
     }));
   }
@@ -170,12 +172,15 @@ export class Availability {
       !controller?.minReadySeconds || readyChangedAtMs <= readyByMs;
     const available = replicas.filter((pod) => this.isServing(pod) && isSettled(pod) && !evicted.has(pod.uid));
     const present = replicas.filter(holdsAPlace).length;
+    const remembered = Math.max(1, ...cleared.map(({ replicas = 0 }) => replicas));
+    const isRolling = new Set(replicas.filter(holdsAPlace).map(({ owner }) => owner?.name)).size > 1;
     const owner = topOwnerOf(sample);
     return {
       key,
       title: `${owner?.kind} ${owner?.name}`,
       controller,
-      desired: controller?.replicas ?? Math.max(1, present, ...cleared.map(({ replicas = 0 }) => replicas)),
+      desired: controller?.replicas ?? Math.max(remembered, present),
+      lasting: Math.max(remembered, isRolling ? available.length : present),
       available: new Set(available.map(({ uid }) => uid)),
       unreachable: new Set(available.filter(({ nodeName }) => this.deletedNodes.has(nodeName)).map(({ uid }) => uid)),
     };

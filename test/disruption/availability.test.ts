@@ -93,6 +93,13 @@ describe('with no PodDisruptionBudget', () => {
     expect([settled(2), settled(3)]).toEqual([3, undefined]);
   });
 
+  it("a rollout's extra pods are not missed afterwards", () => {
+    const cluster = live(replicas(2, { hash: 'b2', status: UNREADY }), replicas(4));
+    const availability = new Availability(cluster, NOW_MS);
+    availability.spend(cluster.pods[0]);
+    expect(evictable(live(replicas(4, { hash: 'c3' })), availability.evictions())).toBe(1);
+  });
+
   it('a replica on a deleted Node stands in only for others like it', () => {
     const node = aNode({ name: 'deleted', metadata: { deletionTimestamp: '2026-03-01T11:00:00Z' } });
     const [reachable, skipped] = [replicas(1), replicas(1, { hash: 'b2', nodeName: 'deleted' })];
