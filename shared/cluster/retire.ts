@@ -1,11 +1,16 @@
+import { mustMove, nodeProtection } from '../disruption/protection.js';
 import { decideRetirement, type RetirementTerms } from '../disruption/retire.js';
-import type { Disruption } from '../disruption/types.js';
+import type { Disruption, Move } from '../disruption/types.js';
+import { ownedNodes } from '../fleet/agent-pool.js';
 import { breaker, forgetLanded } from '../fleet/breaker.js';
+import { JOIN_DEADLINE_MS } from '../fleet/claims.js';
 import { disruptionInputOf } from '../fleet/consolidation.js';
 import { moveNotices } from '../fleet/consolidation-report.js';
 import { aksUpgradeUnderWay } from '../fleet/images/aks-upgrades.js';
+import { isEvicted } from '../fleet/interruptions.js';
 import { addMoves, callOffMoves } from '../fleet/moves.js';
 import type { Survey } from '../fleet/survey.js';
+import { hasNeverBeenReady, type Node } from '../model/node.js';
 import { MINUTE_MS } from '../model/time.js';
 import { wake } from '../work.js';
 import { announce } from './announce.js';
@@ -25,11 +30,31 @@ export function planRetirement(survey: Survey, nodes: ReadonlySet<string>, terms
     terms.room === 'buy' ? each : { ...each, minNodes: undefined, headroom: undefined },
   );
   const cluster = { ...input.cluster, nodePools };
+  const { moves, stays } = decideRetirement({ ...input, cluster, holds, managed: nodes, retiring: true }, terms);
+  // Beside NAP nothing else removes these, and the migration would wait for them for ever.
+  const lifeless = ownedNodes(survey)
+    .filter(({ name }) => nodes.has(name))
+    .filter((node) => {
+      const code = stays.get(node.name)?.code;
+      return (code === 'NotReady' || code === 'Evicting') && isLifeless(node, survey);
+    });
+  const removal = (node: Node): Move => ({ reason: 'Migrated', sources: [node], launch: [], placed: [], saving: 0 });
   return {
-    ...decideRetirement({ ...input, cluster, holds, managed: nodes, retiring: true }, terms),
+    moves: [...moves, ...lifeless.map(removal)],
+    stays: new Map([...stays].filter(([name]) => !lifeless.some((node) => node.name === name))),
     blocker:
       survey.authority.migrationHold ?? breaker(survey.ledger, survey.cluster.pods) ?? aksUpgradeUnderWay(survey),
   };
+}
+
+/** Azure has evicted its VM, or it never joined, and it holds no pod. A node that is merely silent may be serving. */
+function isLifeless(node: Node, { cluster, ledger, nowMs }: Survey): boolean {
+  const neverJoined = hasNeverBeenReady(node) && nowMs - (node.createdAtMs ?? nowMs) >= JOIN_DEADLINE_MS;
+  if (!neverJoined && !isEvicted(node, nowMs)) return false;
+  const isResting = (ledger.restingNodes[node.name]?.untilMs ?? 0) > nowMs;
+  return (
+    !isResting && !nodeProtection(node) && !cluster.pods.some((pod) => pod.nodeName === node.name && mustMove(pod))
+  );
 }
 
 /** Enters the next moves, which housekeeping carries out. Call it every few seconds until the nodes are gone. */

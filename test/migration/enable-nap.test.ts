@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { aDeployment } from '../support/objects.js';
-import { MINUTE } from '../support/scene.js';
+import { MINUTE, ofSizes } from '../support/scene.js';
 import { aMigration } from './ways-in.js';
 
 const REQUEST = { type: 'enable-nap' };
@@ -38,6 +38,18 @@ it('hands every pod to NAP and collects its own pools, though the host is killed
   expect(nodePoolNames(cluster)).toEqual(['default']);
   expect(cluster.running()).toHaveLength(2);
   expect(cluster.seen.fewestRunning).toBe(1);
+}, 60_000);
+
+it('removes a node whose VM Azure has deallocated meanwhile, and does not wait for it', async () => {
+  const spot = { key: 'karpenter.sh/capacity-type', operator: 'In', values: ['spot'] };
+  const annotations = { 'joiner/spot-eviction-policy': 'Deallocate' };
+  const cluster = await aMigration(REQUEST, { nodePool: { requirements: [spot, ofSizes('D2s_v5')], annotations } });
+  await cluster.deploy({ tolerations: [{ key: 'kubernetes.azure.com/scalesetpriority', operator: 'Exists' }] });
+  await cluster.post();
+  await cluster.until(() => cluster.azure.napEnabled);
+  for (const { metadata } of cluster.nodes()) cluster.azure.evict(metadata.name, { noticeMs: 0 });
+
+  expect(await cluster.outcome()).toMatchObject({ status: 'succeeded', result: { poolsLeft: [] } });
 }, 60_000);
 
 it('gives the node back and pauses when NAP places no pod, and carries on when resumed', async () => {
