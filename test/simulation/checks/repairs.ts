@@ -6,13 +6,14 @@ import {
   isSpot,
   isWork,
   MINUTE,
+  NODE_POOL,
   NOTICE_MS,
   nodePoolOf,
   REPAIR_RULES,
+  vCpusOf,
   zoneOf,
 } from '../facts.js';
 import type { Witness } from '../witness.js';
-import { isAtLimit } from './currency.js';
 import type { Fail } from './index.js';
 
 /** The conditions that lives raise. */
@@ -89,7 +90,7 @@ export function checkRepairs(witness: Witness, fail: Fail): void {
       const isProven =
         hasFreshNode || (isInLostZone(witness, node) && witness.nowMs() >= ailment.sinceMs + LONG_OUTAGE_MS);
       // With no room for a fresh node, one dead node may make it.
-      if (isProven ? beside.length < DEAD_BATCH_MAX : beside.length === 0 && isAtLimit(witness, node)) return;
+      if (isProven ? beside.length < DEAD_BATCH_MAX : beside.length === 0 && hasNoRoomForCanary(witness, node)) return;
     }
     const heldThroughout = (sinceMs: Map<string, number>) =>
       [nodePoolOf(node)!, CLUSTER].find((group) => (sinceMs.get(group) ?? Infinity) < ailment.dueMs - NOTICE_MS);
@@ -100,6 +101,17 @@ export function checkRepairs(witness: Witness, fail: Fail): void {
     if (!hasFreshNode) fail(`${what} before a replacement was Ready`);
     if (beside[0]) fail(`${what} beside ${beside[0].metadata.name}, though ${small} is small`);
   });
+}
+
+/** A VM that a pool's count still asks for takes up room under the limits too, since the next update brings it. */
+function hasNoRoomForCanary(witness: Witness, node: Node): boolean {
+  const { limits } = witness.nodePool(nodePoolOf(node)) ?? {};
+  const sizes = witness
+    .ownPools()
+    .filter(({ nodeLabels }) => nodeLabels?.[NODE_POOL] === nodePoolOf(node))
+    .flatMap(({ count, vmSize }) => Array<string>(count).fill(vmSize));
+  const vCpus = sizes.reduce((sum, size) => sum + vCpusOf(size), Number(node.status.capacity?.cpu));
+  return sizes.length >= Number(limits?.nodes ?? Infinity) || vCpus > Number(limits?.cpu ?? Infinity);
 }
 
 /** The node is drained, and AKS will not delete its VM until its Failed pool goes as a whole. */
