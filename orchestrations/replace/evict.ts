@@ -3,9 +3,11 @@ import { askGate } from '../../shared/cluster/gate.js';
 import { recentEvictions, SNAPSHOT_AGE_MAX_MS, withdrawn } from '../../shared/disruption/evictions.js';
 import { nodeProtection, podProtection } from '../../shared/disruption/protection.js';
 import { noteDisplaced } from '../../shared/fleet/breaker.js';
+import { forcedAtMs } from '../../shared/fleet/deadlines.js';
 import { mustNotStrand } from '../../shared/fleet/departure-room.js';
 import { lackOfRoom, type View } from '../../shared/fleet/drain.js';
 import type { MoveRecord } from '../../shared/fleet/ledger.js';
+import { BLOCKED_DRAIN_MS } from '../../shared/fleet/moves.js';
 import { occupantsOf } from '../../shared/fleet/occupants.js';
 import {
   givesWay,
@@ -27,7 +29,6 @@ import { changeMove, isPatient, isVoluntary } from './ledger-entry.js';
 
 /** After this long without an eviction a drain is waiting, and follows the pods' changes in place of listing them all. */
 const WAITING_AFTER_MS = 10 * SECOND_MS;
-const ROOM_WAIT_MS = 120 * SECOND_MS;
 
 export interface WaveResult {
   /** Evicted, surged or deleted. */
@@ -81,11 +82,13 @@ async function answerLackOfRoom(
   const going = steps.map(({ pod }) => pod).filter((pod) => mustNotStrand(pod, mayLaunch));
   const lack = lackOfRoom(move, view, going);
   if (!lack) return undefined;
-  // Azure's deadline stands, so room is waited for until then.
-  if (move.deadlineMs !== undefined) return { obstacle: { message: lack } };
-  if (isVoluntary(move) || !mayLaunch || move.forceAfterMs === undefined) return { undo: lack };
-  // A new move would start the deadline anew. So this one gives room a moment to free up, and leaves the rest to provisioning.
-  return view.nowMs - (move.drainStartedAtMs ?? 0) < ROOM_WAIT_MS ? { obstacle: { message: lack } } : undefined;
+  return !isVoluntary(move) && waitsForRoom(move, view, mayLaunch) ? { obstacle: { message: lack } } : { undo: lack };
+}
+
+/** A new move would gain nothing so close to a deadline, and none is planned for a rejected canary. */
+function waitsForRoom(move: MoveRecord, { cluster, nowMs }: View, mayLaunch: boolean): boolean {
+  if (move.deadlineMs !== undefined || move.reason === 'Rejected') return true;
+  return move.reason === 'Deleted' && mayLaunch && forcedAtMs(move, cluster) - nowMs < BLOCKED_DRAIN_MS;
 }
 
 /** Plans the wave again beside every other move's evictions, so that no two spend the same replica. */

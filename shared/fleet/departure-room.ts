@@ -5,9 +5,11 @@ import { REASON_POLICY } from '../disruption/reasons.js';
 import { type Pod, type PodDisruptionBudget, podKey } from '../model/pod.js';
 import { HOUR_MS } from '../model/time.js';
 import { groupBy } from '../scheduling/collections.js';
+import type { Plan } from '../scheduling/types.js';
 import { type Departure, nodePoolOf } from './departures.js';
 import { refusal } from './modes.js';
 import { isVoluntary } from './moves.js';
+import { isLimit } from './shortfall.js';
 import type { Survey } from './survey.js';
 
 /** Room is bought for a pod that cannot leave only if it will be forced out within this long. */
@@ -42,15 +44,20 @@ export type Stranding = { readonly kind: 'None' | 'DrainsFirst' } | { readonly k
  * Removing a node may be the only way to make room, under a limit or a quota. So one node at a time is drained first,
  * if it is sure to empty. A drain that stopped half way would leave its pods pending for good.
  */
-export function strandingJudge(survey: Survey): (departure: Departure, homeless: readonly Pod[]) => Stranding {
+export function strandingJudge(
+  survey: Survey,
+  unschedulable: Plan['unschedulable'],
+): (departure: Departure, homeless: readonly Pod[]) => Stranding {
   const { ledger, cluster, authority } = survey;
   let isTaken = ledger.moves.some((move) => move.drainsFirst && !isVoluntary(move));
+  const limited = new Set(unschedulable.filter(({ reasons }) => reasons.some(isLimit)).map(({ pod }) => pod));
   return (departure, homeless) => {
     const { node } = departure;
     const noLaunch = refusal(authority, 'launch', nodePoolOf(node, cluster.nodePools));
     const stranded = node.ready ? homeless.filter((pod) => mustNotStrand(pod, !noLaunch)) : [];
     if (!stranded[0]) return { kind: 'None' };
-    const isForced = forcedInMs(departure, stranded[0]) < Infinity;
+    // Under a limit, waiting for the deadline would bring no room.
+    const isForced = stranded.every((pod) => limited.has(pod) && forcedInMs(departure, pod) < Infinity);
     const obstacle =
       noLaunch ??
       (isTaken ? 'another node is being drained without room' : undefined) ??

@@ -86,7 +86,7 @@ export function reprieve(move: MoveRecord, { nodes, nodePools, pods }: Cluster, 
   }
   if (move.reason !== 'Maintenance') return undefined;
   if (move.phase === 'Launching' && maintenanceDeadlineMs(node) === undefined) return 'the maintenance is off';
-  return node.ready && nowMs >= (move.deadlineMs ?? 0) + REPRIEVE_MS ? 'the maintenance is over' : undefined;
+  return nowMs >= (move.deadlineMs ?? 0) + REPRIEVE_MS ? 'the maintenance is over' : undefined;
 }
 
 export function nodePoolOf({ labels }: Node, nodePools: readonly NodePool[]): NodePool | undefined {

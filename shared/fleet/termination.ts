@@ -99,7 +99,7 @@ function planMoves(departures: readonly Departure[], survey: Survey): DepartureP
   const sizeAfter = (name: string): number =>
     (members.get(name) ?? []).filter((member) => !going.has(member)).length +
     planned.filter(({ offering }) => offering.nodePool.name === name).length;
-  const judgeStranding = strandingJudge(survey);
+  const judgeStranding = strandingJudge(survey, unschedulable);
   const moves: Move[] = [];
   const held: DeparturePlan['held'][number][] = [];
   for (const departure of departures) {

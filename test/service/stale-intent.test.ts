@@ -1,7 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { aDeployment, aPodDisruptionBudget } from '../support/objects.js';
 import { aScene, HOUR, MINUTE, ON_DEMAND, ofSizes, type Scene, taintKeys } from '../support/scene.js';
-import { breakStorage, evictionsOf, readyOf, slow, watchServing } from '../support/serving.js';
+import { breakStorage, evictionsOf, readyOf, slow, watchServing, withStrategy } from '../support/serving.js';
 
 const requirements = [ON_DEMAND, ofSizes('D4s_v5')];
 const vmsOf = ({ azure }: Scene) => azure.machines().map(({ name }) => name);
@@ -151,6 +151,23 @@ describe('a deleted Node of a NodePool at its limits', () => {
     await scene.world.runUntil(() => !vmsOf(scene).includes(node), 10 * MINUTE);
     expect(scene.events('DisruptionAbandoned')).toEqual([]);
   });
+});
+
+it('a single replica that cannot surge stays on a deleted Node until its room is ready, also after downtime', async () => {
+  const scene = await aScene({ nodePool: { requirements, template: { terminationGracePeriod: '2h' } } });
+  const { world, kubernetes, azure } = scene;
+  kubernetes.apply(withStrategy(aDeployment({ cpu: 3 }), { type: 'Recreate' }));
+  await world.runUntil(() => readyOf(scene) === 1, 10 * MINUTE);
+  await world.run(2 * MINUTE);
+  const [[old], serving] = [vmsOf(scene), watchServing(scene)];
+  azure.neverJoin({ machines: 1 });
+  kubernetes.delete('Node', old);
+  await world.run(MINUTE);
+  await world.host.stop();
+  await world.run(HOUR);
+  await world.restartHost();
+  await world.runUntil(() => !vmsOf(scene).includes(old) && readyOf(scene) === 1, 90 * MINUTE);
+  expect(serving.downMs()).toBeLessThan(10_000);
 });
 
 it('no replacement idles beside a pod that cannot leave a deleted Node, and one comes once it can', async () => {
