@@ -82,7 +82,9 @@ function isNeeded(witness: Witness, pod: Pod): boolean {
   const isSkipped = ({ spec }: Pod) => witness.kubernetes.get('Node', spec.nodeName ?? '')?.metadata.deletionTimestamp;
   const placed = replicas.filter((each) => each.spec.nodeName && (isSkipped(pod) || !isSkipped(each))).length;
   if (!workload || placed === replicas.length) return false;
-  return placed <= Math.max(1, budgetFloor(witness, workload) ?? rollingFloor(workload));
+  // With its old role the app cannot read how many may be unavailable, and must assume one.
+  const floor = witness.hasOldRole ? replicas.length - 1 : rollingFloor(workload);
+  return placed <= Math.max(1, budgetFloor(witness, workload) ?? floor);
 }
 
 /** The node's own zone, and each to which a hard spread that is out of balance would send one of its pods. */
