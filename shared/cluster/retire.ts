@@ -16,6 +16,9 @@ import { wake } from '../work.js';
 import { announce } from './announce.js';
 import type { ClusterContext } from './context.js';
 
+/** As long as AKS's own repair may take. */
+const DEAD_AFTER_MS = 75 * MINUTE_MS;
+
 export interface Retirement extends Omit<Disruption, 'warnings'> {
   /** Why none of the moves may be made now. */
   readonly blocker?: string;
@@ -47,10 +50,11 @@ export function planRetirement(survey: Survey, nodes: ReadonlySet<string>, terms
   };
 }
 
-/** Azure has evicted its VM, or it never joined, and it holds no pod. A node that is merely silent may be serving. */
+/** Azure has evicted its VM, it never joined, or it has long been down. Kubernetes has moved any pod that it held. */
 function isLifeless(node: Node, { cluster, ledger, nowMs }: Survey): boolean {
   const neverJoined = hasNeverBeenReady(node) && nowMs - (node.createdAtMs ?? nowMs) >= JOIN_DEADLINE_MS;
-  if (!neverJoined && !isEvicted(node, nowMs)) return false;
+  const isDead = !node.ready && nowMs - (node.readyChangedAtMs ?? nowMs) >= DEAD_AFTER_MS;
+  if (!neverJoined && !isDead && !isEvicted(node, nowMs)) return false;
   const isResting = (ledger.restingNodes[node.name]?.untilMs ?? 0) > nowMs;
   return (
     !isResting && !nodeProtection(node) && !cluster.pods.some((pod) => pod.nodeName === node.name && mustMove(pod))

@@ -81,16 +81,17 @@ function nodeChores({ moves }: Ledger, premises: Premises): Chore[] {
     // A pool that has lost its tags is nobody's, but Joiner's marks on its Nodes must still come off.
     const owner = pool && ownerOf(pool);
     if (owner !== undefined && owner !== installation) return [];
+    const move = node.annotations[MOVE_ANNOTATION];
+    // While the pool is busy, the machine may be on its way out.
+    const isStale = move !== undefined && pool && !isBusy(pool) && !moves.some(({ id }) => id === move);
+    if (isStale && !(isHeldByFinalizer(node) && isBeingDeleted(node))) return chore('LiftTaint');
     if (isHeldByFinalizer(node)) {
       if (!pool || !owner) return chore('ReleaseNode');
       if (mayBeReimaging(node, premises) && isDownForReimage(node)) return chore('ReleaseToAks');
       if (!node.ready) return chore('CheckDeletedNode');
       if (isBeingDeleted(node)) return [];
     }
-    if (!pool) return [];
-    const move = node.annotations[MOVE_ANNOTATION];
-    // While the pool is busy, the machine may be on its way out.
-    if (move !== undefined) return moves.some(({ id }) => id === move) || isBusy(pool) ? [] : chore('LiftTaint');
+    if (!pool || move !== undefined) return [];
     if (owner && hasOutlivedDeletion(node))
       return node.taints.some(({ key }) => key === DELETED_TAINT.key) ? [] : chore('TaintDeletedNode');
     return owner && node.deletedAtMs === undefined && !node.finalizers.includes(TERMINATION_FINALIZER)

@@ -40,6 +40,17 @@ it('hands every pod to NAP and collects its own pools, though the host is killed
   expect(cluster.seen.fewestRunning).toBe(1);
 }, 60_000);
 
+it('removes a node that has long been down, which repair may not touch beside NAP', async () => {
+  const cluster = await aMigration(REQUEST);
+  await cluster.deploy();
+  await cluster.post();
+  await cluster.until(() => cluster.azure.napEnabled);
+  for (const { metadata } of cluster.nodes()) cluster.azure.sicken(metadata.name);
+  await cluster.world.run(74 * MINUTE);
+
+  expect(await cluster.outcome()).toMatchObject({ status: 'succeeded', result: { poolsLeft: [] } });
+}, 60_000);
+
 it('removes a node whose VM Azure has deallocated meanwhile, and does not wait for it', async () => {
   const spot = { key: 'karpenter.sh/capacity-type', operator: 'In', values: ['spot'] };
   const annotations = { 'joiner/spot-eviction-policy': 'Deallocate' };

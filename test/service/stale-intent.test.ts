@@ -76,6 +76,21 @@ describe('Nodes that AKS deletes to reimage them', () => {
     expect([readyOf(scene), podsOnKept().length, scene.nodes().length]).toEqual([1, 0, 2]);
   });
 
+  it("lose a lost move's taint, also while they are down", async () => {
+    const scene = await reimagedDuringDowntime('observe');
+    const [name] = scene.vms;
+    const taints = [{ key: 'karpenter.sh/disrupted', effect: 'NoSchedule' }];
+    scene.azure.sicken(name);
+    await scene.world.run(MINUTE);
+    scene.kubernetes.apply({
+      kind: 'Node',
+      metadata: { name, annotations: { 'joiner/move': 'lost' } },
+      spec: { taints },
+    });
+    await scene.world.run(3 * MINUTE);
+    expect(taintKeys(scene.kubernetes.get('Node', name))).not.toContain('karpenter.sh/disrupted');
+  });
+
   it('keep their pods when Joiner is back before the update is over', async () => {
     const scene = await reimagedDuringDowntime('active');
     scene.azure.holdCluster('Updating');
