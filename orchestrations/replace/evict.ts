@@ -92,7 +92,7 @@ function waitsForRoom(move: MoveRecord, { cluster, nowMs }: View, mayLaunch: boo
 }
 
 /** Plans the wave again beside every other move's evictions, so that no two spend the same replica. */
-async function commitWave(
+function commitWave(
   context: ClusterContext,
   move: MoveRecord,
   view: View,

@@ -66,7 +66,7 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
 
 async function seeIfTimeIsLeft(context: ClusterContext, move: MoveRecord): Promise<boolean> {
   const cluster = await readAround(context.kubernetes, sourceNames([move]));
-  // A deleted Node is never given back, so it takes no new pods, and its `terminationGracePeriod` is already running.
+  // A deleted Node takes no new pods while it waits, and its `terminationGracePeriod` is already running.
   if (move.reason === 'Deleted') await shutNodes(context.kubernetes, cluster.nodes, move.id);
   const nowMs = context.ports.clock.nowMs();
   const graces = occupantsOf(move, cluster, nowMs).leaving.map(({ spec }) => spec.gracePeriodSeconds);

@@ -1,3 +1,4 @@
+import { isReady as hasReadyCondition } from '../../emulator/kubernetes/state/objects.js';
 import type { Scene } from './scene.js';
 
 const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
@@ -7,9 +8,8 @@ export const slow = (seconds: number) => ({ 'emulator.joiner/ready-after': Strin
 
 export const withStrategy = (deployment, strategy) => ({ ...deployment, spec: { ...deployment.spec, strategy } });
 
-export const isReady = (object) =>
-  !object.metadata.deletionTimestamp &&
-  (object.status?.conditions ?? []).some(({ type, status }) => type === 'Ready' && status === 'True');
+/** Ready, and not terminating. */
+export const isReady = (pod) => !pod.metadata.deletionTimestamp && hasReadyCondition(pod);
 
 /** An app's pods that are Ready on a node that load balancers may use. */
 export function readyOf({ kubernetes }: Scene, app = 'web'): number {
