@@ -81,9 +81,13 @@ export function nextInLine(pods: readonly Pod[]): Pod[] {
   return inEvictionOrder((ordinary.length > 0 ? ordinary : pods).filter(mustMove));
 }
 
-/** Small pods would scatter over the room that a large one is waiting for. */
+/**
+ * Small pods would scatter over the room that a large one is waiting for. A move for cost is packed tightly and can
+ * wait, so it keeps to the order in which it was simulated. Others let pods of half the size go ahead.
+ */
 export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord): boolean {
-  return isVoluntary(move) && !isSurged(pod) && yetToLand.some((large) => 2 * bulkOf(pod) < bulkOf(large));
+  const ratio = REASON_POLICY[move.reason].restarts ? 2 : 1;
+  return isVoluntary(move) && !isSurged(pod) && yetToLand.some((large) => ratio * bulkOf(pod) < bulkOf(large));
 }
 
 export function mayRestart(pod: Pod, { reason, sources }: MoveRecord, { nodePools }: Cluster): boolean {

@@ -120,6 +120,18 @@ describe('with no PodDisruptionBudget', () => {
     expect([steps('n', 'other').length, steps('n').length]).toEqual([1, 0]);
   });
 
+  it.each([
+    ['Underutilized', ['web-a1-0']],
+    ['Drifted', ['web-a1-0', 'small-0']],
+  ])('while a larger pod waits its turn, a drain for %s evicts %s', (reason, expected) => {
+    const small = [0, 1].map((index) =>
+      aPod({ name: `small-${index}`, nodeName: 'n', cpu: '600m', owner: { kind: 'ReplicaSet', name: 'small' } }),
+    );
+    const cluster = live(aWeb({ replicas: 3 }), replicas(3, { cpu: '1' }), small, aNode({ name: 'n' }));
+    const { steps } = planWave({ reason, sources: [] }, cluster.pods, { ledger: {}, cluster, nowMs: NOW_MS });
+    expect(steps.map(({ pod }) => pod.name)).toEqual(expected);
+  });
+
   it('moves that share an old snapshot never take a workload below its floor together', () => {
     for (let seed = 1; seed <= 200; seed++) {
       const draw = chance(seed);
