@@ -7,7 +7,7 @@ import { hasNeverBeenReady } from '../../shared/model/node.js';
 import { HOUR_MS, MINUTE_MS } from '../../shared/model/time.js';
 import { mendPool } from '../repair-pool.js';
 import { type Entry, openEntries, requestAddition } from './pool-write.js';
-import type { MigrationRun } from './state.js';
+import type { Addition, MigrationRun } from './state.js';
 
 /** After this long a pool that will not settle is left to the operator. */
 export const SETTLE_MAX_MS = 2 * HOUR_MS;
@@ -55,10 +55,7 @@ async function abortIfStuck(context: ClusterContext, { addition }: Entry, listed
 }
 
 async function noteMachines(context: ClusterContext, { addition, change }: Entry, pool: AgentPool): Promise<void> {
-  const existing = new Set(addition.request?.existing);
-  const added = (await context.pools.machines(pool.name)).filter((name) => !existing.has(name));
-  // A scale set numbers its machines upwards, so any beyond the first are of somebody's later write.
-  const machines = added.sort().slice(0, addition.nodes);
+  const machines = await addedMachines(context, addition);
   const error = pool.error ?? { code: pool.state, message: 'AKS gave no cause' };
   await change({ machines, ...(hasFailed(pool) && { failure: { ...error, atMs: context.ports.clock.nowMs() } }) });
 }
@@ -77,8 +74,16 @@ async function awaitNodes(context: ClusterContext, run: MigrationRun, entry: Ent
 
   const pool = missing.length > 0 || failure ? await context.pools.get(listed.name) : undefined;
   if (pool && entry.addition.spec && (await deleteIfEmpty(context, run, pool.name))) return;
-  if (pool && !(await mendPool(context, pool, missing))) return;
+  // A repair that fails too lists machines of new names.
+  const overdue = pool && hasFailed(pool) ? await addedMachines(context, entry.addition) : missing;
+  if (pool && !(await mendPool(context, pool, overdue))) return;
   await entry.change({ settled: true });
+}
+
+async function addedMachines({ pools }: ClusterContext, { pool, request, nodes }: Addition): Promise<string[]> {
+  const added = (await pools.machines(pool)).filter((name) => !request?.existing.includes(name));
+  // A scale set numbers its machines upwards, so any beyond the first are of somebody's later write.
+  return added.sort().slice(0, nodes);
 }
 
 /** Deletes a pool that the run created and that has no machine. Says whether it is on its way out. */
