@@ -18,8 +18,10 @@ import { type Drift, imageOf } from './detect.js';
 import type { Trial } from './trial.js';
 
 const SOAK_MS = { software: 10 * MINUTE_MS, template: MINUTE_MS };
-/** Long enough to pull an image and start. */
+/** How long the canary's own conditions may be bad. */
 const UNWELL_MAX_MS = 5 * MINUTE_MS;
+/** A Deployment's default progress deadline. A disk from a lost VM alone takes six minutes to come free. */
+const POD_START_MAX_MS = 10 * MINUTE_MS;
 /** For a canary that can be bought only once its source is gone. */
 const ARRIVAL_MAX_MS = 60 * MINUTE_MS;
 
@@ -95,7 +97,7 @@ export function judgeTrial(trial: Trial, survey: Survey): Verdict {
     // One that keeps falling over is never unwell for long, and never well for a whole soak.
     const isFlapping = nowMs - (soakingSinceMs ?? nowMs) >= 2 * (trial.soakMs + UNWELL_MAX_MS);
     const sinceMs = Math.max(health.sinceMs, trouble.sinceMs);
-    if (isFlapping || nowMs - sinceMs >= UNWELL_MAX_MS) return { kind: 'Failed', cause: trouble.cause };
+    if (isFlapping || nowMs - sinceMs >= trouble.patienceMs) return { kind: 'Failed', cause: trouble.cause };
     return open(`Waiting, because ${trouble.cause}`);
   }
   if (trial.move && !move && !pods.some(mustMove)) return { kind: 'Void', cause: 'its pods could not be moved' };
@@ -154,13 +156,24 @@ function troubleOn(
   pods: readonly Pod[],
   { unwell }: Trial,
   nowMs: number,
-): { cause: string; sinceMs: number } | undefined {
+): { cause: string; sinceMs: number; patienceMs: number } | undefined {
   const [ailment] = ailmentsOf(node, undefined, nowMs);
-  if (ailment) return { cause: `condition ${ailment.condition} of canary ${node.name} is bad`, sinceMs: 0 };
+  if (ailment)
+    return {
+      cause: `condition ${ailment.condition} of canary ${node.name} is bad`,
+      sinceMs: 0,
+      patienceMs: UNWELL_MAX_MS,
+    };
   const unreadySinceMs = (pod: Pod): number => pod.readyChangedAtMs ?? pod.scheduledAtMs ?? 0;
   const unready = pods.filter((each) => isUnready(each) && !unwell.includes(workloadOf(each) ?? ''));
   const pod = minBy(unready, unreadySinceMs);
-  return pod && { cause: `pod ${podKey(pod)} on canary ${node.name} is not Ready`, sinceMs: unreadySinceMs(pod) };
+  return (
+    pod && {
+      cause: `pod ${podKey(pod)} on canary ${node.name} is not Ready`,
+      sinceMs: unreadySinceMs(pod),
+      patienceMs: POD_START_MAX_MS,
+    }
+  );
 }
 
 /** A test for the nodes that could give the canary of a new image no pod, while others that would get it have some. */
