@@ -50,7 +50,7 @@ export class Witness {
   readonly bought = new Map<string, { readonly nodePool?: string; readonly atMs: number }>();
   /** By node, the reasons to leave that were true when it was last tainted. */
   readonly causesAtTaint = new Map<string, string[]>();
-  /** The nodes that joined while some node was out of date. */
+  /** The nodes that were bought, or joined, while some node was out of date. */
   readonly possibleCanaries = new Set<string>();
   readonly startMs: number;
   ledgerLostAtMs = -Infinity;

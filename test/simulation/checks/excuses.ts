@@ -76,8 +76,11 @@ export function isForcedMove(witness: Witness, node: Node): boolean {
 
 /** The reason that the ledger gives for a taint is true. Repairs have a check of their own. */
 export function checkExcuses(witness: Witness, fail: Fail): void {
+  const isUpgradeDue = () => witness.ownNodes().some((node) => isOutdated(witness, node));
+  witness.onAksWrite((write) => {
+    for (const { name } of witness.boughtBy(write)) if (isUpgradeDue()) witness.possibleCanaries.add(name);
+  });
   witness.onChange('Node', ({ before, after }) => {
-    const isUpgradeDue = () => witness.ownNodes().some((node) => isOutdated(witness, node));
     if (after && !before && isUpgradeDue()) witness.possibleCanaries.add(after.metadata.name);
   });
   witness.onTaint((node) => {
