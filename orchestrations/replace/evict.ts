@@ -79,7 +79,10 @@ async function answerLackOfRoom(
   const isEvacuating = steps.some(({ pod }) => isEvacuated(pod, move, view.nowMs));
   if (!isVoluntary(move) && (!source?.ready || isEvacuating)) return undefined;
   const mayLaunch = isVoluntary(move) || !(await askGate(context, 'launch', [move.sources[0]?.nodePool]));
-  const going = steps.map(({ pod }) => pod).filter((pod) => mustNotStrand(pod, mayLaunch));
+  // A node that is drained first may strand replicas, but never a workload's only one.
+  const going = steps
+    .filter(({ pod, action }) => (move.drainsFirst ? action === 'Restart' : mustNotStrand(pod, mayLaunch)))
+    .map(({ pod }) => pod);
   const lack = lackOfRoom(move, view, going);
   if (!lack) return undefined;
   return !isVoluntary(move) && waitsForRoom(move, view, mayLaunch) ? { obstacle: { message: lack } } : { undo: lack };

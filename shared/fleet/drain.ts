@@ -87,7 +87,7 @@ export function budgetBreach(move: MoveRecord, ledger: Ledger, { cluster, nowMs 
  */
 export function lackOfRoom(move: MoveRecord, view: View, going: readonly Pod[] = []): string | undefined {
   const { ledger, cluster } = view;
-  if (move.drainsFirst || move.awaitsRival) return undefined;
+  if ((move.drainsFirst && isVoluntary(move)) || move.awaitsRival) return undefined;
   const draining = ledger.moves.filter(({ id, phase }) => id === move.id || phase === 'Draining');
   const sources = new Set(sourceNames(draining.filter(isVoluntary)));
   const promises = reservations(draining, view);

@@ -21,7 +21,7 @@ const NEXT_WAVE_MS = 20 * SECOND_MS;
 /** What a drain may do now. */
 export interface Wave {
   /** Largest first. */
-  readonly steps: readonly { readonly pod: Pod; readonly action: 'Evict' | 'Surge' }[];
+  readonly steps: readonly { readonly pod: Pod; readonly action: Exclude<Exit['kind'], 'Wait'> }[];
   /** The steps' evictions, to be committed before they are made. */
   readonly evictions: readonly Eviction[];
   readonly obstacle?: Obstacle;
@@ -61,7 +61,7 @@ export function planWave(move: MoveRecord, pods: readonly Pod[], { ledger, clust
       };
       continue;
     }
-    steps.push({ pod, action: exit.kind === 'Surge' ? 'Surge' : 'Evict' });
+    steps.push({ pod, action: exit.kind });
     if (exit.kind !== 'Surge') availability.spend(pod);
     if (isStateful(pod)) yetToLand.push(pod);
   }
