@@ -5,6 +5,7 @@ import { outdatedNodes } from './checks/currency.js';
 import { isWork } from './facts.js';
 import type { Fault } from './faults.js';
 import { ask } from './operator.js';
+import type { Order } from './orders.js';
 import type { Stage } from './stage.js';
 import type { Witness } from './witness.js';
 
@@ -67,8 +68,13 @@ export function mendImage(stage: Stage): void {
 /** After a failed or cancelled upgrade an operator deletes the pods that a bad image broke, and asks for another. */
 export async function retryFailedUpgrade(stage: Stage): Promise<void> {
   const { witness } = stage;
-  const last = witness.orders.runs.findLast(({ type }) => type === 'upgrade');
-  const outdated = last?.ended && last.ended.status !== 'succeeded' ? outdatedNodes(witness) : [];
+  const upgrades = witness.orders.runs.filter(({ type }) => type === 'upgrade');
+  // An upgrade for another cause may succeed while the failed one's image stays rejected.
+  const last = upgrades.findLast(
+    ({ ended, options }) => ended?.status !== 'succeeded' || (options as Order).retryRejected,
+  );
+  const hasFailed = upgrades.every(({ ended }) => ended) && last && last.ended?.status !== 'succeeded';
+  const outdated = hasFailed ? outdatedNodes(witness) : [];
   if (outdated.length === 0) return;
   if (last?.ended?.status !== 'cancelled') stage.rescue('a failed upgrade is asked for again', 'the upgrade failed');
   const broken = outdated.filter(({ node }) => witness.buildOf(node)?.release.fault);

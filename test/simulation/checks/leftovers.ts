@@ -4,6 +4,7 @@ import { WORK_QUEUE } from '../../../shared/work.js';
 import {
   CAPACITY_TYPE,
   isCrashing,
+  isDisrupted,
   isExcluded,
   isProtected,
   isWork,
@@ -18,6 +19,7 @@ import {
 import { appOf, workloadOf } from '../replicas.js';
 import type { Witness } from '../witness.js';
 import { isKept, outdatedNodes } from './currency.js';
+import { isUnbudgeted } from './excuses.js';
 import { ailmentOf } from './repairs.js';
 
 const OWN_KEY = /^(joiner|karpenter\.sh)\//;
@@ -98,11 +100,13 @@ function isPlaceable(witness: Witness, { spec }: Pod): boolean {
 /** A setting keeps the node even when it has no pod. */
 export function isKeptEmpty(witness: Witness, node: Node): boolean {
   const nodePool = nodePoolOf(node);
+  // A node that has to leave is no part of the minimum, even while a pod holds it.
+  const staying = witness.nodesOf(nodePool).filter((each) => !isDisrupted(each) || !isUnbudgeted(witness, each));
   return (
     isProtected(node) ||
     witness.nodePool(nodePool)?.disruption?.consolidateAfter === 'Never' ||
     witness.nodePool(nodePool)?.replicas !== undefined ||
-    witness.nodesOf(nodePool).length <= Number(witness.setting(nodePool, MIN_NODES) ?? 0)
+    staying.length <= Number(witness.setting(nodePool, MIN_NODES) ?? 0)
   );
 }
 
