@@ -154,6 +154,19 @@ describe('a deleted Node of a NodePool at its limits', () => {
     expect(scene.events('DrainBlocked')[0].message).toMatch(/pod default\/keep-\S+ would keep the node/);
   });
 
+  it('keeps a single replica that fits nowhere until its terminationGracePeriod is over', async () => {
+    const scene = await aScene({ nodePool: { requirements, limits: { cpu: 4 }, terminationGracePeriod: '30m' } });
+    scene.kubernetes.apply(withStrategy(aDeployment({ cpu: 3 }), { type: 'Recreate' }));
+    await scene.untilRunning(1);
+    await scene.world.run(3 * MINUTE);
+    const [node] = vmsOf(scene);
+    const serving = watchServing(scene);
+    scene.kubernetes.delete('Node', node);
+    await scene.world.run(25 * MINUTE);
+    expect(serving.least).toBe(1);
+    await scene.world.runUntil(() => !vmsOf(scene).includes(node) && readyOf(scene) === 1, 20 * MINUTE);
+  });
+
   it('goes though a crashing pod on it fits nowhere', async () => {
     const scene = await aScene({ nodePool: { requirements, limits: { cpu: 8 } } });
     const crashing = aDeployment({ name: 'crash', cpu: 3, annotations: { 'emulator.joiner/never-ready': 'true' } });

@@ -49,14 +49,19 @@ export function noteImages(images: Images, profiles: Profiles, pools: readonly A
   });
 }
 
-/** What Joiner's Ready nodes run, in the lineages that have no approved image. */
+/**
+ * What Ready nodes run, in the lineages that have no approved image. Other pools may be months behind, so their nodes
+ * speak only for AKS's newest image.
+ */
 export function baselineOf(images: Images, fleet: Fleet): string[] {
   const approved = Object.keys(images.images).filter((image) => verdictOf(image, images) === 'approved');
   const settled = new Set(approved.map(lineageOf));
-  return [...nodesByImage(fleet)]
-    .filter(([image, nodes]) => !settled.has(lineageOf(image)) && nodes.some(({ ready }) => ready))
-    .map(([image]) => image)
-    .filter((image) => verdictOf(image, images) === 'untried');
+  const own = [...nodesByImage(fleet)].filter(([, nodes]) => nodes.some(({ ready }) => ready)).map(([image]) => image);
+  const isRun = (image: string): boolean =>
+    fleet.cluster.nodes.some(({ ready, labels }) => ready && labels[IMAGE_LABEL] === image);
+  return [...new Set([...own, ...Object.values(images.newest).filter(isRun)])].filter(
+    (image) => !settled.has(lineageOf(image)) && verdictOf(image, images) === 'untried',
+  );
 }
 
 /** Approves the images that no canary ever will, because no older node is there to be replaced by one. */
