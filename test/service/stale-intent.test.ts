@@ -155,7 +155,9 @@ describe('a deleted Node of a NodePool at its limits', () => {
   });
 
   it('keeps a single replica that fits nowhere until its terminationGracePeriod is over', async () => {
-    const scene = await aScene({ nodePool: { requirements, limits: { cpu: 4 }, terminationGracePeriod: '30m' } });
+    const scene = await aScene({
+      nodePool: { requirements, limits: { cpu: 4 }, template: { terminationGracePeriod: '30m' } },
+    });
     scene.kubernetes.apply(withStrategy(aDeployment({ cpu: 3 }), { type: 'Recreate' }));
     await scene.untilRunning(1);
     await scene.world.run(3 * MINUTE);

@@ -1,6 +1,7 @@
 import type { Machine } from '../../../emulator/azure/pool.js';
 import { isReady } from '../../../emulator/kubernetes/state/objects.js';
 import { isDisrupted, isWork, MINUTE, NOTICE_MS } from '../facts.js';
+import { isBare, runsOnce } from '../replicas.js';
 import type { Witness } from '../witness.js';
 import { groundsFor } from './excuses.js';
 import type { Fail } from './index.js';
@@ -35,7 +36,13 @@ export function checkBadImages(witness: Witness, fail: Fail): void {
       if (!release.fault || isNews || isBeforeBaseline || !hasSource(witness, size, approved)) continue;
       const rival = witness.azure
         .machines()
-        .find((other) => isCanary(other) && other.build.release === release && !isLeaving(witness, other));
+        .find(
+          (other) =>
+            isCanary(other) &&
+            other.build.release === release &&
+            !isLeaving(witness, other) &&
+            !isTaken(witness, other),
+        );
       if (rejected.has(release.name)) fail(`rejected image ${release.name} spread to ${name}`);
       else if (rival) fail(`bad image ${release.name} spread to ${name}, past its canary ${rival.name}`);
       boughtAtMs.set(name, write.atMs);
@@ -49,6 +56,12 @@ function isLeaving(witness: Witness, { name, state }: Machine): boolean {
   if (!node) return false;
   const hasCause = witness.reasonFor(node) !== undefined && groundsFor(witness, node).length > 0;
   return hasCause || isDisrupted(node) || witness.deadlineMs(node, 'Preempt') > 0;
+}
+
+/** Work that may not be moved has landed on the canary, and no replica that could prove the image. */
+function isTaken(witness: Witness, { name }: Machine): boolean {
+  const pods = witness.kubernetes.podsOn(name).filter(isWork);
+  return pods.length > 0 && pods.every((pod) => isBare(witness, pod) || runsOnce(pod));
 }
 
 /** An idle pool on the image that the cluster began with, if a node shows that it works, or a snapshot of a good one, in the same VM family. */

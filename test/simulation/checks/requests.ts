@@ -29,9 +29,11 @@ export function isAskedToWrite(witness: Witness, write: JournalEntry): boolean {
 
 /** `disable-nap` may add machines to User pools, and take away those that it added. */
 function isForFixedCapacity({ azure, ownership }: Witness, write: JournalEntry, sinceMs: number): boolean {
-  const { action, pool, named = [] } = write;
+  const { action, pool, machines, named = [] } = write;
   if (action === 'delete') return ownership.wasAdded(pool, sinceMs);
-  if (action === 'deleteMachines') return named.every((machine) => ownership.wasAdded(machine, sinceMs));
+  // A failed scale-up also lists machines that Azure never allocated.
+  const isAdded = (machine: string) => ownership.wasAdded(machine, sinceMs) || !machines.includes(machine);
+  if (action === 'deleteMachines') return named.every(isAdded);
   return azure.pools().some(({ name, mode }) => name === pool && mode === 'User');
 }
 
