@@ -88,10 +88,11 @@ async function answerLackOfRoom(
   return !isVoluntary(move) && waitsForRoom(move, view, mayLaunch) ? { obstacle: { message: lack } } : { undo: lack };
 }
 
-/** A new move would gain nothing so close to a deadline, and none is planned for a rejected canary. */
+/** A new move would gain nothing so close to a deadline or under a limit, and none is planned for a rejected canary. */
 function waitsForRoom(move: MoveRecord, { cluster, nowMs }: View, mayLaunch: boolean): boolean {
   if (move.deadlineMs !== undefined || move.reason === 'Rejected') return true;
-  return move.reason === 'Deleted' && mayLaunch && forcedAtMs(move, cluster) - nowMs < BLOCKED_DRAIN_MS;
+  const leftMs = move.reason === 'Deleted' && mayLaunch ? forcedAtMs(move, cluster) - nowMs : Infinity;
+  return leftMs < (move.drainsFirst ? Infinity : BLOCKED_DRAIN_MS);
 }
 
 /** Plans the wave again beside every other move's evictions, so that no two spend the same replica. */

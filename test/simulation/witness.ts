@@ -205,9 +205,13 @@ export class Witness {
   }
 
   /** The last deadline that the node was given for one of these events. */
-  deadlineMs({ metadata }: Node, ...types: Warning['type'][]): number {
+  deadlineMs(node: Node, ...types: Warning['type'][]): number {
+    return Math.max(...this.deadlinesMs(node, ...types));
+  }
+
+  deadlinesMs({ metadata }: Node, ...types: Warning['type'][]): number[] {
     const given = (this.warnings.get(metadata.name) ?? []).filter(({ type }) => types.includes(type));
-    return Math.max(...given.map(({ deadlineMs }) => deadlineMs));
+    return given.map(({ deadlineMs }) => deadlineMs);
   }
 
   /** Of several warnings, the app may go by the earliest whose deadline was still ahead at that time. */

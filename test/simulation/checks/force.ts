@@ -33,8 +33,10 @@ export function isForced(witness: Witness, pod: Pod, node: Node): boolean {
 function facesAzureDeadline(witness: Witness, pod: Pod, node: Node): boolean {
   const nowMs = witness.nowMs();
   if (isSpot(node) && node.spec.unschedulable && nowMs <= witness.deadlineMs(node, 'Preempt')) return true;
-  const dueMs = witness.deadlineMs(node, 'Redeploy', 'Terminate');
-  return dueMs - graceMsOf(pod) - MAINTENANCE_LEAD_MS <= nowMs && nowMs < dueMs + WARNING_LIFE_MS;
+  // A later warning does not take back an earlier one.
+  return witness
+    .deadlinesMs(node, 'Redeploy', 'Terminate')
+    .some((dueMs) => dueMs - graceMsOf(pod) - MAINTENANCE_LEAD_MS <= nowMs && nowMs < dueMs + WARNING_LIFE_MS);
 }
 
 /**
