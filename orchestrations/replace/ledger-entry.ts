@@ -53,7 +53,9 @@ export async function abandon(
 ): Promise<void> {
   await changeMove(context, seen, (move, ledger) => {
     abandonMove(ledger, move, cause, firstRestMs, context.ports.clock.nowMs());
-    countUnusedReplacement(ledger, move, context.ports.clock.nowMs());
+    // A node that has to go is nearer its end for each pod that has left.
+    if (isVoluntary(move) || move.workloads.length === 0)
+      countUnusedReplacement(ledger, move, context.ports.clock.nowMs());
   });
 }
 

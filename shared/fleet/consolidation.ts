@@ -7,7 +7,7 @@ import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import { podKey } from '../model/pod.js';
 import { groupBy } from '../scheduling/collections.js';
-import type { Reason } from '../scheduling/types.js';
+import type { FleetNode, Reason } from '../scheduling/types.js';
 import { hasFailedUpgrade, isUpgrading, ownedNodes } from './agent-pool.js';
 import { breaker, forgetLanded, heedsBreaker, nodePoolsInDoubt, podsOfStranded } from './breaker.js';
 import { matchClaims } from './claims.js';
@@ -22,6 +22,7 @@ import { refusal } from './modes.js';
 import { addMoves, leavingNodes, replacementNodes, withReservations } from './moves.js';
 import { PoolChooser } from './pool-choice.js';
 import { dropSettledPromises, openPromises } from './promises.js';
+import { assessRepairs } from './repair/assess.js';
 import { restsForFailingNodePools } from './shortfall.js';
 import { strayMachines } from './strays.js';
 import type { Survey } from './survey.js';
@@ -64,7 +65,7 @@ export function disruptionInputOf(survey: Survey): DisruptionInput {
     nowMs,
     market: { ...market, rests },
     cluster: withReservations(survey),
-    fleet: [...fleetOf(survey).nodes, ...strayMachines(survey)],
+    fleet: [...fleetOf(survey).nodes.map(closingSick(survey)), ...strayMachines(survey)],
     agentPools: new PoolChooser(survey, ledger).room(0),
     managed: new Set(ownedNodes(survey).map(({ name }) => name)),
     leaving: leavingNodes(ledger.moves, cluster.nodes),
@@ -74,6 +75,12 @@ export function disruptionInputOf(survey: Survey): DisruptionInput {
     holds: holdsOf(survey),
     quietSinceMs: new Map(),
   };
+}
+
+/** No move counts on room on a node that is to be repaired. */
+function closingSick({ cluster, nowMs }: Survey): (node: FleetNode) => FleetNode {
+  const sick = new Set(assessRepairs({ ...cluster, nowMs }).sick.map(({ node }) => node.name));
+  return (node) => (sick.has(node.name) ? { ...node, state: 'closed' } : node);
 }
 
 /** Why no node of the cluster may be removed of Joiner's own accord now. */
