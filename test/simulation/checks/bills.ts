@@ -3,6 +3,7 @@ import { agentPoolOf, isWork, MINUTE, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
 import type { Fail } from './index.js';
 import { isKeptEmpty } from './leftovers.js';
+import { isBudgetUsedUp } from './node-budgets.js';
 import { ailmentOf } from './repairs.js';
 
 /** How long a dead VM may be billed once its repair is due. */
@@ -34,7 +35,7 @@ export function watchBills(witness: Witness, fail: Fail): (isFree: boolean) => v
     isReady(node) && !isKeptEmpty(witness, node) && !kubernetes.podsOn(node.metadata.name).some(isWork);
   const clocks = [
     countMinutes(isDead, DEAD_MINUTES_MAX, 'is dead and still billed', fail, (node) => freshNodesFail(witness, node)),
-    countMinutes(isIdle, IDLE_MINUTES_MAX, 'is empty and still billed', fail),
+    countMinutes(isIdle, IDLE_MINUTES_MAX, 'is empty and still billed', fail, (node) => isBudgetUsedUp(witness, node)),
   ];
   return (isFree) => {
     for (const tick of clocks) tick(isFree ? witness.ownNodes() : []);

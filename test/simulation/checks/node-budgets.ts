@@ -2,6 +2,7 @@ import { CronExpressionParser } from 'cron-parser';
 import { isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
 import { agentPoolOf, type Budget, durationMs, isDisrupted, isProtected, NOTICE_MS, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
+import { isPinned } from './currency.js';
 import { groundsFor, isForcedMove, isUnbudgeted } from './excuses.js';
 import type { Fail } from './index.js';
 
@@ -59,6 +60,18 @@ export function checkNodeBudgets(witness: Witness, fail: Fail): void {
     const names = unavailable.map((peer) => peer.node.metadata.name).join(', ');
     fail(`tainting ${name} as ${reason} broke the budget of ${allowed} of ${groupOf(node)}: ${names}`);
   });
+}
+
+/** Nodes that have to leave, and that their pods' owners keep, use up the budget under which this one could go as empty. */
+export function isBudgetUsedUp(witness: Witness, node: Node): boolean {
+  const peers = witness.nodesOf(nodePoolOf(node));
+  const isHeld = (peer: Node) =>
+    isDisrupted(peer) &&
+    isUnbudgeted(witness, peer) &&
+    witness.kubernetes.podsOn(peer.metadata.name).some((pod) => isPinned(witness, pod));
+  const budgets = witness.nodePool(nodePoolOf(node))?.disruption?.budgets ?? [{ nodes: '10%' }];
+  const standing = budgets.filter(({ schedule }) => !schedule);
+  return peers.some(isHeld) && peers.filter(isHeld).length >= tightest(standing, 'Empty', peers.length);
 }
 
 function groupOf(node: Node): string {
