@@ -14,6 +14,9 @@ const LIMITED_MAX_MS = 15 * MINUTE_MS;
 /** After this long the breaker closes for the rest of the cluster, and guards only the workload's own nodes. */
 const STRANDED_MAX_MS = HOUR_MS;
 
+/** A pod that is still pending this long after a node is back in service has no use for it. */
+const DOUBT_MAX_MS = 10 * MINUTE_MS;
+
 export function workloadOf({ namespace, owner }: Pod): string | undefined {
   return owner && `${namespace}/${owner.kind}/${owner.name}`;
 }
@@ -77,10 +80,11 @@ export function podsOfStranded({ stranded }: Ledger, pods: readonly Pod[]): Pod[
 }
 
 /** The NodePools that the stranded pods may have come from, and may need back: their empty nodes stay too. */
-export function nodePoolsInDoubt(ledger: Ledger, { nodes, pods }: Cluster): Set<string | undefined> {
+export function nodePoolsInDoubt(ledger: Ledger, { nodes, pods }: Cluster, nowMs: number): Set<string | undefined> {
   const sinceMs = displacedPods(ledger, pods).reduce((first, pod) => Math.min(first, pod.createdAtMs ?? 0), Infinity);
   const draining = ledger.moves.filter(({ workloads }) => workloads.length > 0).flatMap(({ sources }) => sources);
-  const cancelled = nodes.filter(({ name }) => (ledger.restingNodes[name]?.untilMs ?? -1) >= sinceMs);
+  const doubtSinceMs = Math.max(sinceMs, nowMs - DOUBT_MAX_MS);
+  const cancelled = nodes.filter(({ name }) => (ledger.restingNodes[name]?.untilMs ?? -1) >= doubtSinceMs);
   return new Set([
     ...draining.map(({ nodePool }) => nodePool),
     ...cancelled.map(({ labels }) => labels[LABEL.nodePool]),

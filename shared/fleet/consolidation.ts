@@ -43,7 +43,7 @@ export function decideConsolidation(survey: Survey): Consolidation {
   const decision = decideMoves({ ...input, holds: new Map([...input.holds, ...rateLimits(survey)]), quietSinceMs });
   const tripped = breaker(survey.ledger, survey.cluster.pods);
   const everywhere = refusal(survey.authority, 'disrupt') ?? aksUpgradeUnderWay(survey);
-  const inDoubt = tripped ? nodePoolsInDoubt(survey.ledger, survey.cluster) : undefined;
+  const inDoubt = tripped ? nodePoolsInDoubt(survey.ledger, survey.cluster, survey.nowMs) : undefined;
   const isStopped = (move: Move): boolean =>
     heedsBreaker(move) || move.sources.some(({ labels }) => inDoubt?.has(labels[LABEL.nodePool]));
   const blockerOf = (move: Move): string | undefined =>
