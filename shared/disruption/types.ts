@@ -65,6 +65,7 @@ export interface Move {
   readonly awaitsRival?: true;
   /** For an unused canary: it stays if a pod lands on it. */
   readonly onlyIfEmpty?: true;
+  readonly isUrgent?: true;
 }
 
 export interface Disruption {

@@ -11,7 +11,7 @@ import type { Ledger, MoveRecord } from './ledger.js';
 import { type DEPARTURE_REASONS, MOVE_ANNOTATION, sourceNames, TERMINATION_FINALIZER } from './moves.js';
 import type { SickNode } from './repair/assess.js';
 import { dueRepairs } from './repair/due.js';
-import { stillNeedsRepair } from './repair/rules.js';
+import { isRepairDue } from './repair/rules.js';
 
 /** Most evicted VMs are simply gone. One list of their pool's machines settles that, with no move for each. */
 const SETTLING_MS = 30 * SECOND_MS;
@@ -82,7 +82,8 @@ export function reprieve(move: MoveRecord, { nodes, nodePools, pods }: Cluster, 
     return 'it has been reimaged since it was found out of date';
   if (move.reason === 'Evicted') return node.ready ? 'its VM is running' : undefined;
   if (move.reason === 'Unhealthy') {
-    return stillNeedsRepair(node, nodePoolOf(node, nodePools), nowMs) ? undefined : 'it no longer needs repair';
+    const isNeeded = (move.isUrgent && !node.ready) || isRepairDue(node, nodePoolOf(node, nodePools), nowMs);
+    return isNeeded ? undefined : 'it no longer needs repair';
   }
   if (move.reason !== 'Maintenance') return undefined;
   if (move.phase === 'Launching' && maintenanceDeadlineMs(node) === undefined) return 'the maintenance is off';

@@ -133,6 +133,7 @@ function planMoves(departures: readonly Departure[], survey: Survey): DepartureP
         reason,
         forceAfterMs,
         deadlineMs,
+        ...(sickness?.isUrgent && { isUrgent: true as const }),
         ...(stranding.kind === 'DrainsFirst' && { drainsFirst: true as const }),
       };
       const own = placed.filter(({ pod }) => isOwn(pod));

@@ -12,8 +12,8 @@ import { type AgentPool, keyOf, ownedNodes, poolKey, poolSpecOf } from '../agent
 import { digest } from '../digest.js';
 import { outdatedByHardening } from '../hardening/drift.js';
 import { kindOfPool } from '../images/kinds.js';
-import { IMAGE_LABEL, releaseOf } from '../images/names.js';
-import { type ImageGoal, imageGoal, isCanaryOfRejected, wayBack } from '../images/policy.js';
+import { IMAGE_LABEL, lineageOf, releaseOf } from '../images/names.js';
+import { type ImageGoal, imageGoal, isCanaryOfRejected, untriedImage, wayBack } from '../images/policy.js';
 import { ImageChooser } from '../images/sources.js';
 import { isBehind, wasBornBehind } from '../images/versions.js';
 import type { Survey } from '../survey.js';
@@ -106,7 +106,9 @@ class Judge {
       (cause) => cause ?? [],
     );
     // A snapshot fixes the Kubernetes version too, so a pin holds both.
-    const lag = pinned ? undefined : this.lagOf(pool, template, image);
+    // A node may run the untried image already, on an older Kubernetes. Its replacement is a canary too.
+    const untried = pinned || !current ? undefined : untriedImage(lineageOf(current), nodePool, this.survey);
+    const lag = pinned ? undefined : this.lagOf(pool, template, untried);
     // A version that cannot be had must not make the replacement for another cause look out of date.
     const skipsVersion = lag?.obstacle !== undefined && others.length > 0;
     const causes = lag && !skipsVersion ? [...others, lag.cause] : others;
@@ -118,7 +120,7 @@ class Judge {
       nodePool,
       causes,
       goal: this.goalOf(template, skipsVersion, image && !pinned ? releaseOf(image.image) : undefined),
-      untriedImage: image?.untried ? image.image : undefined,
+      untriedImage: image?.untried || lag ? untried : undefined,
       extent: isSystem ? 'system' : changes.length > 0 ? 'template' : 'image',
       futile: skipsVersion ? undefined : lag?.obstacle,
     };
@@ -136,12 +138,12 @@ class Judge {
   private lagOf(
     pool: AgentPool,
     template: Template,
-    image?: ImageGoal,
+    untried?: string,
   ): { cause: string; obstacle?: string } | undefined {
     const { managedCluster } = this.survey;
     if (!isBehind(pool, managedCluster)) return undefined;
     const cause = `it runs Kubernetes ${pool.version} and the control plane ${managedCluster.version}`;
-    if (image?.untried) return { cause };
+    if (untried) return { cause };
     const obstacle = memo(this.obstacles, pool, () => ({ cause: versionObstacle(pool, template, this.survey) }));
     return { cause, obstacle: obstacle.cause };
   }

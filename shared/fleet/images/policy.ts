@@ -26,6 +26,14 @@ export function approvedImage(lineage: string, nodePool: NodePool, survey: Evide
     .at(-1);
 }
 
+/** The newest image of the lineage, while it awaits a canary and is old enough for this NodePool. */
+export function untriedImage(lineage: string, nodePool: NodePool, survey: Evidence): string | undefined {
+  const { images } = survey;
+  const newest = images.newest[lineage];
+  const isUntried = newest && images.images[newest]?.verdict === 'untried' && !isRejected(newest, images);
+  return isUntried && isRipe(newest, nodePool, survey) ? newest : undefined;
+}
+
 /** What a node that runs `current` should run instead, if anything. A pin that cannot be reached moves no node. */
 export function imageGoal(
   current: string,
@@ -34,14 +42,12 @@ export function imageGoal(
   survey: Evidence,
 ): ImageGoal | undefined {
   const lineage = lineageOf(current);
-  const newest = survey.images.newest[lineage];
   const { imageVersion } = nodeClass;
   if (imageVersion !== undefined) {
     const image = `${lineage}-${imageVersion}`;
     return releaseOf(current) !== imageVersion && isReachable(image, survey) ? { image, untried: false } : undefined;
   }
-  const isUntried = newest && survey.images.images[newest]?.verdict === 'untried' && !isRejected(newest, survey.images);
-  const image = isUntried && isRipe(newest, nodePool, survey) ? newest : approvedImage(lineage, nodePool, survey);
+  const image = untriedImage(lineage, nodePool, survey) ?? approvedImage(lineage, nodePool, survey);
   if (!image || compareImages(current, image) >= 0 || !isReachable(image, survey)) return undefined;
   return { image, untried: survey.images.images[image]?.verdict === 'untried' };
 }

@@ -1,7 +1,6 @@
 import type { Node, NodeCondition } from '../../model/node.js';
 import type { NodePool, RepairRule } from '../../model/node-pool.js';
 import { MINUTE_MS } from '../../model/time.js';
-import { isSilent } from '../../scheduling/stock/outages.js';
 
 const replaceAfter = (minutes: number): RepairRule => ({ waitMs: minutes * MINUTE_MS, action: 'Replace' });
 
@@ -45,10 +44,8 @@ export function ailmentsOf(node: Node, nodePool: NodePool | undefined, nowMs: nu
     .sort((a, b) => a.dueAtMs - b.dueAtMs);
 }
 
-/** Whether a repair under way is still called for. That of a silent node may have begun early, in a zone outage. */
-export function stillNeedsRepair(node: Node, nodePool: NodePool | undefined, nowMs: number): boolean {
-  const isEarly = isSilent(node, nowMs) && !nodePool?.repairRules?.Ready && !nodePool?.repairRules?.['*'];
-  return isEarly || ailmentsOf(node, nodePool, nowMs).some(({ dueAtMs }) => dueAtMs <= nowMs);
+export function isRepairDue(node: Node, nodePool: NodePool | undefined, nowMs: number): boolean {
+  return ailmentsOf(node, nodePool, nowMs).some(({ dueAtMs }) => dueAtMs <= nowMs);
 }
 
 function waitMsFor(condition: string, nodePool: NodePool | undefined): number {
