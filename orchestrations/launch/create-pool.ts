@@ -9,7 +9,7 @@ import { releaseOf } from '../../shared/fleet/images/names.js';
 import { isUnproven } from '../../shared/fleet/images/policy.js';
 import type { Images } from '../../shared/fleet/images/record.js';
 import { type ImageChoice, ImageChooser, unreachableMessage } from '../../shared/fleet/images/sources.js';
-import { withBirthTag } from '../../shared/fleet/images/versions.js';
+import { FROM_SNAPSHOT, withBirthTag } from '../../shared/fleet/images/versions.js';
 import type { Launch } from '../../shared/fleet/ledger.js';
 import type { Marks } from '../../shared/fleet/marks.js';
 import { nodePoolRef } from '../../shared/fleet/notice.js';
@@ -48,7 +48,7 @@ export async function createPool(
   const result = await context.pools.create(launch.pool, {
     spec: { ...spec, labels: marks.labels },
     count,
-    tags: withBirthTag(marks.tags, managedCluster, choice?.image),
+    tags: withBirthTag(marks.tags, snapshot ? FROM_SNAPSHOT : managedCluster, choice?.image),
     sibling: pools.find((pool) => pool.system && !ownerOf(pool)) ?? pools[0],
     snapshotId: snapshot && context.snapshots.idOf(snapshot),
   });

@@ -6,6 +6,7 @@ import type { Disruption, DisruptionInput, Move } from '../disruption/types.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import { podKey } from '../model/pod.js';
+import type { Taint } from '../model/taints.js';
 import { groupBy } from '../scheduling/collections.js';
 import type { FleetNode, Reason } from '../scheduling/types.js';
 import { hasFailedUpgrade, isUpgrading, ownedNodes } from './agent-pool.js';
@@ -26,6 +27,8 @@ import { assessRepairs } from './repair/assess.js';
 import { restsForFailingNodePools } from './shortfall.js';
 import { strayMachines } from './strays.js';
 import type { Survey } from './survey.js';
+
+const SICK: Taint = { key: 'joiner/unhealthy', value: '', effect: 'NoSchedule' };
 
 export interface Consolidation extends Disruption {
   /** Moves that would be made but for `blockers`. */
@@ -65,7 +68,7 @@ export function disruptionInputOf(survey: Survey): DisruptionInput {
     nowMs,
     market: { ...market, rests },
     cluster: withReservations(survey),
-    fleet: [...fleetOf(survey).nodes.map(closingSick(survey)), ...strayMachines(survey)],
+    fleet: [...fleetOf(survey).nodes.map(shunningSick(survey)), ...strayMachines(survey)],
     agentPools: new PoolChooser(survey, ledger).room(0),
     managed: new Set(ownedNodes(survey).map(({ name }) => name)),
     leaving: leavingNodes(ledger.moves, cluster.nodes),
@@ -78,9 +81,9 @@ export function disruptionInputOf(survey: Survey): DisruptionInput {
 }
 
 /** No move counts on room on a node that is to be repaired. */
-function closingSick({ cluster, nowMs }: Survey): (node: FleetNode) => FleetNode {
+function shunningSick({ cluster, nowMs }: Survey): (node: FleetNode) => FleetNode {
   const sick = new Set(assessRepairs({ ...cluster, nowMs }).sick.map(({ node }) => node.name));
-  return (node) => (sick.has(node.name) ? { ...node, state: 'closed' } : node);
+  return (node) => (sick.has(node.name) ? { ...node, taints: [...node.taints, SICK] } : node);
 }
 
 /** Why no node of the cluster may be removed of Joiner's own accord now. */

@@ -9,6 +9,9 @@ const BIRTH_TAG = 'joiner-born';
 
 type ControlPlane = Pick<ManagedCluster, 'version'>;
 
+/** A snapshot brings its own version, and AKS forgets the snapshot at the pool's next image upgrade. */
+export const FROM_SNAPSHOT: ControlPlane = { version: 'snapshot' };
+
 /** A pool that has no room for the tag goes without. */
 export function withBirthTag(tags: Labels, { version = '' }: ControlPlane, image = ''): Labels {
   return hasRoom(tags) ? { ...tags, [BIRTH_TAG]: `${version} ${image}`.trimEnd() } : tags;
