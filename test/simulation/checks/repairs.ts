@@ -151,8 +151,13 @@ function watchGroups(witness: Witness) {
   return { openSinceMs, smallSinceMs, lastLaunchMs: () => lastLaunchMs };
 }
 
+/** A cordon counts, because it is how an eviction notice shows on the Node. */
 function healthOf(node: Node): string {
-  return [node.metadata.deletionTimestamp, ...badConditions(node).map(({ type }) => type)].join();
+  return [
+    node.metadata.deletionTimestamp,
+    node.spec.unschedulable,
+    ...badConditions(node).map(({ type }) => type),
+  ].join();
 }
 
 /** Nodes that are deleted, or may have been evicted, count neither as sick nor towards the size that makes a share. */
