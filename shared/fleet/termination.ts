@@ -114,7 +114,8 @@ function planMoves(departures: readonly Departure[], survey: Survey): DepartureP
       if ('code' in successor) {
         const makesRoom = sickness && mayMakeRoom(sickness, successor, survey.ledger, survey.nowMs);
         lack = makesRoom ? undefined : `no replacement can be bought: ${successor.message}`;
-      } else {
+      } else if (!lack || successor.offering.nodePool.replicas !== undefined) {
+        // The planner buys nothing for a node group, so only there can a successor hold pods that it found no room for.
         lack = undefined;
         const replacement: PlannedNode = { ...successor, pods: homeless };
         planned.push(replacement);

@@ -11,7 +11,7 @@ import { MINUTE_MS, SECOND_MS } from '../model/time.js';
 import { evacuateAtMs } from './deadlines.js';
 import type { View } from './drain.js';
 import type { MoveRecord } from './ledger.js';
-import { isVoluntary } from './moves.js';
+import { isVoluntary, sourceNames } from './moves.js';
 
 /** How long smaller pods let a StatefulSet's pod go first. */
 const SHUTDOWN_WAIT_MAX_MS = 2 * MINUTE_MS;
@@ -41,9 +41,10 @@ export interface Obstacle {
 }
 
 /** `pods` are those that are yet to leave the move's nodes, and the view is of the whole cluster. */
-export function planWave(move: MoveRecord, pods: readonly Pod[], { ledger, cluster, nowMs }: View): Wave {
+export function planWave(move: MoveRecord, pods: readonly Pod[], view: View): Wave {
+  const { ledger, cluster, nowMs } = view;
   const availability = new Availability(withOrphansDown(cluster), nowMs, recentEvictions(ledger.evictions, nowMs));
-  const yetToLand = pods.filter((pod) => isAboutToBeSucceeded(pod, nowMs));
+  const yetToLand = [...pods.filter((pod) => isAboutToBeSucceeded(pod, nowMs)), ...statefulInOtherDrains(move, view)];
   const steps: Wave['steps'][number][] = [];
   let obstacle: Obstacle | undefined;
   for (const pod of nextInLine(pods)) {
@@ -83,11 +84,12 @@ export function nextInLine(pods: readonly Pod[]): Pod[] {
 
 /**
  * Small pods would scatter over the room that a large one is waiting for. A move for cost is packed tightly and can
- * wait, so it keeps to the order in which it was simulated. Others let pods of half the size go ahead.
+ * wait, so it keeps to the order in which it was simulated. Others let pods of half the size go ahead, except of a
+ * StatefulSet's pod, whose disk leaves it few other places.
  */
 export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord): boolean {
-  const ratio = REASON_POLICY[move.reason].restarts ? 2 : 1;
-  return isVoluntary(move) && !isSurged(pod) && yetToLand.some((large) => ratio * bulkOf(pod) < bulkOf(large));
+  const ratioTo = (large: Pod): number => (REASON_POLICY[move.reason].restarts && !isStateful(large) ? 2 : 1);
+  return isVoluntary(move) && !isSurged(pod) && yetToLand.some((large) => ratioTo(large) * bulkOf(pod) < bulkOf(large));
 }
 
 export function mayRestart(pod: Pod, { reason, sources }: MoveRecord, { nodePools }: Cluster): boolean {
@@ -122,4 +124,11 @@ function isAboutToBeSucceeded(pod: Pod, nowMs: number): boolean {
   if (!isStateful(pod) || pod.deletionAtMs === undefined) return false;
   const evictedAtMs = pod.deletionAtMs - pod.spec.gracePeriodSeconds * SECOND_MS;
   return nowMs - evictedAtMs < SHUTDOWN_WAIT_MAX_MS;
+}
+
+/** The scheduler would give their room to this drain's pods. It waits only at its start, so that it cannot starve. */
+function statefulInOtherDrains(move: MoveRecord, { ledger, cluster, nowMs }: View): Pod[] {
+  if (nowMs - (move.drainStartedAtMs ?? -Infinity) >= SHUTDOWN_WAIT_MAX_MS) return [];
+  const nodes = new Set(sourceNames(ledger.moves.filter(({ id, phase }) => id !== move.id && phase === 'Draining')));
+  return cluster.pods.filter((pod) => isStateful(pod) && nodes.has(pod.nodeName ?? ''));
 }
