@@ -1,4 +1,3 @@
-import { mustMove } from '../disruption/protection.js';
 import type { Cluster } from '../model/cluster.js';
 import { LABEL } from '../model/labels.js';
 import { hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
@@ -6,6 +5,7 @@ import type { NodePool } from '../model/node-pool.js';
 import { SECOND_MS } from '../model/time.js';
 import { isUpgrading, mayReimage, ownerOf } from './agent-pool.js';
 import type { Premises } from './chores.js';
+import { isInUse } from './drift/blame.js';
 import { isDoomed, isEvicted, isSpot, maintenanceDeadlineMs, REPRIEVE_MS } from './interruptions.js';
 import type { Ledger, MoveRecord } from './ledger.js';
 import { type DEPARTURE_REASONS, MOVE_ANNOTATION, sourceNames, TERMINATION_FINALIZER } from './moves.js';
@@ -74,7 +74,7 @@ export function dueDepartures(ledger: Ledger, circumstances: Circumstances): Dep
 export function reprieve(move: MoveRecord, { nodes, nodePools, pods }: Cluster, nowMs: number): string | undefined {
   const node = nodes.find(({ name }) => name === move.sources[0]?.node);
   if (!node) return undefined;
-  if (move.onlyIfEmpty && pods.some((pod) => pod.nodeName === node.name && mustMove(pod))) return 'it is in use now';
+  if (move.onlyIfEmpty && isInUse(node.name, pods, nowMs)) return 'it is in use now';
   if (move.reason === 'Deleted' && node.ready && hasOutlivedDeletion(node))
     return 'it has restarted since it was deleted, as after a reimage';
   const hasRestarted = (node.readyChangedAtMs ?? 0) > (move.decidedAtMs ?? Infinity);

@@ -132,6 +132,18 @@ describe('with no PodDisruptionBudget', () => {
     expect(steps.map(({ pod }) => pod.name)).toEqual(expected);
   });
 
+  it.each([
+    [0, []],
+    [120, ['web-a1-0']],
+  ])("%i s into a drain, beside another that moves a StatefulSet's larger pod, it evicts %j", (seconds, expected) => {
+    const db = aPod({ name: 'db-0', nodeName: 'other', cpu: '1500m', owner: { kind: 'StatefulSet', name: 'db' } });
+    const cluster = live(aWeb({ replicas: 3 }), replicas(3, { cpu: '1' }), db, aNode({ name: 'n' }));
+    const move = { id: 'a', reason: 'Drifted', sources: [], drainStartedAtMs: NOW_MS - seconds * 1000 };
+    const ledger = { moves: [move, { id: 'b', phase: 'Draining', sources: [{ node: 'other' }] }] };
+    const { steps } = planWave(move, cluster.pods.slice(0, 3), { ledger, cluster, nowMs: NOW_MS });
+    expect(steps.map(({ pod }) => pod.name)).toEqual(expected);
+  });
+
   it('moves that share an old snapshot never take a workload below its floor together', () => {
     for (let seed = 1; seed <= 200; seed++) {
       const draw = chance(seed);

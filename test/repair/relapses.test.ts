@@ -1,7 +1,7 @@
 import { dueDepartures } from '../../shared/fleet/departures.js';
 import { emptyLedger, type Ledger } from '../../shared/fleet/ledger.js';
 import { commitDepartures, planDepartures } from '../../shared/fleet/termination.js';
-import { HOUR, node, pool } from '../disruption/scene.js';
+import { HOUR, node, pod, pool } from '../disruption/scene.js';
 import { NOW_MS } from '../disruption/support.js';
 import { surveyOf } from '../node-groups/support.js';
 
@@ -40,4 +40,13 @@ it('counts a node once, however often its repair is given up', () => {
   const ledger = emptyLedger(NOW_MS);
   for (const atHours of [0, 2, 4]) look(ledger, 'a', atHours);
   expect(look(ledger, 'b', 6)).toBeUndefined();
+});
+
+it('buys no canary for a sick node whose pod a limit leaves no room for', () => {
+  const lastTransitionTime = new Date(NOW_MS - HOUR).toISOString();
+  const conditions = ['KernelDeadlock', 'Ready'].map((type) => ({ type, status: 'True', lastTransitionTime }));
+  const sick = node('sick', 4, { ageHours: 2, status: { conditions } });
+  const survey = surveyOf([pool({ limits: { cpu: '6' } }), sick, pod('web', 'sick', 3)]);
+  const { moves, held } = planDepartures(dueDepartures(survey.ledger, { ...survey, ...survey.cluster }), survey);
+  expect([moves, held.map(({ cause }) => cause)]).toEqual([[], ['pod default/web fits nowhere else']]);
 });

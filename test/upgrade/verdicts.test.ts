@@ -1,6 +1,6 @@
 import { decideDrift } from '../../shared/disruption/drift.js';
 import { reprieve } from '../../shared/fleet/departures.js';
-import { closeTrial, idleSources } from '../../shared/fleet/drift/canary.js';
+import { closeTrial, idleSources, judgeTrial } from '../../shared/fleet/drift/canary.js';
 import { findDrift } from '../../shared/fleet/drift/detect.js';
 import { noteCanary, noteFailed } from '../../shared/fleet/drift/goals.js';
 import { IMAGE_LABEL, lineageOf } from '../../shared/fleet/images/names.js';
@@ -91,4 +91,38 @@ it('keeps an unused canary if a pod lands on it before it is removed', () => {
     undefined,
     'it is in use now',
   ]);
+});
+
+/** The verdict on a canary that has soaked for half an hour. Each pod is a revision of `web`, a node, and how it fares. */
+function verdictWith(...pods: [revision: string, node: string, state: 'Ready' | 'starting' | 'broken'][]) {
+  const nodes = [
+    node('old', 4, { labels: { [IMAGE_LABEL]: OLD } }),
+    node('canary', 4, { labels: { [IMAGE_LABEL]: NEW } }),
+  ];
+  const made = pods.map(([hash, nodeName], at) =>
+    pod(`web-${at}`, nodeName, 1, {
+      owner: { kind: 'ReplicaSet', name: `web-${hash}` },
+      labels: { 'pod-template-hash': hash },
+    }),
+  );
+  const survey = surveyOf([pool(), ...nodes, ...made]);
+  const longAgoMs = survey.nowMs - 30 * 60_000;
+  const timed = survey.cluster.pods.map((each, at) => {
+    const sinceMs = pods[at][2] === 'starting' ? survey.nowMs - 30_000 : longAgoMs;
+    return { ...each, ready: pods[at][2] === 'Ready', scheduledAtMs: sinceMs, readyChangedAtMs: sinceMs };
+  });
+  const trial = { node: 'canary', image: NEW, soakMs: 600_000, unwell: [], soakingSinceMs: longAgoMs };
+  const health = { well: !pods.some(([, , state]) => state === 'broken'), sinceMs: longAgoMs };
+  return judgeTrial({ ...trial, health }, { ...survey, cluster: { ...survey.cluster, pods: timed } }).kind;
+}
+
+it('blames an image for a broken pod only if nothing shows that its release is at fault', () => {
+  expect(verdictWith(['a', 'canary', 'broken'])).toBe('Failed');
+  expect(verdictWith(['a', 'canary', 'broken'], ['a', 'old', 'Ready'])).toBe('Failed');
+  expect(verdictWith(['b', 'canary', 'broken'], ['a', 'old', 'Ready'])).toBe('Open');
+  expect(verdictWith(['b', 'canary', 'broken'], ['a', 'canary', 'Ready'])).toBe('Open');
+});
+
+it('takes no pod that is starting for one that keeps falling over', () => {
+  expect(verdictWith(['a', 'canary', 'Ready'], ['a', 'canary', 'starting'])).toBe('Passed');
 });

@@ -2,9 +2,9 @@ import { mustMove } from '../../disruption/protection.js';
 import type { Move } from '../../disruption/types.js';
 import { LABEL } from '../../model/labels.js';
 import { isBeingDeleted, type Node } from '../../model/node.js';
-import { isFinished, isReplica, isRunOnce, type Pod, podKey } from '../../model/pod.js';
+import { isReplica, type Pod, podKey } from '../../model/pod.js';
 import { MINUTE_MS } from '../../model/time.js';
-import { memo, minBy } from '../../scheduling/collections.js';
+import { groupBy, memo, minBy } from '../../scheduling/collections.js';
 import { workloadOf } from '../breaker.js';
 import { IMAGE_LABEL, lineageOf } from '../images/names.js';
 import { isDoomed } from '../interruptions.js';
@@ -14,14 +14,13 @@ import { FORCED_DRAIN_MS } from '../repair/due.js';
 import { ailmentsOf } from '../repair/rules.js';
 import type { Survey } from '../survey.js';
 import { templateNamed } from '../templates.js';
+import { isBroken, isBrokenAnyway, isInUse, isUnready, POD_START_MAX_MS } from './blame.js';
 import { type Drift, imageOf } from './detect.js';
 import type { Trial } from './trial.js';
 
 const SOAK_MS = { software: 10 * MINUTE_MS, template: MINUTE_MS };
 /** How long the canary's own conditions may be bad. */
 const UNWELL_MAX_MS = 5 * MINUTE_MS;
-/** A Deployment's default progress deadline. A disk from a lost VM alone takes six minutes to come free. */
-const POD_START_MAX_MS = 10 * MINUTE_MS;
 /** For a canary that can be bought only once its source is gone. */
 const ARRIVAL_MAX_MS = 60 * MINUTE_MS;
 
@@ -59,10 +58,12 @@ export function newTrial(source: Drift, drift: readonly Drift[], survey: Survey)
 export function lostTrial(drift: readonly Drift[], survey: Survey): Trial | undefined {
   const { ledger, cluster, images } = survey;
   if (ledger.trial) return undefined;
-  const unwell = new Set(cluster.pods.filter(isUnready).map(({ nodeName }) => nodeName));
+  const unready = groupBy(cluster.pods.filter(isUnready), ({ nodeName }) => nodeName);
   for (const source of drift) {
     const canaries = images.images[source.untriedImage ?? '']?.canaries ?? [];
-    const node = canaries.find((name) => unwell.has(name) && !sourceNames(ledger.moves).includes(name));
+    const isFailing = (name: string): boolean =>
+      unready.get(name)?.some((pod) => !isBrokenAnyway(pod, source.untriedImage, survey)) ?? false;
+    const node = canaries.find((name) => isFailing(name) && !sourceNames(ledger.moves).includes(name));
     if (node) return { ...newTrial(source, drift, survey), node };
   }
   return undefined;
@@ -86,7 +87,12 @@ export function judgeTrial(trial: Trial, survey: Survey): Verdict {
   }
 
   const pods = cluster.pods.filter(({ nodeName }) => nodeName === node.name);
-  const trouble = troubleOn(node, pods, trial, nowMs);
+  // One that keeps falling over is never unwell for long, and never well for a whole soak. Nor is one on which new pods
+  // keep starting, which is no fault.
+  const isOvertime = nowMs - (trial.soakingSinceMs ?? nowMs) >= 2 * (trial.soakMs + UNWELL_MAX_MS);
+  const counts = (pod: Pod): boolean =>
+    (!isOvertime || isBroken(pod, nowMs)) && !isBrokenAnyway(pod, trial.image, survey);
+  const trouble = troubleOn(node, pods.filter(counts), trial, nowMs);
   const health = trial.health?.well === !trouble ? trial.health : { well: !trouble, sinceMs: nowMs };
   const move = ledger.moves.find(({ id, phase }) => id === trial.move && phase !== 'Abandoned');
   const isLoaded = !move || move.emptiedAtMs !== undefined;
@@ -94,10 +100,8 @@ export function judgeTrial(trial: Trial, survey: Survey): Verdict {
   const open = (message: string): Verdict => ({ kind: 'Open', message, seen: { health, soakingSinceMs } });
 
   if (trouble) {
-    // One that keeps falling over is never unwell for long, and never well for a whole soak.
-    const isFlapping = nowMs - (soakingSinceMs ?? nowMs) >= 2 * (trial.soakMs + UNWELL_MAX_MS);
     const sinceMs = Math.max(health.sinceMs, trouble.sinceMs);
-    if (isFlapping || nowMs - sinceMs >= trouble.patienceMs) return { kind: 'Failed', cause: trouble.cause };
+    if (isOvertime || nowMs - sinceMs >= trouble.patienceMs) return { kind: 'Failed', cause: trouble.cause };
     return open(`Waiting, because ${trouble.cause}`);
   }
   if (trial.move && !move && !pods.some(mustMove)) return { kind: 'Void', cause: 'its pods could not be moved' };
@@ -138,7 +142,7 @@ export function isServingCanary(move: MoveRecord, { nodes, pods }: Survey['clust
 /** Every try buys a canary, and consolidation may be off. */
 function isSpare(node: Node, { kind }: Verdict, { cluster, nowMs }: Survey): boolean {
   if (isBeingDeleted(node) || isDoomed(node, nowMs)) return false;
-  return kind === 'Futile' || !cluster.pods.some((pod) => pod.nodeName === node.name && mustMove(pod));
+  return kind === 'Futile' || !isInUse(node.name, cluster.pods, nowMs);
 }
 
 function awaitCanary(trial: Trial, { ledger, nowMs }: Survey): Verdict {
@@ -214,10 +218,4 @@ function needsProof(image: string, soakMs: number, { cluster, nowMs }: Survey): 
 /** Ready for too long to be between two crashes. */
 function isSteady({ ready, readyChangedAtMs = 0 }: Pod, nowMs: number, soakMs = 0): boolean {
   return ready && nowMs - readyChangedAtMs >= Math.max(soakMs, SOAK_MS.software);
-}
-
-/** Bare pods and run-once pods come and go, and need never be Ready. */
-function isUnready(pod: Pod): boolean {
-  const isService = pod.owner !== undefined && !isRunOnce(pod);
-  return isService && pod.nodeName !== undefined && !pod.ready && !isFinished(pod) && pod.deletionAtMs === undefined;
 }
