@@ -82,6 +82,8 @@ export function reprieve(move: MoveRecord, { nodes, nodePools, pods }: Cluster, 
     return 'it has been reimaged since it was found out of date';
   if (move.reason === 'Evicted') return node.ready ? 'its VM is running' : undefined;
   if (move.reason === 'Unhealthy') {
+    // A dead node may go where one that is merely sick must stay, so its repair is judged anew.
+    if (node.ready && hasRestarted && move.workloads.length === 0) return 'it is Ready again';
     const isNeeded = (move.isUrgent && !node.ready) || isRepairDue(node, nodePoolOf(node, nodePools), nowMs);
     return isNeeded ? undefined : 'it no longer needs repair';
   }

@@ -1,4 +1,4 @@
-import { dueDepartures } from '../../shared/fleet/departures.js';
+import { dueDepartures, reprieve } from '../../shared/fleet/departures.js';
 import { emptyLedger, type Ledger } from '../../shared/fleet/ledger.js';
 import { commitDepartures, planDepartures } from '../../shared/fleet/termination.js';
 import { HOUR, node, pod, pool } from '../disruption/scene.js';
@@ -49,4 +49,18 @@ it('buys no canary for a sick node whose pod a limit leaves no room for', () => 
   const survey = surveyOf([pool({ limits: { cpu: '6' } }), sick, pod('web', 'sick', 3)]);
   const { moves, held } = planDepartures(dueDepartures(survey.ledger, { ...survey, ...survey.cluster }), survey);
   expect([moves, held.map(({ cause }) => cause)]).toEqual([[], ['pod default/web fits nowhere else']]);
+});
+
+it.each([
+  [-1, undefined],
+  [1, 'it is Ready again'],
+])('a sick node that turned Ready %i minutes after its repair was decided is kept because: %s', (minutes, cause) => {
+  const since = (ms: number) => ({ status: 'True', lastTransitionTime: new Date(NOW_MS - HOUR + ms).toISOString() });
+  const conditions = [
+    { type: 'KernelDeadlock', ...since(-HOUR) },
+    { type: 'Ready', ...since(minutes * 60_000) },
+  ];
+  const { cluster } = surveyOf([pool(), node('sick', 4, { ageHours: 3, status: { conditions } })]);
+  const move = { reason: 'Unhealthy', decidedAtMs: NOW_MS - HOUR, sources: [{ node: 'sick' }], workloads: [] };
+  expect(reprieve(move, cluster, NOW_MS)).toBe(cause);
 });
