@@ -14,7 +14,7 @@ const START_MAX_MS = 10 * MINUTE_MS;
 /** How a pod may leave its node now. */
 export type Exit =
   | { readonly kind: 'Evict' }
-  /** A single replica: its successor starts first. */
+  /** Its successor starts first. Most often it is a single replica. */
   | { readonly kind: 'Surge' }
   /** A single replica that cannot surge: its workload is down until the successor is Ready. */
   | { readonly kind: 'Restart'; readonly obstacle: string }
@@ -133,6 +133,9 @@ export class Availability {
       const obstacle = this.surgeObstacle(pod, workload.controller);
       return obstacle ? { kind: 'Restart', obstacle } : { kind: 'Surge' };
     }
+    // A replica may stay on a deleted Node for good, so waiting would not help where a successor does.
+    const lacksOnlySkipped = others + skipped >= floor && !workload.controller?.isOverQuota;
+    if (lacksOnlySkipped && !this.surgeObstacle(pod, workload.controller)) return { kind: 'Surge' };
     const besides = skipped > 0 ? ` (not counting ${skipped} on a deleted Node, which load balancers skip)` : '';
     if (others === 0)
       return waiting('OnlyReadyReplica', `pod ${podKey(pod)} is the only Ready replica of its workload${besides}`);

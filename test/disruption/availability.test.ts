@@ -107,6 +107,13 @@ describe('with no PodDisruptionBudget', () => {
     expect(exitOfFirst(live(skipped, reachable, node)).kind).toBe('Evict');
   });
 
+  it('a replica is surged where only those on a deleted Node keep its workload at the floor', () => {
+    const node = aNode({ name: 'deleted', metadata: { deletionTimestamp: '2026-03-01T11:00:00Z' } });
+    const pods = [replicas(3), replicas(1, { hash: 'b2', nodeName: 'deleted' })];
+    const kinds = [4, 5].map((desired) => exitOfFirst(live(aWeb({ replicas: desired }), ...pods, node)).kind);
+    expect(kinds).toEqual(['Surge', 'Wait']);
+  });
+
   it('a drain does not count a Ready pod whose Node is gone', () => {
     const steps = (...nodes: string[]) => {
       const pods = [replicas(1), replicas(1, { hash: 'b2', nodeName: 'other' })];

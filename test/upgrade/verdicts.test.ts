@@ -8,7 +8,7 @@ import { isUnproven } from '../../shared/fleet/images/policy.js';
 import { imagesSchema } from '../../shared/fleet/images/record.js';
 import { LABEL } from '../../shared/model/labels.js';
 import { node, pod, pool, scene } from '../disruption/scene.js';
-import { surveyOf } from '../node-groups/support.js';
+import { silent, surveyOf } from '../node-groups/support.js';
 import { isIn } from '../scheduling/support.js';
 import { aNodePool } from '../support/objects.js';
 
@@ -125,4 +125,13 @@ it('blames an image for a broken pod only if nothing shows that its release is a
 
 it('takes no pod that is starting for one that keeps falling over', () => {
   expect(verdictWith(['a', 'canary', 'Ready'], ['a', 'canary', 'starting'])).toBe('Passed');
+});
+
+it.each([
+  ['Succeeded', 'Failed'],
+  ['UpgradingNodeImageVersion', 'Void'],
+])('a canary that is down while its agent pool is %s is %s', (state, kind) => {
+  const survey = surveyOf([pool(), silent('canary', 1, 6)]);
+  const trial = { node: 'canary', soakMs: 0, unwell: [], health: { well: false, sinceMs: 0 } };
+  expect(judgeTrial(trial, { ...survey, pools: [{ ...survey.pools[0], state }] }).kind).toBe(kind);
 });

@@ -5,6 +5,7 @@ import { isBeingDeleted, type Node } from '../../model/node.js';
 import { isReplica, type Pod, podKey } from '../../model/pod.js';
 import { MINUTE_MS } from '../../model/time.js';
 import { groupBy, memo, minBy } from '../../scheduling/collections.js';
+import { isUpgrading } from '../agent-pool.js';
 import { workloadOf } from '../breaker.js';
 import { IMAGE_LABEL, lineageOf } from '../images/names.js';
 import { isDoomed } from '../interruptions.js';
@@ -86,6 +87,8 @@ export function judgeTrial(trial: Trial, survey: Survey): Verdict {
     return { kind: 'Void', cause: `canary ${trial.node} was taken away` };
   }
 
+  const isReimaged = survey.pools.some((pool) => pool.name === node.labels[LABEL.agentPool] && isUpgrading(pool));
+  if (isReimaged || node.deletedAtMs !== undefined) return { kind: 'Void', cause: `AKS reimages canary ${node.name}` };
   const pods = cluster.pods.filter(({ nodeName }) => nodeName === node.name);
   // One that keeps falling over is never unwell for long, and never well for a whole soak. Nor is one on which new pods
   // keep starting, which is no fault.

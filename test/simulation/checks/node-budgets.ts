@@ -1,5 +1,5 @@
 import { CronExpressionParser } from 'cron-parser';
-import { isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
+import { conditionOf, isReady, type Node } from '../../../emulator/kubernetes/state/objects.js';
 import { agentPoolOf, type Budget, durationMs, isDisrupted, isProtected, NOTICE_MS, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
 import { isPinned } from './currency.js';
@@ -62,13 +62,14 @@ export function checkNodeBudgets(witness: Witness, fail: Fail): void {
   });
 }
 
-/** Nodes that have to leave, and that their pods' owners keep, use up the budget under which this one could go as empty. */
+/** Nodes that are dead, or whose drain a user holds up, leave no room in the budget. Each is checked apart. */
 export function isBudgetUsedUp(witness: Witness, node: Node): boolean {
   const peers = witness.nodesOf(nodePoolOf(node));
   const isHeld = (peer: Node) =>
-    isDisrupted(peer) &&
-    isUnbudgeted(witness, peer) &&
-    witness.kubernetes.podsOn(peer.metadata.name).some((pod) => isPinned(witness, pod));
+    conditionOf(peer, 'Ready')?.status === 'Unknown' ||
+    (isDisrupted(peer) &&
+      isUnbudgeted(witness, peer) &&
+      witness.kubernetes.podsOn(peer.metadata.name).some((pod) => isPinned(witness, pod)));
   const budgets = witness.nodePool(nodePoolOf(node))?.disruption?.budgets ?? [{ nodes: '10%' }];
   const standing = budgets.filter(({ schedule }) => !schedule);
   return peers.some(isHeld) && peers.filter(isHeld).length >= tightest(standing, 'Empty', peers.length);
