@@ -7,6 +7,7 @@ import { JOIN_DEADLINE_MS } from '../../shared/fleet/claims.js';
 import type { Launch, PoolRequest } from '../../shared/fleet/ledger.js';
 import { recordFailure, recordJoinFailure, recordShortfall, recordStuckPool } from '../../shared/fleet/shortfall.js';
 import { readPoolNodes } from '../../shared/kubernetes/read.js';
+import { hasNeverBeenReady } from '../../shared/model/node.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { type Activity, done, wait } from '../step.js';
 import { changeLaunch, close, holdLaunch } from './ledger-entry.js';
@@ -98,6 +99,9 @@ async function machinesBrought({ pools }: ClusterContext, launch: OpenLaunch): P
 
 async function giveUp(context: ClusterContext, seen: OpenLaunch): Promise<Launch | undefined> {
   const brought = await machinesBrought(context, seen);
+  const nodes = await readPoolNodes(context.kubernetes, seen.pool);
+  const hasWorked = (machine: string): boolean =>
+    nodes.some((node) => node.name === machine && !node.ready && !hasNeverBeenReady(node));
   const nowMs = context.ports.clock.nowMs();
   return changeLaunch(context, seen.id, (launch, ledger) => {
     const neverJoined = brought.filter((name) => !launch.claims.some(({ node, ready }) => ready && node === name));
@@ -105,6 +109,9 @@ async function giveUp(context: ClusterContext, seen: OpenLaunch): Promise<Launch
     if (launch.shortfall) recordShortfall(ledger, launch, launch.shortfall);
     else if (neverJoined.length === 0)
       recordStuckPool(ledger, launch, `no further machine came in ${minutes} minutes`, nowMs);
+    // A node that died after it joined is repair's business, and says nothing against its family. A canary is judged.
+    else if (neverJoined.every(hasWorked) && ledger.trial?.launch !== launch.id)
+      recordShortfall(ledger, launch, { reason: 'MachinesLost', message: 'its nodes joined, and then fell silent' });
     else {
       const message = `${neverJoined.length} of ${brought.length} machines did not become Ready nodes in ${minutes} minutes. Check the node image, the subnet's routes and outbound access`;
       recordJoinFailure(ledger, launch, message, nowMs);
