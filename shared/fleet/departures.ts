@@ -2,6 +2,7 @@ import type { Cluster } from '../model/cluster.js';
 import { LABEL } from '../model/labels.js';
 import { hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
+import { wantsNode } from '../model/pod.js';
 import { SECOND_MS } from '../model/time.js';
 import { isUpgrading, mayReimage, ownerOf } from './agent-pool.js';
 import type { Premises } from './chores.js';
@@ -84,7 +85,9 @@ export function reprieve(move: MoveRecord, { nodes, nodePools, pods }: Cluster, 
   if (move.reason === 'Unhealthy') {
     // A dead node may go where one that is merely sick must stay, so its repair is judged anew.
     if (node.ready && hasRestarted && move.workloads.length === 0) return 'it is Ready again';
-    const isNeeded = (move.isUrgent && !node.ready) || isRepairDue(node, nodePoolOf(node, nodePools), nowMs);
+    const isWanted = node.annotations[MOVE_ANNOTATION] === move.id || pods.some(wantsNode);
+    const isNeeded =
+      (move.isUrgent && isWanted && !node.ready) || isRepairDue(node, nodePoolOf(node, nodePools), nowMs);
     return isNeeded ? undefined : 'it no longer needs repair';
   }
   if (move.reason !== 'Maintenance') return undefined;

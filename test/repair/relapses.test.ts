@@ -3,7 +3,7 @@ import { emptyLedger, type Ledger } from '../../shared/fleet/ledger.js';
 import { commitDepartures, planDepartures } from '../../shared/fleet/termination.js';
 import { HOUR, node, pod, pool } from '../disruption/scene.js';
 import { NOW_MS } from '../disruption/support.js';
-import { surveyOf } from '../node-groups/support.js';
+import { silent, surveyOf } from '../node-groups/support.js';
 
 /** Looks at a cluster of one node, which has been sick for half an hour, and says why it is kept, if it is. */
 function look(ledger: Ledger, name: string, atHours: number, { type = 'XIDErrors', bornAtHours = atHours - 1 } = {}) {
@@ -63,4 +63,10 @@ it.each([
   const { cluster } = surveyOf([pool(), node('sick', 4, { ageHours: 3, status: { conditions } })]);
   const move = { reason: 'Unhealthy', decidedAtMs: NOW_MS - HOUR, sources: [{ node: 'sick' }], workloads: [] };
   expect(reprieve(move, cluster, NOW_MS)).toBe(cause);
+});
+
+it('calls an early repair off once no pod waits for its room', () => {
+  const move = { id: 'm', reason: 'Unhealthy', isUrgent: true, sources: [{ node: 'dead' }], workloads: [] };
+  const causeWith = (...pods) => reprieve(move, surveyOf([pool(), silent('dead', 1, 10), ...pods]).cluster, NOW_MS);
+  expect([causeWith(pod('web', undefined)), causeWith()]).toEqual([undefined, 'it no longer needs repair']);
 });

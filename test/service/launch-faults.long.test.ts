@@ -1,3 +1,4 @@
+import { isReady } from '../../emulator/kubernetes/state/objects.js';
 import { aDeployment, aNodePool } from '../support/objects.js';
 import { aScene, HOUR, inZones, MINUTE, ON_DEMAND, ofSizes, type Scene, SECOND } from '../support/scene.js';
 
@@ -137,6 +138,22 @@ describe('a fault in the configuration', () => {
 });
 
 describe('machines that never join', () => {
+  it('do not include one that joined and died unseen, whose family stays on offer', async () => {
+    const { world, kubernetes, azure, events } = await aScene({ nodePool: TWO_FAMILIES });
+    const isUp = () => kubernetes.list('Node').find((node) => node.metadata.name.includes('-j') && isReady(node));
+    kubernetes.apply(large(1));
+    await world.runUntil(() => azure.machines().length > 0, 5 * MINUTE);
+    const allow = kubernetes.deny({ verb: 'patch', resource: 'nodes' });
+    await world.runUntil(() => isUp() !== undefined, 5 * MINUTE);
+    azure.loseZone('1');
+    await world.run(2 * MINUTE);
+    allow();
+    await world.run(16 * MINUTE);
+
+    expect(azure.machines()).toHaveLength(1);
+    expect(events('NodeNeverJoined')).toEqual([]);
+  });
+
   it('are deleted by name, and their pods go to another family', async () => {
     const scene = await aScene({ nodePool: TWO_FAMILIES });
     const { world, kubernetes, azure, untilRunning, events } = scene;
