@@ -9,7 +9,7 @@ import { type Notice, nodeRef } from '../../shared/fleet/notice.js';
 import { hasFinishedBooting, isPlacing, isPlacingOverdue } from '../../shared/fleet/placing.js';
 import { promiseOf } from '../../shared/fleet/promises.js';
 import { describeKind } from '../../shared/fleet/purchase.js';
-import { clearFaults, recordShortfall } from '../../shared/fleet/shortfall.js';
+import { recordShortfall, recordSuccess } from '../../shared/fleet/shortfall.js';
 import type { Node } from '../../shared/model/node.js';
 import { dollarsAnHour } from '../../shared/model/text.js';
 import { changeLaunch, close } from './ledger-entry.js';
@@ -50,7 +50,7 @@ export async function welcomeNodes(
     for (const node of arriving) learnAllocatable(ledger, launch.expected, node);
     for (const node of ready) fulfilClaim(ledger, launch, node, bound, nowMs);
     if (!launch.claims.every((claim) => claim.ready)) return;
-    if (!launch.shortfall) clearFaults(ledger, launch.spec.nodePool);
+    if (!launch.shortfall) recordSuccess(ledger, launch);
     close(launch, nowMs);
   });
 }

@@ -58,7 +58,12 @@ function proposeCanary(decision: Decision, source: Candidate, nodePool: NodePool
     nodePool,
     ({ offering }) => isSpot || offering.capacityType !== 'spot',
   );
-  return isRefusal(answer) && !isSpot ? proposeSuccessor(decision, source, nodePool) : answer;
+  const alike = isRefusal(answer) && !isSpot ? proposeSuccessor(decision, source, nodePool) : answer;
+  if (!isRefusal(alike)) return alike;
+  // Its pods may need another zone, or several nodes. The first of its own NodePool is then the canary.
+  const planned = proposeRenewal(decision, source);
+  const hasCanary = !isRefusal(planned) && planned.replacements.some(({ offering }) => offering.nodePool === nodePool);
+  return hasCanary ? planned : alike;
 }
 
 /** Draining first frees quota and limits. It does not help a pod that the new template shuts out. */

@@ -11,6 +11,8 @@ export const JOIN_FAULT = 'NodeNeverJoined';
 
 const QUOTA_REST_MS = 10 * MINUTE_MS;
 const FAULT_REST_MS = 5 * MINUTE_MS;
+/** For a family whose machine did not join: at first, and once another has worked or a second launch has failed. */
+const FAMILY_REST_MS = { first: 10 * MINUTE_MS, confirmed: HOUR_MS };
 const FAILING_NODE_POOL_MS = 6 * HOUR_MS;
 const STUCK_POOL_MS = 30 * MINUTE_MS;
 
@@ -114,7 +116,8 @@ export function recordJoinFailure(ledger: Ledger, launch: Launch, message: strin
   }
   const times = countFault(ledger, launch, fault, nowMs);
   const { nodePool } = launch.spec;
-  ledger.rests.push({ nodePool, quotaFamily: launch.quotaFamily, untilMs: nowMs + HOUR_MS, cause: message });
+  const untilMs = nowMs + FAMILY_REST_MS[times > 1 ? 'confirmed' : 'first'];
+  ledger.rests.push({ nodePool, quotaFamily: launch.quotaFamily, untilMs, cause: message });
   if (times > 1) {
     ledger.rests.push({
       nodePool,
@@ -144,7 +147,19 @@ export function restsForFailingNodePools({ launchFaults }: Ledger, nowMs: number
     .filter(({ untilMs }) => untilMs > nowMs);
 }
 
-export function clearFaults(ledger: Ledger, nodePool: string): void {
+/** One machine that does not join may be bad luck. It counts against its family once another family's has joined. */
+export function recordSuccess(ledger: Ledger, { spec: { nodePool }, quotaFamily }: Launch): void {
+  const fault = ledger.launchFaults.find((each) => each.nodePool === nodePool && each.reason === JOIN_FAULT);
+  ledger.rests = ledger.rests.map((rest) => {
+    const isOtherFamily = rest.nodePool === nodePool && (rest.quotaFamily ?? quotaFamily) !== quotaFamily;
+    return isOtherFamily && rest.cause === fault?.message
+      ? { ...rest, untilMs: fault.atMs + FAMILY_REST_MS.confirmed }
+      : rest;
+  });
+  clearFaults(ledger, nodePool);
+}
+
+function clearFaults(ledger: Ledger, nodePool: string): void {
   ledger.launchFaults = ledger.launchFaults.filter((fault) => fault.nodePool !== nodePool);
 }
 

@@ -138,6 +138,25 @@ describe('a fault in the configuration', () => {
 });
 
 describe('machines that never join', () => {
+  it("keep a NodePool's only family off offer for ten minutes, not an hour", async () => {
+    const scene = await aScene({ nodePool: pool('D4s_v5') });
+    scene.azure.neverJoin({ machines: 1 });
+    scene.kubernetes.apply(large(1));
+    await scene.untilRunning(1, 35 * MINUTE);
+    expect(scene.events('NodeNeverJoined')).toHaveLength(1);
+  });
+
+  it('keep their family off offer for an hour once another has worked', async () => {
+    const scene = await aScene({ nodePool: TWO_FAMILIES });
+    scene.azure.neverJoin({ size: 'Standard_D4as_v5' });
+    scene.kubernetes.apply(large(1));
+    await scene.untilRunning(1, 25 * MINUTE);
+    await scene.world.run(20 * MINUTE);
+    scene.kubernetes.apply(large(2));
+    await scene.untilRunning(2, 5 * MINUTE);
+    expect(machinesBySize(scene)).toEqual({ Standard_D4s_v5: 2 });
+  });
+
   it('do not include one that joined and died unseen, whose family stays on offer', async () => {
     const { world, kubernetes, azure, events } = await aScene({ nodePool: TWO_FAMILIES });
     const isUp = () => kubernetes.list('Node').find((node) => node.metadata.name.includes('-j') && isReady(node));

@@ -135,3 +135,22 @@ it.each([
   const trial = { node: 'canary', soakMs: 0, unwell: [], health: { well: false, sinceMs: 0 } };
   expect(judgeTrial(trial, { ...survey, pools: [{ ...survey.pools[0], state }] }).kind).toBe(kind);
 });
+
+it('buys the canary in another zone if a hard spread sends its pod there', () => {
+  const labelSelector = { matchLabels: { app: 'web' } };
+  const rule = { topologyKey: LABEL.zone, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule', labelSelector };
+  const options = {
+    labels: { app: 'web' },
+    owner: { kind: 'ReplicaSet', name: 'web' },
+    spec: { topologySpreadConstraints: [rule] },
+  };
+  const nodes = [node('old'), node('same'), node('full', 2, { zone: 2 })];
+  const input = scene([
+    ...nodes,
+    pod('a', 'old', 1, options),
+    pod('b', 'same', 1, options),
+    pod('db', 'full', '1500m'),
+  ]);
+  const { moves } = decideDrift(input, new Map([['old', { forced: false, forCanary: true }]]));
+  expect(moves.flatMap(({ launch }) => launch).map(({ offering }) => offering.zone)).toEqual(['eastus-3']);
+});

@@ -61,9 +61,12 @@ export function decideRollout(
   for (const proposed of chosen) {
     const source = byName.get(proposed.sources[0]?.name ?? '');
     if (!source) continue;
-    const move = { ...proposed, goal: source.goal, forceAfterMs: forceAfterMs(source.nodePool, force) };
+    const forCanary = outdated.get(source.node.name)?.forCanary;
+    // Nodes that are bought beside a canary keep the approved image, so they are not held to the goal.
+    const goal = forCanary && proposed.launch.length > 1 ? undefined : source.goal;
+    const move = { ...proposed, goal, forceAfterMs: forceAfterMs(source.nodePool, force) };
     moves.push(move);
-    if (outdated.get(source.node.name)?.forCanary) trial = { record: newTrial(source, drift, survey), move };
+    if (forCanary) trial = { record: newTrial(source, drift, survey), move };
     outdated.delete(source.node.name);
   }
   for (const name of outdated.keys()) stays.set(name, decision.stays.get(name) ?? LEAVING);
