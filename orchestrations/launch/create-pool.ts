@@ -37,7 +37,9 @@ export async function createPool(
   // Its pin, if it has one, cannot be read.
   if (!template)
     return { kind: 'Unreachable', message: `the AKSNodeClass of NodePool ${spec.nodePool} is gone or invalid` };
-  const isCanary = launch.triesImage && template.nodeClass.imageVersion === undefined;
+  // Its upgrade may have ended while AKS kept the request waiting, and then nothing would watch the image.
+  const isWatched = launch.triesImage && (await context.ledger.read()).trial?.launch === launch.id;
+  const isCanary = isWatched && template.nodeClass.imageVersion === undefined;
   const choice = isCanary ? undefined : await chooseImage(context, launch, template);
   if (choice?.standing === 'unreachable')
     return { kind: 'Unreachable', message: unreachableMessage(template.nodeClass, spec.size) };

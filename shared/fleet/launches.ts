@@ -17,7 +17,8 @@ export function addLaunches(ledger: Ledger, survey: Survey, nodes: readonly Plan
   ]);
   return nodes.map(({ offering, customLabels, pods }, index) => {
     const spec = poolSpecOf(offering, customLabels);
-    const trial = ledger.trial?.nodePool === spec.nodePool && !ledger.trial.claim ? ledger.trial : undefined;
+    const lacksCanary = !ledger.trial?.claim && !ledger.trial?.node;
+    const trial = lacksCanary && ledger.trial?.nodePool === spec.nodePool ? ledger.trial : undefined;
     const pool = trial?.image ? chooser.takeApart(spec) : chooser.take(spec);
     // Joining a launch that still waits for its pool saves a whole operation.
     let launch = ledger.launches.find((waiting) => waiting.pool === pool && !waiting.request && !waiting.closed);

@@ -6,6 +6,8 @@ import { noteCanary, noteFailed } from '../../shared/fleet/drift/goals.js';
 import { IMAGE_LABEL, lineageOf } from '../../shared/fleet/images/names.js';
 import { isUnproven } from '../../shared/fleet/images/policy.js';
 import { imagesSchema } from '../../shared/fleet/images/record.js';
+import { addLaunches } from '../../shared/fleet/launches.js';
+import { successorOf } from '../../shared/fleet/node-groups/successor.js';
 import { LABEL } from '../../shared/model/labels.js';
 import { node, pod, pool, scene } from '../disruption/scene.js';
 import { silent, surveyOf } from '../node-groups/support.js';
@@ -153,4 +155,15 @@ it('buys the canary in another zone if a hard spread sends its pod there', () =>
   ]);
   const { moves } = decideDrift(input, new Map([['old', { forced: false, forCanary: true }]]));
   expect(moves.flatMap(({ launch }) => launch).map(({ offering }) => offering.zone)).toEqual(['eastus-3']);
+});
+
+it.each([
+  [undefined, true],
+  ['found-again', undefined],
+])('while the canary is %s, the next launch tries the new image: %s', (canary, triesImage) => {
+  const survey = surveyOf([pool(), node('old')]);
+  const { ledger } = survey;
+  ledger.trial = { goal: '', nodePool: 'default', image: NEW, soakMs: 0, startedAtMs: 0, unwell: [], node: canary };
+  addLaunches(ledger, survey, [successorOf(survey.cluster.nodes[0], survey, [])]);
+  expect(ledger.launches.map((launch) => launch.triesImage)).toEqual([triesImage]);
 });
