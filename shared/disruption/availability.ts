@@ -2,7 +2,7 @@ import type { Cluster } from '../model/cluster.js';
 import { type Controller, controllerKey, isSurged, topOwnerOf } from '../model/controller.js';
 import { isReplica, type Pod, podKey } from '../model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../model/time.js';
-import { groupBy, memo } from '../scheduling/collections.js';
+import { groupBy, memo, minBy } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
 import type { Eviction } from './evictions.js';
 import { PodBudgets } from './pod-budgets.js';
@@ -126,6 +126,9 @@ export class Availability {
     const others = workload.available.size - skipped - Number(workload.available.has(pod.uid));
     const floor = this.floorOf(workload, pod);
     if (others >= floor) return EVICT;
+    // A swap for a successor that load balancers reach takes nothing away, even below the floor.
+    if (isSurged(pod) && others > 0 && others + skipped >= workload.desired && this.isNewestReachable(workload))
+      return EVICT;
     if (workload.controller?.isOverQuota && workload.desired === 1 && this.isAlone(pod, workload))
       return { kind: 'Restart', obstacle: 'its ResourceQuota has no room for a second pod' };
     if (isSurged(pod)) return waiting('Availability', `the successor of pod ${podKey(pod)} is not available yet`);
@@ -134,7 +137,8 @@ export class Availability {
       return obstacle ? { kind: 'Restart', obstacle } : { kind: 'Surge' };
     }
     // A replica may stay on a deleted Node for good, so waiting would not help where a successor does.
-    const lacksOnlySkipped = others + skipped >= floor && !workload.controller?.isOverQuota;
+    const lacksOnlySkipped =
+      skipped > 0 && others + skipped + 1 >= workload.desired && !workload.controller?.isOverQuota;
     if (lacksOnlySkipped && !this.surgeObstacle(pod, workload.controller)) return { kind: 'Surge' };
     const besides = skipped > 0 ? ` (not counting ${skipped} on a deleted Node, which load balancers skip)` : '';
     if (others === 0)
@@ -150,6 +154,11 @@ export class Availability {
     const count = typeof allowed === 'number' ? allowed : Math.floor((Number.parseInt(allowed, 10) * desired) / 100);
     const floor = this.budgets.over(pod).length > 0 ? 0 : desired - Math.max(1, count);
     return Math.max(floor, Math.min(desired, 1));
+  }
+
+  private isNewestReachable({ key }: Workload): boolean {
+    const newest = minBy(this.replicas.get(key) ?? [], ({ createdAtMs = 0 }) => -createdAtMs);
+    return !this.deletedNodes.has(newest?.nodeName);
   }
 
   private isAlone(pod: Pod, { key }: Workload): boolean {

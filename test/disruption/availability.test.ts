@@ -2,6 +2,7 @@ import { describe, expect, it } from '@jest/globals';
 import { Availability } from '../../shared/disruption/availability.js';
 import { recentEvictions } from '../../shared/disruption/evictions.js';
 import { planWave } from '../../shared/fleet/wave.js';
+import { SURGED_LABEL } from '../../shared/model/controller.js';
 import { parseCluster } from '../../shared/model/parse/cluster.js';
 import { chance } from '../bench/chance.js';
 import { aDeployment, aNode, aPod, aPodDisruptionBudget, clusterOf } from '../support/objects.js';
@@ -112,6 +113,18 @@ describe('with no PodDisruptionBudget', () => {
     const pods = [replicas(3), replicas(1, { hash: 'b2', nodeName: 'deleted' })];
     const kinds = [4, 5].map((desired) => exitOfFirst(live(aWeb({ replicas: desired }), ...pods, node)).kind);
     expect(kinds).toEqual(['Surge', 'Wait']);
+  });
+
+  it.each([
+    ['n', 'Evict'],
+    ['deleted', 'Wait'],
+  ])('below the floor, a surged replica whose successor is on node %s has the exit %s', (nodeName, kind) => {
+    const node = aNode({ name: 'deleted', metadata: { deletionTimestamp: '2026-03-01T11:00:00Z' } });
+    const pods = [replicas(2), replicas(2, { hash: 'b2', nodeName: 'deleted' }), replicas(1, { hash: 'c3', nodeName })];
+    const cluster = live(aWeb({ replicas: 4 }), ...pods, node);
+    const aged = cluster.pods.map((pod, at) => ({ ...pod, createdAtMs: at }));
+    aged[0].labels = { ...aged[0].labels, [SURGED_LABEL]: 'a1' };
+    expect(exitOfFirst({ ...cluster, pods: aged }).kind).toBe(kind);
   });
 
   it('a drain does not count a Ready pod whose Node is gone', () => {
