@@ -38,6 +38,7 @@ describe("a pool in which AKS's upgrade has failed", () => {
 
   it('keeps its nodes, and says why, while it has several', async () => {
     const { world, kubernetes, nodes, events } = await halfUpgraded(2);
+    await world.publish({ eventType: 'Joiner.NodeImage.Released' });
     kubernetes.scale('web', 1);
     await world.run(6 * MINUTE);
 
