@@ -61,7 +61,7 @@ export async function evictWave(
   const shortage = await answerLackOfRoom(context, move, planned, view);
   if (shortage) return { ...shortage, moved: false };
   const wave = await commitWave(context, move, view, around.nowMs);
-  return wave ? carryOut(context, move, wave, cluster) : { moved: false };
+  return wave ? carryOut(context, move, wave, view) : { moved: false };
 }
 
 function waveIn(move: MoveRecord, view: View): Wave {
@@ -113,13 +113,14 @@ function commitWave(
   });
 }
 
-async function carryOut(context: ClusterContext, move: MoveRecord, wave: Wave, cluster: Cluster): Promise<WaveResult> {
+async function carryOut(context: ClusterContext, move: MoveRecord, wave: Wave, view: View): Promise<WaveResult> {
+  const { cluster } = view;
   const stayed = new Set(wave.steps.map(({ pod }) => pod.uid));
   const refused: Pod[] = [];
   let refusal: string | undefined;
   let { undo } = wave;
   for (const { pod, action } of wave.steps) {
-    if (givesWay(pod, refused, move)) continue;
+    if (givesWay(pod, refused, move, view.ledger)) continue;
     if (await hasGainedProtection(context, move, pod, cluster)) break;
     const surge = action === 'Surge' ? await surgePod(context.kubernetes, pod) : undefined;
     // Where an admission rule forbids the edit, the pod is one more that cannot surge.

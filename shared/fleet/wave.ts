@@ -10,7 +10,7 @@ import type { Pod } from '../model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../model/time.js';
 import { evacuateAtMs } from './deadlines.js';
 import type { View } from './drain.js';
-import type { MoveRecord } from './ledger.js';
+import type { Ledger, MoveRecord } from './ledger.js';
 import { isVoluntary, sourceNames } from './moves.js';
 
 /** How long smaller pods let a StatefulSet's pod go first. */
@@ -48,7 +48,7 @@ export function planWave(move: MoveRecord, pods: readonly Pod[], view: View): Wa
   const steps: Wave['steps'][number][] = [];
   let obstacle: Obstacle | undefined;
   for (const pod of nextInLine(pods)) {
-    if (givesWay(pod, yetToLand, move)) continue;
+    if (givesWay(pod, yetToLand, move, ledger)) continue;
     const exit = exitIn(move, pod, availability, nowMs);
     if (exit.kind === 'Restart' && !mayRestart(pod, move, cluster))
       return { steps: [], evictions: [], undo: singleReplica(pod, exit.obstacle).message };
@@ -83,12 +83,13 @@ export function nextInLine(pods: readonly Pod[]): Pod[] {
 }
 
 /**
- * Small pods would scatter over the room that a large one is waiting for. A move for cost is packed tightly and can
- * wait, so it keeps to the order in which it was simulated. Others let pods of half the size go ahead, except of a
- * StatefulSet's pod, whose disk leaves it few other places.
+ * Small pods would scatter over the room that a large one is waiting for, so they keep to the order in which the move
+ * was simulated. Only a move that is not for cost, on its first try, hurries: it lets pods of half the size go ahead,
+ * except of a StatefulSet's pod, whose disk leaves it few other places.
  */
-export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord): boolean {
-  const ratioTo = (large: Pod): number => (REASON_POLICY[move.reason].restarts && !isStateful(large) ? 2 : 1);
+export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord, { restingNodes }: Ledger): boolean {
+  const hurries = REASON_POLICY[move.reason].restarts && !move.sources.some(({ node }) => restingNodes[node]);
+  const ratioTo = (large: Pod): number => (hurries && !isStateful(large) ? 2 : 1);
   return isVoluntary(move) && !isSurged(pod) && yetToLand.some((large) => ratioTo(large) * bulkOf(pod) < bulkOf(large));
 }
 

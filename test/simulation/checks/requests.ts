@@ -37,6 +37,9 @@ function isForFixedCapacity({ azure, ownership }: Witness, write: JournalEntry, 
   return azure.pools().some(({ name, mode }) => name === pool && mode === 'User');
 }
 
+/** Deleting a Node that the migration is draining does not take `force` back. */
 export function isForcedMigration(witness: Witness, node: Node): boolean {
-  return witness.reasonFor(node) === 'Migrated' && witness.orders.inForce('disable-nap')?.force === true;
+  const reason = witness.reasonFor(node);
+  const wasMigrating = reason === 'Deleted' && witness.taintMs(node) < (witness.deletionMs(node) ?? 0);
+  return (reason === 'Migrated' || wasMigrating) && witness.orders.inForce('disable-nap')?.force === true;
 }
