@@ -1,4 +1,6 @@
 import pLimit from 'p-limit';
+import { isBroken } from '../fleet/drift/blame.js';
+import { lostTrial } from '../fleet/drift/canary.js';
 import { unstampedNodes } from '../fleet/drift/detect.js';
 import { driftNotices } from '../fleet/drift/report.js';
 import { decideRollout } from '../fleet/drift/rollout.js';
@@ -25,7 +27,8 @@ export async function watchDrift(context: ClusterContext, survey: Survey): Promi
   }
   if (openRunOf(await context.runs.read(), 'upgrade')) return [];
   const rollout = decideRollout(survey);
-  if (survey.ledger.trial || (rollout.moves.length > 0 && !rollout.blocker)) {
+  const hasCanary = survey.ledger.trial ?? lostTrial(rollout.drift, survey, (pod) => isBroken(pod, survey.nowMs));
+  if (hasCanary || (rollout.moves.length > 0 && !rollout.blocker)) {
     await startRun(context, { type: 'upgrade', options: {}, requestedBy: AUTOMATIC });
   }
   return driftNotices(rollout);

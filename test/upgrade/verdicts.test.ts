@@ -1,6 +1,6 @@
 import { decideDrift } from '../../shared/disruption/drift.js';
 import { reprieve } from '../../shared/fleet/departures.js';
-import { closeTrial, idleSources, judgeTrial } from '../../shared/fleet/drift/canary.js';
+import { closeTrial, idleSources, judgeTrial, lostTrial } from '../../shared/fleet/drift/canary.js';
 import { findDrift } from '../../shared/fleet/drift/detect.js';
 import { noteCanary, noteFailed } from '../../shared/fleet/drift/goals.js';
 import { IMAGE_LABEL, lineageOf } from '../../shared/fleet/images/names.js';
@@ -166,4 +166,19 @@ it.each([
   ledger.trial = { goal: '', nodePool: 'default', image: NEW, soakMs: 0, startedAtMs: 0, unwell: [], node: canary };
   addLaunches(ledger, survey, [successorOf(survey.cluster.nodes[0], survey, [])]);
   expect(ledger.launches.map((launch) => launch.triesImage)).toEqual([triesImage]);
+});
+
+it.each([
+  [false, { node: 'canary', image: NEW }],
+  [true, undefined],
+])('after a newer release, a forgotten canary whose pod is Ready (%s) is judged again: %j', (ready, trial) => {
+  const NEWER = NEW.replace('12.0', '19.0');
+  const images = {
+    ...record({ [OLD]: 'approved', [NEW]: 'untried', [NEWER]: 'untried' }),
+    newest: { [lineageOf(NEW)]: NEWER },
+  };
+  noteCanary(images, NEW, 'canary');
+  const seen = surveyOf([pool(), node('canary', 4, { labels: { [IMAGE_LABEL]: NEW } }), pod('web', 'canary')]);
+  const survey = { ...seen, images, cluster: { ...seen.cluster, pods: [{ ...seen.cluster.pods[0], ready }] } };
+  expect(lostTrial(findDrift(survey), survey)).toEqual(trial && expect.objectContaining(trial));
 });

@@ -8,6 +8,7 @@ import { groupBy, memo, minBy } from '../../scheduling/collections.js';
 import { isUpgrading } from '../agent-pool.js';
 import { workloadOf } from '../breaker.js';
 import { IMAGE_LABEL, lineageOf } from '../images/names.js';
+import { verdictOf } from '../images/sources.js';
 import { isDoomed } from '../interruptions.js';
 import type { Ledger, MoveRecord } from '../ledger.js';
 import { abandonMove, addMoves, FIRST_REST_MS, sourceNames } from '../moves.js';
@@ -55,19 +56,33 @@ export function newTrial(source: Drift, drift: readonly Drift[], survey: Survey)
   };
 }
 
-/** A failing canary whose trial went with a lost ledger. Its workload can spare no pod for another. */
-export function lostTrial(drift: readonly Drift[], survey: Survey): Trial | undefined {
+/**
+ * A failing canary that nothing watches, after a lost ledger, a cancel or a reimage. Its workload can spare no pod for
+ * another. Its image need not be the newest any more, and then it speaks for no goal.
+ */
+export function lostTrial(drift: readonly Drift[], survey: Survey, counts = isUnready): Trial | undefined {
   const { ledger, cluster, images } = survey;
   if (ledger.trial) return undefined;
-  const unready = groupBy(cluster.pods.filter(isUnready), ({ nodeName }) => nodeName);
-  for (const source of drift) {
-    const canaries = images.images[source.untriedImage ?? '']?.canaries ?? [];
-    const isFailing = (name: string): boolean =>
-      unready.get(name)?.some((pod) => !isBrokenAnyway(pod, source.untriedImage, survey)) ?? false;
-    const node = canaries.find((name) => isFailing(name) && !sourceNames(ledger.moves).includes(name));
-    if (node) return { ...newTrial(source, drift, survey), node };
+  const unready = groupBy(cluster.pods.filter(counts), ({ nodeName }) => nodeName);
+  const leaving = new Set(sourceNames(ledger.moves));
+  for (const node of cluster.nodes.filter(({ name }) => unready.has(name) && !leaving.has(name))) {
+    const image = imageOf(node, survey) ?? '';
+    const isUnjudged = images.images[image]?.canaries?.includes(node.name) && verdictOf(image, images) === 'untried';
+    if (!isUnjudged || whyVoid(node, survey)) continue;
+    if (unready.get(node.name)?.every((pod) => isBrokenAnyway(pod, image, survey))) continue;
+    const waiting = drift.find(({ untriedImage }) => untriedImage === image);
+    const source = waiting ?? drift.find((each) => each.node === node);
+    if (source)
+      return { ...newTrial(source, drift, survey), goal: waiting?.goal ?? '', image, node: node.name, unwell: [] };
   }
   return undefined;
+}
+
+/** Why nothing that now happens to the canary is the change's doing. */
+function whyVoid(node: Node, { pools, nowMs }: Survey): string | undefined {
+  if (isBeingDeleted(node) || isDoomed(node, nowMs)) return `canary ${node.name} was taken away`;
+  const isUpgraded = pools.some((pool) => pool.name === node.labels[LABEL.agentPool] && isUpgrading(pool));
+  return isUpgraded || (node.deletedAtMs !== undefined && !node.ready) ? `AKS reimages canary ${node.name}` : undefined;
 }
 
 function alreadyChanged({ nodePool, untriedImage }: Drift, drift: readonly Drift[], survey: Survey): Set<string> {
@@ -83,12 +98,9 @@ export function judgeTrial(trial: Trial, survey: Survey): Verdict {
   if (trial.failure) return { kind: 'Failed', cause: trial.failure };
   if (!trial.node) return awaitCanary(trial, survey);
   const node = cluster.nodes.find(({ name }) => name === trial.node);
-  if (!node || isBeingDeleted(node) || isDoomed(node, nowMs)) {
-    return { kind: 'Void', cause: `canary ${trial.node} was taken away` };
-  }
-
-  const isReimaged = survey.pools.some((pool) => pool.name === node.labels[LABEL.agentPool] && isUpgrading(pool));
-  if (isReimaged || node.deletedAtMs !== undefined) return { kind: 'Void', cause: `AKS reimages canary ${node.name}` };
+  if (!node) return { kind: 'Void', cause: `canary ${trial.node} was taken away` };
+  const cause = whyVoid(node, survey);
+  if (cause) return { kind: 'Void', cause };
   const pods = cluster.pods.filter(({ nodeName }) => nodeName === node.name);
   // One that keeps falling over is never unwell for long, and never well for a whole soak. Nor is one on which new pods
   // keep starting, which is no fault.
