@@ -77,11 +77,16 @@ export function countUnusedReplacement(ledger: Ledger, { sources, destinations }
   }
 }
 
-/** Why the node is not replaced for now. */
-export function rateLimit(loss: Loss, rounds: Rounds, nowMs: number): Reason | undefined {
+/** Why the node is not replaced for now. `latestMs` is when the caller will try again in any case. */
+export function rateLimit(loss: Loss, rounds: Rounds, nowMs: number, latestMs = Infinity): Reason | undefined {
   const before = predecessorOf(loss, rounds, nowMs);
   const nodePool = loss.node.labels[LABEL.nodePool];
   const outcome = loss.demand ? 'with no change in demand' : 'and new nodes get it too';
+  const limitOf = (timesMs: readonly number[], what: string): Reason | undefined => {
+    const firstMs = timesMs.at(-ROUNDS_MAX);
+    if (firstMs === undefined) return undefined;
+    return { code: 'RateLimited', message: `${ROUNDS_MAX} ${what}; ${until(Math.min(firstMs + MEMORY_MS, latestMs))}` };
+  };
   return (
     limitOf(
       before ? chainOf(before, rounds, nowMs) : [],
@@ -129,12 +134,6 @@ export function consolidationLosses(pods: readonly Pod[]): (node: Node) => Loss 
     const replicas = workloads.map((workload) => [workload, byWorkload.get(workload)?.length]);
     return { node, condition: 'Underutilized', demand: digest([node.labels[LABEL.instanceType], replicas]) };
   };
-}
-
-function limitOf(timesMs: readonly number[], what: string): Reason | undefined {
-  const firstMs = timesMs.at(-ROUNDS_MAX);
-  if (firstMs === undefined) return undefined;
-  return { code: 'RateLimited', message: `${ROUNDS_MAX} ${what}; ${until(firstMs + MEMORY_MS)}` };
 }
 
 function until(timeMs: number): string {

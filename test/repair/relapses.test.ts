@@ -1,5 +1,6 @@
 import { dueDepartures, reprieve } from '../../shared/fleet/departures.js';
 import { emptyLedger, type Ledger } from '../../shared/fleet/ledger.js';
+import { repairRateLimit } from '../../shared/fleet/repair/rounds.js';
 import { commitDepartures, planDepartures } from '../../shared/fleet/termination.js';
 import { HOUR, node, pod, pool } from '../disruption/scene.js';
 import { NOW_MS } from '../disruption/support.js';
@@ -69,4 +70,18 @@ it('calls an early repair off once no pod waits for its room', () => {
   const move = { id: 'm', reason: 'Unhealthy', isUrgent: true, sources: [{ node: 'dead' }], workloads: [] };
   const causeWith = (...pods) => reprieve(move, surveyOf([pool(), silent('dead', 1, 10), ...pods]).cluster, NOW_MS);
   expect([causeWith(pod('web', undefined)), causeWith()]).toEqual([undefined, 'it no longer needs repair']);
+});
+
+it.each([
+  [59, 'the rate limit holds until'],
+  [60, undefined],
+])('after three nodes in a row died, one that has been dead for %i minutes is held: %s', (minutes, message) => {
+  const survey = surveyOf([pool(), silent('dead', 1, minutes)]);
+  const [dead] = survey.cluster.nodes;
+  const atMs = dead.createdAtMs - 60_000;
+  survey.ledger.repairs = [
+    { node: 'c', nodePool: 'default', condition: 'Ready', atMs, earlierMs: [atMs - 2, atMs - 1] },
+  ];
+  const sickness = { node: dead, condition: 'Ready', sinceMs: NOW_MS - minutes * 60_000, needsCanary: true };
+  expect(repairRateLimit(sickness, survey)?.message).toEqual(message && expect.stringContaining(message));
 });

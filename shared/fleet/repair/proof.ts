@@ -12,7 +12,7 @@ import type { SickNode } from './assess.js';
 /** How long a fresh node must have been Ready: in general, and once another fresh node has failed. */
 const SOAK_MS = { usual: MINUTE_MS, afterFailure: 30 * MINUTE_MS };
 /** After a fresh node has failed, no canary is bought for this long. */
-const CANARY_BACKOFF_MS = HOUR_MS;
+export const CANARY_BACKOFF_MS = HOUR_MS;
 /** A NodePool that is tied to the dead zone never gets a fresh node. By now the other zones are proof enough. */
 const LONG_OUTAGE_MS = 2 * HOUR_MS;
 /** If removing one dead node made no room for a canary, another may go after this long. */

@@ -3,13 +3,19 @@ import type { Reason } from '../../scheduling/types.js';
 import { hasRound, type Loss, type Rounds, rateLimit, withRound } from '../loops.js';
 import type { Survey } from '../survey.js';
 import { assessRepairs, type SickNode } from './assess.js';
+import { CANARY_BACKOFF_MS } from './proof.js';
 
 // Sick nodes as the rate limit counts them.
 
-/** Removing a dead node buys nothing, so only the purchase of its canary is ever held. */
+/**
+ * Removing a dead node buys nothing, so only the purchase of its canary is ever held. That is tried again after an
+ * hour, since the dead VM costs as much as a new one.
+ */
 export function repairRateLimit(sickness: SickNode, survey: Survey): Reason | undefined {
-  if (!sickness.node.ready && !sickness.needsCanary) return undefined;
-  return rateLimit(lossOf(sickness, survey), survey.ledger.repairs ?? [], survey.nowMs);
+  const { node, needsCanary, sinceMs } = sickness;
+  const latestMs = node.ready ? Infinity : needsCanary ? sinceMs + CANARY_BACKOFF_MS : -Infinity;
+  if (survey.nowMs >= latestMs) return undefined;
+  return rateLimit(lossOf(sickness, survey), survey.ledger.repairs ?? [], survey.nowMs, latestMs);
 }
 
 export function withRepair(rounds: Rounds, sickness: SickNode, survey: Survey): Rounds {
