@@ -93,12 +93,18 @@ export class Availability {
     }));
   }
 
-  /** The eviction without its count of replicas, once the workload has made up for it or is gone. */
+  /**
+   * The eviction without its count of replicas, once the workload has made up for it or is gone. One that has since
+   * started a pod is not kept from making more, so it is smaller by its owner's wish.
+   */
   settled(eviction: Eviction): Eviction {
-    const { workload, pods, replicas = 0 } = eviction;
+    const { workload, pods, replicas = 0, atMs } = eviction;
     const all = this.replicas.get(workload) ?? [];
     const staying = all.filter((pod) => pod.deletionAtMs === undefined && !pods.includes(pod.uid));
-    return all.length === 0 || staying.length >= replicas ? { ...eviction, replicas: undefined } : eviction;
+    const isScaledDown =
+      pods.length === 0 && staying.some(({ ready, createdAtMs = 0 }) => ready && createdAtMs + SECOND_MS > atMs);
+    const isOver = all.length === 0 || staying.length >= replicas || isScaledDown;
+    return isOver ? { ...eviction, replicas: undefined } : eviction;
   }
 
   /** A move would make its workload wait for it to start all over again. */

@@ -127,6 +127,19 @@ describe('with no PodDisruptionBudget', () => {
     expect(exitOfFirst({ ...cluster, pods: aged }).kind).toBe(kind);
   });
 
+  it.each([
+    [-60_000, 10],
+    [60_000, undefined],
+  ])(
+    'a smaller workload whose newest pod came %i ms after an eviction is remembered with %s replicas',
+    (afterMs, size) => {
+      const eviction = { workload: 'default/Deployment/web', pods: [], replicas: 10, atMs: NOW_MS - 600_000 };
+      const cluster = live(replicas(5));
+      const pods = cluster.pods.map((pod) => ({ ...pod, createdAtMs: eviction.atMs + afterMs }));
+      expect(new Availability({ ...cluster, pods }, NOW_MS).settled(eviction).replicas).toBe(size);
+    },
+  );
+
   it('a drain does not count a Ready pod whose Node is gone', () => {
     const steps = (...nodes: string[]) => {
       const pods = [replicas(1), replicas(1, { hash: 'b2', nodeName: 'other' })];

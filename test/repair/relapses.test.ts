@@ -85,3 +85,12 @@ it.each([
   const sickness = { node: dead, condition: 'Ready', sinceMs: NOW_MS - minutes * 60_000, needsCanary: true };
   expect(repairRateLimit(sickness, survey)?.message).toEqual(message && expect.stringContaining(message));
 });
+
+it.each([
+  [[], 1],
+  [[node('survivor', 4, { zone: 1 })], 0],
+])('repairs ahead of time under a limit only in a zone with no Ready node (%#)', (survivors, due) => {
+  const survey = surveyOf([pool(), silent('a', 1, 10), silent('b', 1, 10), node('c', 4, { zone: 2 }), ...survivors]);
+  survey.ledger.atLimit = { atMs: NOW_MS, nodePools: ['default'], workloads: [] };
+  expect(dueDepartures(survey.ledger, { ...survey, ...survey.cluster })).toHaveLength(due);
+});

@@ -22,6 +22,7 @@ export function dueRepairs(ledger: Ledger, circumstances: Circumstances, isFree:
   const { sick, stopped } = assessRepairs(circumstances);
   if (sick.length === 0) return [];
   const outages = zoneOutages(ledger, nodes, nowMs);
+  const working = new Set(nodes.filter(({ ready }) => ready).map(zoneOf));
   const failed = new Set(pools.filter(hasFailed).map(({ name }) => name));
   // A Failed pool may lose its machines only all together, so a drained node that waits for that holds up no other.
   const waitsForPool = ({ deletionSentAtMs, sources }: MoveRecord): boolean =>
@@ -34,7 +35,7 @@ export function dueRepairs(ledger: Ledger, circumstances: Circumstances, isFree:
   const admit = (sickness: SickNode, nodePool: NodePool): SickNode | undefined => {
     const { node, dueAtMs, smallGroup, sinceMs } = sickness;
     const inOutage = isSilent(node, nowMs) && outages.has(zoneOf(node));
-    const isUrgent = inOutage && keepsPodsPending(nodePool, ledger, nowMs);
+    const isUrgent = inOutage && !working.has(zoneOf(node)) && keepsPodsPending(nodePool, ledger, nowMs);
     if (dueAtMs > nowMs && !isUrgent) return undefined;
     const members = nodes.filter(({ labels }) => labels[LABEL.nodePool] === nodePool.name);
     const going = underWay.filter((other) => other === nodePool.name).length;
