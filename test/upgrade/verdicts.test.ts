@@ -182,3 +182,15 @@ it.each([
   const survey = { ...seen, images, cluster: { ...seen.cluster, pods: [{ ...seen.cluster.pods[0], ready }] } };
   expect(lostTrial(findDrift(survey), survey)).toEqual(trial && expect.objectContaining(trial));
 });
+
+it.each([
+  ['active', 'pod default/web on canary canary is not Ready'],
+  ['observe', undefined],
+])('in mode %s, a failed canary that still breaks its pod is drained again, because %s', (mode, failure) => {
+  const images = record({ [OLD]: 'approved', [NEW]: 'rejected' });
+  noteCanary(images, NEW, 'canary');
+  const objects = [pool(), node('canary', 4, { labels: { [IMAGE_LABEL]: NEW } }), pod('web', 'canary')];
+  const seen = surveyOf(objects, undefined, mode);
+  const survey = { ...seen, images, cluster: { ...seen.cluster, pods: [{ ...seen.cluster.pods[0], ready: false }] } };
+  expect(lostTrial(findDrift(survey), survey)?.failure).toBe(failure);
+});

@@ -7,10 +7,12 @@ import { MINUTE_MS } from '../../model/time.js';
 import { groupBy, memo, minBy } from '../../scheduling/collections.js';
 import { isUpgrading } from '../agent-pool.js';
 import { workloadOf } from '../breaker.js';
+import { nodePoolOf } from '../departures.js';
 import { IMAGE_LABEL, lineageOf } from '../images/names.js';
 import { verdictOf } from '../images/sources.js';
 import { isDoomed } from '../interruptions.js';
 import type { Ledger, MoveRecord } from '../ledger.js';
+import { refusal } from '../modes.js';
 import { abandonMove, addMoves, FIRST_REST_MS, sourceNames } from '../moves.js';
 import { FORCED_DRAIN_MS } from '../repair/due.js';
 import { ailmentsOf } from '../repair/rules.js';
@@ -57,25 +59,40 @@ export function newTrial(source: Drift, drift: readonly Drift[], survey: Survey)
 }
 
 /**
- * A failing canary that nothing watches, after a lost ledger, a cancel or a reimage. Its workload can spare no pod for
- * another. Its image need not be the newest any more, and then it speaks for no goal.
+ * A failing canary that nothing watches or removes, after a lost ledger, a cancel, a reimage or a change of mode. Its
+ * workload can spare no pod for another. Its image need not be the newest any more, and then it speaks for no goal.
  */
 export function lostTrial(drift: readonly Drift[], survey: Survey, counts = isUnready): Trial | undefined {
-  const { ledger, cluster, images } = survey;
+  const { ledger, cluster, images, authority, nowMs } = survey;
   if (ledger.trial) return undefined;
   const unready = groupBy(cluster.pods.filter(counts), ({ nodeName }) => nodeName);
   const leaving = new Set(sourceNames(ledger.moves));
   for (const node of cluster.nodes.filter(({ name }) => unready.has(name) && !leaving.has(name))) {
     const image = imageOf(node, survey) ?? '';
-    const isUnjudged = images.images[image]?.canaries?.includes(node.name) && verdictOf(image, images) === 'untried';
-    if (!isUnjudged || whyVoid(node, survey)) continue;
-    if (unready.get(node.name)?.every((pod) => isBrokenAnyway(pod, image, survey))) continue;
+    if (!images.images[image]?.canaries?.includes(node.name) || whyVoid(node, survey)) continue;
+    const verdict = verdictOf(image, images);
+    const failing = unready.get(node.name)?.filter((pod) => !isBrokenAnyway(pod, image, survey)) ?? [];
+    // The verdict stands, so this only has the node drained again.
+    const mayDrain = verdict === 'rejected' && !refusal(authority, 'disrupt', nodePoolOf(node, cluster.nodePools));
+    const broken = mayDrain ? failing.find((pod) => isBroken(pod, nowMs)) : undefined;
     const waiting = drift.find(({ untriedImage }) => untriedImage === image);
     const source = waiting ?? drift.find((each) => each.node === node);
-    if (source)
-      return { ...newTrial(source, drift, survey), goal: waiting?.goal ?? '', image, node: node.name, unwell: [] };
+    if (!source || !(broken || (verdict === 'untried' && failing.length > 0))) continue;
+    const failure = broken && notReadyOn(node, broken);
+    return {
+      ...newTrial(source, drift, survey),
+      goal: waiting?.goal ?? '',
+      image,
+      node: node.name,
+      unwell: [],
+      failure,
+    };
   }
   return undefined;
+}
+
+function notReadyOn(canary: Node, pod: Pod): string {
+  return `pod ${podKey(pod)} on canary ${canary.name} is not Ready`;
 }
 
 /** Why nothing that now happens to the canary is the change's doing. */
@@ -188,7 +205,7 @@ function troubleOn(
   const pod = minBy(unready, unreadySinceMs);
   return (
     pod && {
-      cause: `pod ${podKey(pod)} on canary ${node.name} is not Ready`,
+      cause: notReadyOn(node, pod),
       sinceMs: unreadySinceMs(pod),
       patienceMs: POD_START_MAX_MS,
     }
