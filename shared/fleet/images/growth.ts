@@ -1,5 +1,5 @@
 import { LABEL } from '../../model/labels.js';
-import type { AgentPool } from '../agent-pool.js';
+import { type AgentPool, nodesOf } from '../agent-pool.js';
 import type { Survey } from '../survey.js';
 import { templateNamed } from '../templates.js';
 import { kindOfPool } from './kinds.js';
@@ -20,11 +20,14 @@ export function isCurrentEnough(pool: AgentPool, survey: Survey, chooser: ImageC
   return !gainsImage(pool, next, survey) && !gainsVersion(pool, next, survey);
 }
 
-function gainsImage(pool: AgentPool, next: ImageChoice, { images }: Survey): boolean {
+function gainsImage(pool: AgentPool, next: ImageChoice, { images, cluster }: Survey): boolean {
   if (!pool.image || !next.image || compareImages(pool.image, next.image) === 0 || wasBornFor(pool, next.image))
     return false;
   const verdict = verdictOf(pool.image, images);
   if (verdict === 'rejected') return next.standing !== 'rejected';
+  // No canary will ever judge an untried image that has a successor, so only a node that works speaks for it.
+  if (verdict === 'untried' && next.standing === 'untried')
+    return compareImages(pool.image, next.image) < 0 && !nodesOf(pool.name, cluster.nodes).some(({ ready }) => ready);
   return next.standing === 'approved' && (verdict === 'untried' || compareImages(pool.image, next.image) < 0);
 }
 
