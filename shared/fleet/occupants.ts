@@ -39,11 +39,16 @@ export function occupantsOf(move: MoveRecord, cluster: Cluster, nowMs: number): 
   };
 }
 
-/** A kubelet that was away starts the grace period when it is back. One that is still away gives none. */
+/**
+ * A kubelet that was away starts the grace period anew when it is back, even if it was too short to show on the Node.
+ * One that is still away gives none.
+ */
 function stopsByMs({ deletionAtMs, spec }: Pod, node: Node | undefined, forcedMs: number): number {
   if (deletionAtMs === undefined) return Infinity;
-  const endMs = Math.max(deletionAtMs, (node?.readyChangedAtMs ?? 0) + spec.gracePeriodSeconds * SECOND_MS);
-  return node?.ready ? endMs : Math.min(endMs, forcedMs);
+  const graceMs = spec.gracePeriodSeconds * SECOND_MS;
+  const backMs = node?.readyChangedAtMs ?? 0;
+  if (node?.ready) return Math.max(deletionAtMs, backMs) + graceMs;
+  return Math.min(Math.max(deletionAtMs, backMs + graceMs), forcedMs);
 }
 
 /** These pods would all stop with their machine at once. */

@@ -1,6 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { Availability } from '../../shared/disruption/availability.js';
 import { recentEvictions } from '../../shared/disruption/evictions.js';
+import { occupantsOf } from '../../shared/fleet/occupants.js';
 import { planWave } from '../../shared/fleet/wave.js';
 import { SURGED_LABEL } from '../../shared/model/controller.js';
 import { parseCluster } from '../../shared/model/parse/cluster.js';
@@ -280,4 +281,14 @@ describe('a single replica', () => {
     expect(exitOfFirst(clusterOf(...pods)).kind).toBe('Surge');
     expect(exitOfFirst(clusterOf(...pods, aWeb({ strategy: { type: 'Recreate' } }))).kind).toBe('Restart');
   });
+});
+
+it.each([
+  [85, 1],
+  [95, 0],
+])('%i s after the 30 s of grace of a pod on a Ready node ran out, a drain waits for %i pods', (seconds, count) => {
+  const cluster = live(replicas(1), aNode({ name: 'n' }));
+  const pods = cluster.pods.map((pod) => ({ ...pod, deletionAtMs: NOW_MS - seconds * 1000 }));
+  const move = { reason: 'Empty', sources: [{ node: 'n' }], workloads: [] };
+  expect(occupantsOf(move, { ...cluster, pods }, NOW_MS).leaving).toHaveLength(count);
 });

@@ -63,6 +63,12 @@ const choiceFor = (pool, survey) =>
   new ImageChooser(survey).choose(pool.size, kindOfPool(pool), templateNamed('default', survey.cluster));
 
 describe('growing a pool', () => {
+  it.each([true, false])('on a superseded, untried image goes on only if its node is Ready: %s', (ready) => {
+    const survey = aSurvey({ [B]: 'untried', [C]: 'untried' }, { pools: [aPool(B)] });
+    const nodes = [{ ready, labels: { 'kubernetes.azure.com/agentpool': 'p' } }];
+    expect(grows(aPool(B), { ...survey, cluster: { ...survey.cluster, nodes } })).toBe(ready);
+  });
+
   const snapshots = { s: aSnapshot(A) };
   const behind = { version: '1.33.3' };
   it.each([
