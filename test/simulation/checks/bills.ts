@@ -25,8 +25,9 @@ export function watchBills(witness: Witness, fail: Fail): (isFree: boolean) => v
   const { kubernetes } = witness;
   const boughtBefore = witness.bought.size;
   const hosts = kubernetes.list('Node').filter((node) => agentPoolOf(node) !== 'system');
-  const needs = hosts.length + kubernetes.pendingPods().length;
-  let purchasesMax = PURCHASES.each * needs + PURCHASES.spare;
+  const waiting = kubernetes.pendingPods().length;
+  let needs: number | undefined;
+  let hasOverspent = false;
   const isDead = (node: Node) =>
     !isReady(node) &&
     witness.hasRunningVm(node.metadata.name) &&
@@ -39,10 +40,12 @@ export function watchBills(witness: Witness, fail: Fail): (isFree: boolean) => v
   ];
   return (isFree) => {
     for (const tick of clocks) tick(isFree ? witness.ownNodes() : []);
+    // The pods of a change at the very last moment show only at the first call.
+    needs ??= hosts.length + Math.max(waiting, kubernetes.pendingPods().length);
     const bought = witness.bought.size - boughtBefore;
-    if (bought <= purchasesMax) return;
+    if (hasOverspent || bought <= PURCHASES.each * needs + PURCHASES.spare) return;
     fail(`${bought} VMs were bought after the changes stopped, for ${needs} nodes and waiting pods`);
-    purchasesMax = Infinity;
+    hasOverspent = true;
   };
 }
 
