@@ -13,7 +13,8 @@ export function isAskedToLeave({ orders, ownership }: Witness, node: Node): bool
   const adopted = orders.inForce('adopt-pool')?.pool;
   return (
     (adopted !== undefined && adopted === agentPoolOf(node)) ||
-    ownership.wasAdded(name, leavingNap?.sinceMs ?? Infinity)
+    // In a pool that the request created, AKS's surge may have taken a machine's place.
+    [name, agentPoolOf(node) ?? ''].some((each) => ownership.wasAdded(each, leavingNap?.sinceMs ?? Infinity))
   );
 }
 
@@ -33,7 +34,7 @@ function isForFixedCapacity({ azure, ownership }: Witness, write: JournalEntry, 
   if (action === 'delete') return ownership.wasAdded(pool, sinceMs);
   // A failed scale-up also lists machines that Azure never allocated.
   const isAdded = (machine: string) => ownership.wasAdded(machine, sinceMs) || !machines.includes(machine);
-  if (action === 'deleteMachines') return named.every(isAdded);
+  if (action === 'deleteMachines') return ownership.wasAdded(pool, sinceMs) || named.every(isAdded);
   return azure.pools().some(({ name, mode }) => name === pool && mode === 'User');
 }
 
