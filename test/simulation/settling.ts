@@ -22,6 +22,8 @@ const SETTLING_MINUTES_MAX = 240;
 const RETURN_MINUTES_MAX = 120;
 /** For which a NodePool whose launches keep failing supplies no replacement. */
 const BACKOFF_MINUTES = 360;
+/** For which, with its old role, the app cannot tell a scale-down from evicted pods that are not made again. */
+const OLD_ROLE_MINUTES = 360;
 /** A lost zone comes back once the app has no node left in it, or after so long. */
 const ZONE_LOSS_MINUTES_MAX = 120;
 /** For which a release that crashes is left in place. */
@@ -67,7 +69,8 @@ export async function settle(stage: Stage, fail: (message: string, check: string
 
 function minutesMax({ requests, witness }: Stage): number {
   const returnMinutes = requests.some((each) => each.leavesJoiner) ? RETURN_MINUTES_MAX : 0;
-  return SETTLING_MINUTES_MAX + returnMinutes + (witness.vmsThatNeverJoined().length > 1 ? BACKOFF_MINUTES : 0);
+  const backoffMinutes = witness.vmsThatNeverJoined().length > 1 ? BACKOFF_MINUTES : 0;
+  return SETTLING_MINUTES_MAX + returnMinutes + Math.max(backoffMinutes, witness.hasOldRole ? OLD_ROLE_MINUTES : 0);
 }
 
 function restoreZones({ witness, lostZones, note }: Stage, minute: number): void {
