@@ -57,6 +57,20 @@ export function releaseBrokenNodes({ witness, rescue }: Stage): void {
   }
 }
 
+/** So does one with a broken pod that its owner forbids to evict. In the end that owner empties the node. */
+export function emptyBrokenNodes({ witness, rescue }: Stage): void {
+  const { kubernetes } = witness;
+  for (const node of witness.ownNodes().filter((each) => isReady(each) && witness.buildOf(each)?.release.fault)) {
+    const broken = kubernetes.podsOn(node.metadata.name).filter((pod) => isWork(pod) && !isReady(pod));
+    if (!broken.some((pod) => isPinned(witness, pod))) continue;
+    kubernetes.apply({ kind: 'Node', metadata: { name: node.metadata.name }, spec: { unschedulable: true } });
+    for (const { metadata } of broken) {
+      rescue('a pod that a bad image broke is deleted', `pod ${metadata.name} is deleted by its owner`);
+      kubernetes.delete('Pod', metadata.name);
+    }
+  }
+}
+
 /** Once several sick VMs have been replaced, the next may stay until an operator deletes it. */
 export function deleteRelapsedNodes({ witness, rescue }: Stage): void {
   if (witness.sickVmsDeleted < RELAPSES_MAX) return;

@@ -6,6 +6,7 @@ import { MINUTE, SECOND } from './facts.js';
 import { openRuns, setMode, steer } from './operator.js';
 import {
   deleteRelapsedNodes,
+  emptyBrokenNodes,
   liftLimits,
   PATIENCE_MINUTES,
   releaseBrokenNodes,
@@ -56,7 +57,8 @@ export async function settle(stage: Stage, fail: (message: string, check: string
     restoreZones(stage, minute);
     const isAway = await returnToJoiner(stage, restMs);
     if (minute >= PATIENCE_MINUTES)
-      for (const act of [releaseHeldNodes, releaseBrokenNodes, liftLimits, deleteRelapsedNodes]) act(stage);
+      for (const act of [releaseHeldNodes, releaseBrokenNodes, emptyBrokenNodes, liftLimits, deleteRelapsedNodes])
+        act(stage);
     if (minute % ROUNDS_MINUTES === ROUNDS_MINUTES - 1) resumeFailedUpgrades(stage);
     if (!isAway) await retryFailedUpgrade(stage);
     await witness.world.run(MINUTE - ((witness.nowMs() - QUIET_SECOND * SECOND) % MINUTE));
