@@ -8,8 +8,11 @@ import type { Eviction } from './evictions.js';
 import { PodBudgets } from './pod-budgets.js';
 import { surgeObstacles } from './surge.js';
 
-/** A pod that has not been Ready for longer than this is failing, and has no start to lose. */
-const START_MAX_MS = 10 * MINUTE_MS;
+/**
+ * A pod that has not been Ready for longer than this is failing. It is a Deployment's default progress deadline, and a
+ * disk from a lost VM alone takes six minutes to come free.
+ */
+export const POD_START_MAX_MS = 10 * MINUTE_MS;
 
 /** How a pod may leave its node now. */
 export type Exit =
@@ -110,7 +113,7 @@ export class Availability {
   /** A move would make its workload wait for it to start all over again. */
   isAwaited(pod: Pod): boolean {
     const workload = pod.ready ? undefined : this.workloadOf(pod);
-    const isStarting = this.nowMs - (pod.createdAtMs ?? -Infinity) < START_MAX_MS;
+    const isStarting = this.nowMs - (pod.createdAtMs ?? -Infinity) < POD_START_MAX_MS;
     return workload !== undefined && isStarting && workload.available.size < this.floorOf(workload, pod);
   }
 

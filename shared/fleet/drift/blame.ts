@@ -1,3 +1,4 @@
+import { POD_START_MAX_MS } from '../../disruption/availability.js';
 import { mustMove } from '../../disruption/protection.js';
 import { topOwnerOf } from '../../model/controller.js';
 import { isFinished, isRunOnce, type Pod } from '../../model/pod.js';
@@ -7,8 +8,6 @@ import { imageOf } from './detect.js';
 
 // Which unready pods count against a canary.
 
-/** A Deployment's default progress deadline. A disk from a lost VM alone takes six minutes to come free. */
-export const POD_START_MAX_MS = 10 * MINUTE_MS;
 /** The longest that Kubernetes waits between two starts of a crashing container. */
 const CRASH_BACKOFF_MAX_MS = 5 * MINUTE_MS;
 

@@ -1,3 +1,4 @@
+import { POD_START_MAX_MS } from '../../disruption/availability.js';
 import { mustMove } from '../../disruption/protection.js';
 import type { Move } from '../../disruption/types.js';
 import { LABEL } from '../../model/labels.js';
@@ -18,7 +19,7 @@ import { FORCED_DRAIN_MS } from '../repair/due.js';
 import { ailmentsOf } from '../repair/rules.js';
 import type { Survey } from '../survey.js';
 import { templateNamed } from '../templates.js';
-import { isBroken, isBrokenAnyway, isInUse, isUnready, POD_START_MAX_MS } from './blame.js';
+import { isBroken, isBrokenAnyway, isInUse, isUnready } from './blame.js';
 import { type Drift, imageOf } from './detect.js';
 import type { Trial } from './trial.js';
 

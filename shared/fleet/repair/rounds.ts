@@ -13,7 +13,8 @@ import { CANARY_BACKOFF_MS } from './proof.js';
  */
 export function repairRateLimit(sickness: SickNode, survey: Survey): Reason | undefined {
   const { node, needsCanary, sinceMs } = sickness;
-  const latestMs = node.ready ? Infinity : needsCanary ? sinceMs + CANARY_BACKOFF_MS : -Infinity;
+  if (!node.ready && !needsCanary) return undefined;
+  const latestMs = node.ready ? Infinity : sinceMs + CANARY_BACKOFF_MS;
   if (survey.nowMs >= latestMs) return undefined;
   return rateLimit(lossOf(sickness, survey), survey.ledger.repairs ?? [], survey.nowMs, latestMs);
 }
