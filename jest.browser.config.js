@@ -1,3 +1,3 @@
 import base from './jest.config.js';
 
-export default { ...base, roots: ['<rootDir>/test/browser'], testPathIgnorePatterns: [] };
+export default { ...base, roots: ['<rootDir>/test/scenario/browser'], testPathIgnorePatterns: [] };

@@ -2,7 +2,7 @@ import base from './jest.config.js';
 
 export default {
   ...base,
-  roots: ['<rootDir>/test/cluster'],
+  roots: ['<rootDir>/test/contract/cluster'],
   testPathIgnorePatterns: [],
-  globalSetup: '<rootDir>/test/cluster/install.js',
+  globalSetup: '<rootDir>/test/contract/cluster/install.js',
 };

@@ -1,9 +1,13 @@
 export default {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
-  testPathIgnorePatterns: ['<rootDir>/test/browser/', '<rootDir>/test/cluster/', '\\.long\\.test\\.ts$'],
+  testPathIgnorePatterns: [
+    '<rootDir>/test/scenario/browser/',
+    '<rootDir>/test/contract/cluster/',
+    '\\.long\\.test\\.ts$',
+  ],
   maxWorkers: '100%',
   runner: 'jest-light-runner',
-  setupFiles: ['<rootDir>/test/runner/setup.js'],
+  setupFiles: ['<rootDir>/test/support/runner/setup.js'],
   transform: {},
 };

@@ -12,7 +12,7 @@ import { DEFAULT_CLUSTER } from '../emulator/world/services.js';
 import type { SocketOptions, SocketServices } from '../emulator/world/socket-services.js';
 import { startSocketWorld } from '../emulator/world/socket-world.js';
 import { Teardown } from '../emulator/world/teardown.js';
-import { messageOf } from '../shared/errors.js';
+import { messageOf } from '../shared/model/errors.js';
 import { kubeconfigSetting, SettingError } from '../shared/settings.js';
 import type { EmulateOptions } from './emulate.js';
 import { readCatalogRows } from './emulate-catalog.js';

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { messageOf } from '../shared/errors.js';
+import { messageOf } from '../shared/model/errors.js';
 import { MIB } from '../shared/model/resources.js';
 import { InputError } from './input-error.js';
 import { likelyCause } from './syntax-errors.js';

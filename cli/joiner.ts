@@ -2,7 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { defineRelayCommand } from '../relay/command.js';
-import { messageOf } from '../shared/errors.js';
+import { messageOf } from '../shared/model/errors.js';
 import { addAdminCommands } from './admin/commands.js';
 import { EXIT } from './admin/exit.js';
 import { addEmulateCommand } from './emulate.js';

@@ -1,4 +1,4 @@
-import type { Store, Stored } from '../shared/storage/store.js';
+import type { Store, Stored } from '../shared/ports.js';
 
 export class MemoryStore implements Store {
   private readonly documents = new Map<string, Stored>();

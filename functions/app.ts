@@ -1,12 +1,12 @@
 import { CatalogSource } from '../shared/azure/catalog-source.js';
 import { Pacing } from '../shared/azure/pacing.js';
-import { openCluster } from '../shared/cluster/context.js';
 import type { Ports } from '../shared/ports.js';
 import type { Settings } from '../shared/settings.js';
 import { registerDashboard } from './dashboard.js';
 import { registerDurable } from './durable.js';
 import { registerEvents } from './events.js';
 import { registerAdminApi } from './http/routes.js';
+import { openCluster } from './open-cluster.js';
 import { registerWorkQueue } from './queue.js';
 import { Service } from './service.js';
 import { registerTimers } from './timers.js';

@@ -2,12 +2,12 @@ import { isRestError } from '@azure/core-rest-pipeline';
 import type { InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
 import { Flow, type Steps } from '../orchestrations/flow.js';
-import { type Poll, poll } from '../orchestrations/poll/orchestrator.js';
 import { ACTIVITIES, ORCHESTRATORS } from '../orchestrations/registry.js';
 import { type Activity, type Call, type Progress, RETRY_MS } from '../orchestrations/step.js';
-import { messageOf } from '../shared/errors.js';
+import { type Poll, poll } from '../orchestrations/steps/poll/orchestrator.js';
+import { measure } from '../shared/metrics.js';
+import { messageOf } from '../shared/model/errors.js';
 import { SECOND_MS } from '../shared/model/time.js';
-import { measure } from '../shared/telemetry/metrics.js';
 import type { Service } from './service.js';
 
 /** Steps that came back together would share each refill of Azure's bucket, and none would get all the reads it needs. */

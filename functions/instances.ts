@@ -1,5 +1,5 @@
 import type { DurableClient, DurableOrchestrationStatus } from 'durable-functions';
-import { messageOf } from '../shared/errors.js';
+import { messageOf } from '../shared/model/errors.js';
 
 export async function findInstance(client: DurableClient, id: string): Promise<DurableOrchestrationStatus | undefined> {
   try {

@@ -1,8 +1,8 @@
 import { app } from '@azure/functions';
-import { messageOf } from '../shared/errors.js';
+import type { Metrics } from '../shared/metrics.js';
+import { messageOf } from '../shared/model/errors.js';
 import type { Ports } from '../shared/ports.js';
 import type { Environment } from '../shared/settings.js';
-import type { Metrics } from '../shared/telemetry/metrics.js';
 
 /** The exporter is loaded behind start-up, and a fault in it costs the metrics alone. */
 export function openMetrics(

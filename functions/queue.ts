@@ -1,25 +1,31 @@
 import { app, type InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
 import { z } from 'zod';
+import { consolidationTick } from '../orchestrations/consolidate/tick.js';
+import { housekeepingTick } from '../orchestrations/housekeep/tick.js';
 import { BATCH_IDLE_MS } from '../orchestrations/provision/orchestrator.js';
-import { consolidationTick } from '../shared/cluster/consolidation-tick.js';
-import type { ClusterContext } from '../shared/cluster/context.js';
-import { housekeepingTick } from '../shared/cluster/housekeeping-tick.js';
-import { watchImages } from '../shared/cluster/images/watch.js';
-import { provisioningTick } from '../shared/cluster/provisioning-tick.js';
-import { messageOf } from '../shared/errors.js';
-import { isProcedureType } from '../shared/fleet/runs.js';
+import { provisioningTick } from '../orchestrations/provision/tick.js';
+import { watchImages } from '../shared/images/io/watch.js';
+import { measure } from '../shared/metrics.js';
+import { messageOf } from '../shared/model/errors.js';
 import { MINUTE_MS } from '../shared/model/time.js';
-import { forgetRequest } from '../shared/storage/requests.js';
-import { measure } from '../shared/telemetry/metrics.js';
-import { IMAGE_WATCH, WORK_QUEUE, type Work, type WorkflowType, workSchema } from '../shared/work.js';
+import type { ClusterContext } from '../shared/state/io/context.js';
+import { forgetRequest } from '../shared/state/io/requests.js';
+import {
+  IMAGE_WATCH,
+  isLongWorkflow,
+  type ShortWorkflowType,
+  WORK_QUEUE,
+  type Work,
+  workSchema,
+} from '../shared/work.js';
 import { findInstance } from './instances.js';
 import type { Service } from './service.js';
 
 /** After an outage the queue is full of ticks, and only the newest matter. */
 const TICK_AGE_MAX_MS = MINUTE_MS;
 
-const TICKS: Readonly<Record<WorkflowType, (context: ClusterContext) => Promise<boolean>>> = {
+const TICKS: Readonly<Record<ShortWorkflowType, (context: ClusterContext) => Promise<boolean>>> = {
   provision: provisioningTick,
   consolidate: consolidationTick,
   housekeep: housekeepingTick,
@@ -46,14 +52,14 @@ async function handle(service: Service, message: unknown, invocation: Invocation
       context.log.warn(`The look at node images failed: ${messageOf(error)}`),
     );
   }
-  if (tickAtMs !== undefined && (isProcedureType(type) || !(await isDue(context, type, tickAtMs)))) return;
+  if (tickAtMs !== undefined && (isLongWorkflow(type) || !(await isDue(context, type, tickAtMs)))) return;
 
   await start(df.getClient(invocation), work, service.ports.clock.nowMs());
   if (work.id) await forgetRequest(context, work.id);
 }
 
 /** A failed tick is not repeated: the next one is. */
-async function isDue(context: ClusterContext, type: WorkflowType, tickAtMs: number): Promise<boolean> {
+async function isDue(context: ClusterContext, type: ShortWorkflowType, tickAtMs: number): Promise<boolean> {
   const count = (outcome: string): void => measure(context, 'joiner_ticks_total', 1, { type, outcome });
   if (context.ports.clock.nowMs() - tickAtMs > TICK_AGE_MAX_MS) {
     count('late');

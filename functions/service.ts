@@ -1,6 +1,6 @@
 import type { InvocationContext } from '@azure/functions';
-import type { ClusterAccess, ClusterContext } from '../shared/cluster/context.js';
 import type { Ports } from '../shared/ports.js';
+import type { ClusterAccess, ClusterContext } from '../shared/state/io/context.js';
 import { plainLog } from '../shared/telemetry/logs.js';
 
 /** What every trigger works with: the ports, and the clusters by name. */

@@ -2,13 +2,13 @@ import { app } from '@azure/functions';
 import * as df from 'durable-functions';
 import { HOUR_MS } from '../shared/model/time.js';
 import type { Settings } from '../shared/settings.js';
-import { enqueue, IMAGE_WATCH, WORKFLOW_TYPES, type Work } from '../shared/work.js';
+import { enqueue, IMAGE_WATCH, SHORT_WORKFLOW_TYPES, type Work } from '../shared/work.js';
 import type { Service } from './service.js';
 
 const HISTORY_KEPT_MS = 72 * HOUR_MS;
 
 export function registerTimers(service: Service, settings: Settings): void {
-  for (const type of [...WORKFLOW_TYPES, IMAGE_WATCH] as const) {
+  for (const type of [...SHORT_WORKFLOW_TYPES, IMAGE_WATCH] as const) {
     const schedule = settings.schedules[type];
     if (schedule) registerTimer(service, type, schedule);
   }

@@ -1,7 +1,7 @@
 import type { Task } from 'durable-functions';
-import { callActivity, type Poll } from './poll/orchestrator.js';
 import type { ACTIVITIES, ORCHESTRATORS } from './registry.js';
 import type { Call, Durable, Progress, Steps } from './step.js';
+import { callActivity, type Poll } from './steps/poll/orchestrator.js';
 
 export type { Steps };
 

@@ -1,24 +1,25 @@
-import { PROCEDURE_TYPES, type ProcedureType } from '../shared/fleet/runs.js';
+import type { LongWorkflowType } from '../shared/work.js';
+import { LONG_WORKFLOW_TYPES } from '../shared/work.js';
 import { decideMoves } from './consolidate/activities.js';
 import { consolidate } from './consolidate/orchestrator.js';
 import { sweep, takeOnWork } from './housekeep/activities.js';
 import { housekeep } from './housekeep/orchestrator.js';
-import { finishLaunch } from './launch/finish.js';
-import { launch } from './launch/orchestrator.js';
-import { requestNodes } from './launch/request.js';
-import { watchLaunch } from './launch/watch.js';
-import { advanceProcedure } from './procedure/advance.js';
-import { runProcedure } from './procedure/orchestrator.js';
 import { countUnboundPods, decideLaunches } from './provision/activities.js';
 import { provision } from './provision/orchestrator.js';
-import { deleteMachines } from './replace/delete.js';
-import { drainNodes } from './replace/drain.js';
-import { finishMove } from './replace/finish.js';
-import { replace } from './replace/orchestrator.js';
-import { awaitReplacements } from './replace/replacements.js';
+import { finishLaunch } from './steps/launch/finish.js';
+import { launch } from './steps/launch/orchestrator.js';
+import { requestNodes } from './steps/launch/request.js';
+import { watchLaunch } from './steps/launch/watch.js';
+import { deleteMachines } from './steps/replace/delete.js';
+import { drainNodes } from './steps/replace/drain.js';
+import { finishMove } from './steps/replace/finish.js';
+import { replace } from './steps/replace/orchestrator.js';
+import { awaitReplacements } from './steps/replace/replacements.js';
+import { advanceProcedure } from './workflow/advance.js';
+import { runProcedure } from './workflow/orchestrator.js';
 
-const PROCEDURE_ORCHESTRATORS = Object.fromEntries(PROCEDURE_TYPES.map((type) => [type, runProcedure])) as Record<
-  ProcedureType,
+const PROCEDURE_ORCHESTRATORS = Object.fromEntries(LONG_WORKFLOW_TYPES.map((type) => [type, runProcedure])) as Record<
+  LongWorkflowType,
   typeof runProcedure
 >;
 

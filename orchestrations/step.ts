@@ -1,5 +1,5 @@
 import type { OrchestrationContext, Task } from 'durable-functions';
-import type { ClusterContext } from '../shared/cluster/context.js';
+import type { ClusterContext } from '../shared/state/io/context.js';
 
 export const RETRY_MS = 10_000;
 

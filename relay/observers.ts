@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { announcedEviction, isEvicted, maintenanceDeadlineMs, SPOT_NOTICE_MS } from '../shared/fleet/interruptions.js';
 import { hasNeverBeenReady, type Node, type NodeCondition } from '../shared/model/node.js';
 import { conditions } from '../shared/model/parse/fields.js';
 import { Findings } from '../shared/model/parse/findings.js';
 import { readNode } from '../shared/model/parse/node.js';
+import { announcedEviction, isEvicted, maintenanceDeadlineMs, SPOT_NOTICE_MS } from '../shared/state/interruptions.js';
 import type { Observer } from './follower.js';
 import type { Log } from './status.js';
 

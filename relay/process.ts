@@ -1,5 +1,5 @@
 import type { Server } from 'node:http';
-import { messageOf } from '../shared/errors.js';
+import { messageOf } from '../shared/model/errors.js';
 import type { RelayFlags } from './command.js';
 import { serveHealth } from './health.js';
 import { Relay } from './relay.js';

@@ -4,8 +4,8 @@ import { AzureKeyCredential, type KeyCredential, type TokenCredential } from '@a
 import { EventGridPublisherClient } from '@azure/eventgrid';
 import { WorkloadIdentityCredential } from '@azure/identity';
 import { KubeConfig } from '@kubernetes/client-node';
-import { messageOf } from '../shared/errors.js';
 import { loadKubeconfig } from '../shared/kubernetes/connection.js';
+import { messageOf } from '../shared/model/errors.js';
 import type { RelayFlags } from './command.js';
 import type { Topic } from './publisher.js';
 

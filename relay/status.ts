@@ -1,4 +1,4 @@
-import { messageOf } from '../shared/errors.js';
+import { messageOf } from '../shared/model/errors.js';
 
 export type Log = (level: 'info' | 'warning', message: string) => void;
 

@@ -1,9 +1,7 @@
 import type { TokenCredential } from '@azure/core-auth';
 import type { HttpClient } from '@azure/core-rest-pipeline';
 import type { SendEventGridEventInput } from '@azure/eventgrid';
-import type { Store } from './storage/store.js';
-import type { LogFormat } from './telemetry/logs.js';
-import type { Metrics } from './telemetry/metrics.js';
+import type { Metrics } from './metrics.js';
 
 export interface Clock {
   nowMs(): number;
@@ -37,3 +35,26 @@ export interface Ports {
   /** Plain text, unless given. */
   readonly logFormat?: LogFormat;
 }
+
+export interface Stored {
+  readonly text: string;
+  readonly etag: string;
+}
+
+/** Small named documents with optimistic concurrency. */
+export interface Store {
+  read(key: string): Promise<Stored | undefined>;
+  /** Writes only if the document still has `etag` (or, with none, is absent), and says whether it did. */
+  swap(key: string, text: string, etag: string | undefined): Promise<boolean>;
+  overwrite(key: string, text: string): Promise<void>;
+  delete(key: string): Promise<void>;
+}
+
+export interface LogRecord {
+  readonly cluster: string;
+  /** The id of the workflow, where one is at work. */
+  readonly workflow?: string;
+  readonly message: string;
+}
+
+export type LogFormat = (record: LogRecord) => string;

@@ -2,7 +2,7 @@ import { CronExpressionParser } from 'cron-parser';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { MODES } from './model/node-pool.js';
-import { IMAGE_WATCH, type WorkflowType } from './work.js';
+import { IMAGE_WATCH, type ShortWorkflowType } from './work.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -78,7 +78,7 @@ export interface Settings {
   readonly installation: string;
   /** App Service authentication stands in front of the app, so the header that names the caller can be trusted. */
   readonly entra?: boolean;
-  readonly schedules: Readonly<Record<WorkflowType, string> & { [IMAGE_WATCH]?: string }>;
+  readonly schedules: Readonly<Record<ShortWorkflowType, string> & { [IMAGE_WATCH]?: string }>;
   readonly endpoints: { readonly resourceManager: string; readonly prices: string };
 }
 

@@ -1,14 +1,34 @@
 import { z } from 'zod';
-import { PROCEDURE_TYPES } from './fleet/runs.js';
 import type { Ports } from './ports.js';
+
+/** Procedures of one group exclude each other. */
+export const WORKFLOW_GROUPS = {
+  upgrade: 'upgrade',
+  'enable-hardening': 'hardening',
+  'disable-hardening': 'hardening',
+  'upgrade-pools': 'upgrade-pools',
+  'disable-nap': 'migration',
+  'enable-nap': 'migration',
+  'adopt-pool': 'migration',
+  // Its move is of a migration's kind, and either would call off the other's.
+  drain: 'migration',
+} as const;
+
+export type LongWorkflowType = keyof typeof WORKFLOW_GROUPS;
+
+export const LONG_WORKFLOW_TYPES = Object.keys(WORKFLOW_GROUPS) as LongWorkflowType[];
+
+export function isLongWorkflow(type: string): type is LongWorkflowType {
+  return Object.hasOwn(WORKFLOW_GROUPS, type);
+}
 
 export const WORK_QUEUE = 'joiner-work';
 
 /** Safe in a URL, a blob name and a Durable instance id. */
 export const WORKFLOW_ID = /^[\w-]{1,80}$/;
 
-export const WORKFLOW_TYPES = ['provision', 'consolidate', 'housekeep'] as const;
-export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
+export const SHORT_WORKFLOW_TYPES = ['provision', 'consolidate', 'housekeep'] as const;
+export type ShortWorkflowType = (typeof SHORT_WORKFLOW_TYPES)[number];
 
 /** A look at node images, which needs no workflow. */
 export const IMAGE_WATCH = 'images';
@@ -17,7 +37,7 @@ export const IMAGE_WATCH = 'images';
 export const workSchema = z.object({
   formatVersion: z.literal(1),
   cluster: z.string(),
-  type: z.enum([...WORKFLOW_TYPES, ...PROCEDURE_TYPES, IMAGE_WATCH]),
+  type: z.enum([...SHORT_WORKFLOW_TYPES, ...LONG_WORKFLOW_TYPES, IMAGE_WATCH]),
   /** Set by the admin API, which has already answered with it. */
   id: z.string().regex(WORKFLOW_ID).optional(),
   /** Set by a timer, whose message starts a workflow only if there is something to do. */
@@ -41,6 +61,6 @@ export function newWorkflowId({ ports, settings }: Addressee, type: Work['type']
 }
 
 /** A timer's tick, ahead of its time. */
-export function wake({ ports, settings }: Addressee, type: WorkflowType): Promise<void> {
+export function wake({ ports, settings }: Addressee, type: ShortWorkflowType): Promise<void> {
   return enqueue(ports, { cluster: settings.name, type, tickAtMs: ports.clock.nowMs() });
 }

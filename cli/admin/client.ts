@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { messageOf } from '../../shared/errors.js';
+import { messageOf } from '../../shared/model/errors.js';
 import { DEFAULT_URL, type Endpoint } from './endpoint.js';
 import { badInput, EXIT, Failure, Unanswered } from './exit.js';
 

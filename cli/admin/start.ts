@@ -25,7 +25,7 @@ export interface Work {
 /** Shows the dry run, asks, starts the workflow and follows it. */
 export async function carryOut(session: Session, work: Work): Promise<ExitCode> {
   const { dryRun, yes } = session.flags;
-  const plan = await rehearse(session, work);
+  const plan = await simulate(session, work);
   const isRefused = plan.blockers.length > 0 && !work.runsInPart;
   const idle = !yes && work.idle?.(plan);
   if (dryRun || isRefused || idle) {
@@ -46,7 +46,7 @@ export async function carryOut(session: Session, work: Work): Promise<ExitCode> 
   return EXIT.ok;
 }
 
-export async function rehearse(session: Session, work: Work): Promise<DryRun> {
+export async function simulate(session: Session, work: Work): Promise<DryRun> {
   return session.client.json(dryRunAnswer, await pathOf(session, work), {
     method: 'POST',
     body: { ...bodyOf(work), dryRun: true },

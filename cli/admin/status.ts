@@ -8,7 +8,7 @@ import {
   preflightView,
 } from '../../shared/api/status-views.js';
 import { pendingPodsView, workflowsView } from '../../shared/api/views.js';
-import type { Verdict } from '../../shared/fleet/preflight/check.js';
+import type { Verdict } from '../../shared/migration/preflight/check.js';
 import { abridged, counted, dollarsAnHour } from '../../shared/model/text.js';
 import { describeReason, monthly } from '../plan/table.js';
 import { EXIT, type ExitCode } from './exit.js';

@@ -1,6 +1,6 @@
 import { type WorkflowView, workflowView } from '../../shared/api/views.js';
-import { isProcedureType } from '../../shared/fleet/runs.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import { isLongWorkflow } from '../../shared/work.js';
 import { workflowResult } from './answers.js';
 import { EXIT, type ExitCode, Failure, Unanswered } from './exit.js';
 import { describeProgress, renderWorkflow } from './render-workflow.js';
@@ -31,7 +31,7 @@ export async function watch(
 }
 
 export function nextSteps(session: Session, { id, type }: Watched, verb: 'watch' | 'resume' = 'watch'): string {
-  const verbs = type === undefined || isProcedureType(type) ? [verb, 'cancel'] : [verb];
+  const verbs = type === undefined || isLongWorkflow(type) ? [verb, 'cancel'] : [verb];
   return verbs.map((each) => `  To ${each} it: ${session.suggest('workflows', each, id)}`).join('\n');
 }
 

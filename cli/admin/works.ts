@@ -1,7 +1,7 @@
-import { BLOCKER_CODES } from '../../shared/fleet/migration/blocker-findings.js';
+import { BLOCKER_CODES } from '../../shared/migration/blocker-findings.js';
 import { badInput, EXIT, type ExitCode } from './exit.js';
 import type { Session } from './session.js';
-import { carryOut, rehearse, type Work } from './start.js';
+import { carryOut, simulate, type Work } from './start.js';
 import { printManifests } from './workflows.js';
 
 export interface WorkFlags {
@@ -78,7 +78,7 @@ export async function adopt(session: Session, pool: string, { accept, manifests 
     override: accepting((code) => !FIRM_IN_ADOPTION.includes(code)),
   };
   if (!manifests) return carryOut(session, work);
-  const plan = await rehearse(session, work);
+  const plan = await simulate(session, work);
   if (plan.manifests === undefined) throw badInput(plan.blockers.join('\n'));
   printManifests(session, plan.manifests);
   for (const warning of plan.warnings) session.say(`warning: ${warning}`);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AzureCliCredential } from '@azure/identity';
-import { messageOf } from '../../shared/errors.js';
+import { messageOf } from '../../shared/model/errors.js';
 import type { Node } from '../../shared/model/node.js';
 import { MINUTE_MS } from '../../shared/model/time.js';
 import type { Ports } from '../../shared/ports.js';

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { z } from 'zod';
-import { messageOf } from '../../shared/errors.js';
+import { messageOf } from '../../shared/model/errors.js';
 import { InputError } from '../input-error.js';
 
 const plugin = z.object({

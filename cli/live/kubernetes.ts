@@ -1,9 +1,9 @@
 import type { Agent, RequestOptions } from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
-import { messageOf } from '../../shared/errors.js';
 import { KubernetesApi } from '../../shared/kubernetes/api.js';
 import type { Connection } from '../../shared/kubernetes/connection.js';
+import { messageOf } from '../../shared/model/errors.js';
 import { networkTransport } from '../../shared/transport.js';
 import { InputError } from '../input-error.js';
 import { type ExecCredential, runExecPlugin } from './exec-plugin.js';

@@ -1,4 +1,4 @@
-import { groupBy } from '../../shared/scheduling/collections.js';
+import { groupBy } from '../../shared/model/collections.js';
 
 /** Laid out here, in one pass a column, because cli-table3 takes time quadratic in the rows. */
 export function columns(

@@ -1,15 +1,14 @@
 import { vmOf } from '../../shared/catalog/node-price.js';
 import type { Catalog } from '../../shared/catalog/types.js';
-import { mustMove } from '../../shared/disruption/protection.js';
-import { isUserNode, priceUserNodes, type Report } from '../../shared/fleet/plan-report.js';
-import { poolNameOf, unique } from '../../shared/fleet/repack/stand-ins.js';
 import type { Cluster } from '../../shared/model/cluster.js';
+import { groupBy, sumOf } from '../../shared/model/collections.js';
 import { LABEL } from '../../shared/model/labels.js';
 import type { Node } from '../../shared/model/node.js';
-import { isFinished, type Pod, podKey } from '../../shared/model/pod.js';
+import { isFinished, mustMove, type Pod, podKey } from '../../shared/model/pod.js';
 import { addResources, type Resources } from '../../shared/model/resources.js';
 import { abridged, counted } from '../../shared/model/text.js';
-import { groupBy, sumOf } from '../../shared/scheduling/collections.js';
+import { isUserNode, priceUserNodes, type Report } from '../../shared/provisioning/plan-report.js';
+import { poolNameOf, unique } from '../../shared/reporting/repack/stand-ins.js';
 
 /** A non-System node of the input. */
 export interface PresentNode {

@@ -1,12 +1,12 @@
-import { nodeOf } from '../../shared/disruption/apply.js';
-import { consolidateUntilSettled } from '../../shared/disruption/settle.js';
-import { withQuotaSpent } from '../../shared/fleet/repack/market.js';
-import { type Outcome, type Scene, systemStays } from '../../shared/fleet/repack/outcome.js';
+import { nodeOf } from '../../shared/disruption/consolidation/apply.js';
+import { consolidateUntilSettled } from '../../shared/disruption/consolidation/settle.js';
 import type { Cluster } from '../../shared/model/cluster.js';
+import { groupBy } from '../../shared/model/collections.js';
 import { LABEL } from '../../shared/model/labels.js';
 import type { Node } from '../../shared/model/node.js';
 import type { Pod } from '../../shared/model/pod.js';
-import { groupBy } from '../../shared/scheduling/collections.js';
+import { withQuotaSpent } from '../../shared/reporting/repack/market.js';
+import { type Outcome, type Scene, systemStays } from '../../shared/reporting/repack/outcome.js';
 import { fleetNodeOf } from '../../shared/scheduling/fleet.js';
 import { isHeadroom } from '../../shared/scheduling/headroom.js';
 import { daemonPod, runsOn } from '../../shared/scheduling/state/daemons.js';

@@ -1,8 +1,8 @@
-import type { HardeningImpact, HardeningReport } from '../../shared/fleet/hardening/impact.js';
-import type { Switched } from '../../shared/fleet/hardening/impact-nodes.js';
-import { isUserNode } from '../../shared/fleet/plan-report.js';
 import type { Cluster } from '../../shared/model/cluster.js';
 import { abridged, counted } from '../../shared/model/text.js';
+import { isUserNode } from '../../shared/provisioning/plan-report.js';
+import type { HardeningImpact, HardeningReport } from '../../shared/upgrade/hardening/impact.js';
+import type { Switched } from '../../shared/upgrade/hardening/impact-nodes.js';
 import { columns, groups } from './columns.js';
 import { monthly } from './table.js';
 

@@ -1,8 +1,8 @@
-import { censusOfNodes } from '../../shared/fleet/node-groups/members.js';
-import { planWithNodeGroups } from '../../shared/fleet/node-groups/top-up.js';
-import type { Outcome, Scene } from '../../shared/fleet/repack/outcome.js';
-import { withStorage } from '../../shared/fleet/repack/storage.js';
 import { wantsNode } from '../../shared/model/pod.js';
+import { censusOfNodes } from '../../shared/provisioning/node-groups/members.js';
+import { planWithNodeGroups } from '../../shared/provisioning/node-groups/top-up.js';
+import type { Outcome, Scene } from '../../shared/reporting/repack/outcome.js';
+import { withStorage } from '../../shared/reporting/repack/storage.js';
 import { fleetNodeOf } from '../../shared/scheduling/fleet.js';
 import { headroomPods } from '../../shared/scheduling/headroom.js';
 

@@ -1,6 +1,6 @@
-import type { Report } from '../../shared/fleet/plan-report.js';
+import { sumOf } from '../../shared/model/collections.js';
 import { abridged, counted } from '../../shared/model/text.js';
-import { sumOf } from '../../shared/scheduling/collections.js';
+import type { Report } from '../../shared/provisioning/plan-report.js';
 import { columns, groups } from './columns.js';
 import { type Comparison, hourlyCostOf, type PresentNode } from './comparison.js';
 import { monthly, renderLaunches, renderOutcome, renderUnschedulable, renderWarnings } from './table.js';

@@ -1,8 +1,8 @@
-import type { Launch, Report } from '../../shared/fleet/plan-report.js';
+import { compareText, sumOf } from '../../shared/model/collections.js';
 import { NO_ZONE } from '../../shared/model/labels.js';
 import { abridged, counted } from '../../shared/model/text.js';
 import { HOURS_A_MONTH } from '../../shared/model/time.js';
-import { compareText, sumOf } from '../../shared/scheduling/collections.js';
+import type { Launch, Report } from '../../shared/provisioning/plan-report.js';
 import { columns, groups } from './columns.js';
 
 const WARNINGS_SHOWN_MAX = 50;

@@ -1,10 +1,10 @@
-import { type AgentPool, type AzureFailure, hasFailed, isBusy, ownerOf } from '../../shared/fleet/agent-pool.js';
-import { announcedEviction, isDoomed } from '../../shared/fleet/interruptions.js';
-import { joinersOwnTags } from '../../shared/fleet/marks.js';
 import type { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { readPoolNodes } from '../../shared/kubernetes/read.js';
+import { type AgentPool, type AzureFailure, hasFailed, isBusy, ownerOf } from '../../shared/model/agent-pool.js';
 import { counted } from '../../shared/model/text.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import { joinersOwnTags } from '../../shared/provider/agent-pools/tags.js';
+import { announcedEviction, isDoomed } from '../../shared/state/interruptions.js';
 import type { AzureSide } from './managed-cluster.js';
 import type { Pending, Step } from './step.js';
 

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { messageOf } from '../../shared/errors.js';
+import { messageOf } from '../../shared/model/errors.js';
 import type { Outcome } from './report.js';
 import type { Pending, Step } from './step.js';
 

@@ -1,13 +1,11 @@
-import { CORDONED } from '../../shared/cluster/evictions.js';
-import { DISRUPTED_TAINT } from '../../shared/disruption/protection.js';
-import { TEMPLATE_HASH } from '../../shared/fleet/drift/template.js';
-import { EVICTION_DEADLINE, MAINTENANCE_DEADLINE } from '../../shared/fleet/interruptions.js';
-import { MOVE_ANNOTATION, TERMINATION_FINALIZER } from '../../shared/fleet/moves.js';
-import { PLACING } from '../../shared/fleet/placing.js';
-import { BOUGHT } from '../../shared/fleet/purchase.js';
+import { CORDONED } from '../../shared/disruption/io/spot-notices.js';
 import { EXCLUDE_FROM_LOAD_BALANCERS, OURS } from '../../shared/kubernetes/leaving.js';
 import type { NodeEdit } from '../../shared/kubernetes/nodes.js';
 import type { Node } from '../../shared/model/node.js';
+import { BOUGHT, DISRUPTED_TAINT, MOVE_ANNOTATION, TERMINATION_FINALIZER } from '../../shared/model/node.js';
+import { TEMPLATE_HASH } from '../../shared/provider/template-hash.js';
+import { PLACING } from '../../shared/provisioning/placing.js';
+import { EVICTION_DEADLINE, MAINTENANCE_DEADLINE } from '../../shared/state/interruptions.js';
 
 const ANNOTATIONS = [BOUGHT, MOVE_ANNOTATION, CORDONED, EVICTION_DEADLINE, MAINTENANCE_DEADLINE, TEMPLATE_HASH];
 

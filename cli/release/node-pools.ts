@@ -1,7 +1,7 @@
 import { undoPatch } from '../../orchestrations/disable-nap/edits.js';
-import { messageOf } from '../../shared/errors.js';
 import type { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { type LiveManifest, listManifests, patchManifest } from '../../shared/kubernetes/manifests.js';
+import { messageOf } from '../../shared/model/errors.js';
 import type { Findings, Step } from './step.js';
 
 const ATTEMPTS_MAX = 5;

@@ -1,10 +1,10 @@
-import { type AgentPool, isBusy } from '../../shared/fleet/agent-pool.js';
-import { MOVE_ANNOTATION } from '../../shared/fleet/moves.js';
 import type { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { editNode } from '../../shared/kubernetes/nodes.js';
 import { undoSurges } from '../../shared/kubernetes/surge.js';
+import { type AgentPool, isBusy } from '../../shared/model/agent-pool.js';
 import { LABEL } from '../../shared/model/labels.js';
 import type { Node } from '../../shared/model/node.js';
+import { MOVE_ANNOTATION } from '../../shared/model/node.js';
 import { abridged, counted } from '../../shared/model/text.js';
 import { isHeld, marksOn } from './node-marks.js';
 import type { Findings, Step } from './step.js';

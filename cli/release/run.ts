@@ -5,11 +5,11 @@ import { printable } from '../terminal.js';
 import { applySteps, planned } from './apply.js';
 import type { ReleaseOptions } from './options.js';
 import { isComplete, type Report, renderReport, summaryOf } from './report.js';
-import { survey } from './survey.js';
+import { snapshot } from './survey.js';
 
 export async function runRelease(options: ReleaseOptions): Promise<void> {
   const cluster = await openKubernetes(options);
-  const { steps, ...found } = await survey(cluster, options);
+  const { steps, ...found } = await snapshot(cluster, options);
   const { context, server } = cluster;
   const plan: Report = { context, server, dryRun: options.dryRun ?? false, objects: steps.map(planned), ...found };
   if (plan.dryRun || steps.every(({ obstacle }) => obstacle)) return finish(plan, options);

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
-import { messageOf } from '../../shared/errors.js';
-import { type AgentPool, ownerOf } from '../../shared/fleet/agent-pool.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
+import { type AgentPool, ownerOf } from '../../shared/model/agent-pool.js';
+import { messageOf } from '../../shared/model/errors.js';
 import { LABEL } from '../../shared/model/labels.js';
 import type { Node } from '../../shared/model/node.js';
 import { describeProblem } from '../../shared/model/parse/cluster.js';
@@ -19,19 +19,19 @@ const POOL_READS_AT_ONCE = 4;
 const APP_WARNING =
   'Stop the function app first. A running Joiner carries on: it puts finalizers back, finishes its drains and creates new agent pools.';
 
-interface Survey extends Required<Findings> {
+interface Snapshot extends Required<Findings> {
   readonly resourceId?: string;
   readonly installation?: string;
 }
 
-interface PoolFindings extends Findings, Pick<Survey, 'resourceId' | 'installation'> {
+interface PoolFindings extends Findings, Pick<Snapshot, 'resourceId' | 'installation'> {
   readonly pools: readonly AgentPool[];
   /** Those of other installations. */
   readonly foreign: readonly AgentPool[];
 }
 
 /** Finds every mark, and changes nothing. */
-export async function survey(cluster: LiveCluster, options: ReleaseOptions): Promise<Survey> {
+export async function snapshot(cluster: LiveCluster, options: ReleaseOptions): Promise<Snapshot> {
   const { nodes, problems } = await readCluster(cluster.api, { Node: {} }).catch((error: unknown) => {
     throw unreadable(cluster, error);
   });

@@ -1,4 +1,4 @@
-import { DISRUPTED_TAINT } from '../../shared/disruption/protection.js';
+import { DISRUPTED_TAINT } from '../../shared/model/node.js';
 import { counted } from '../../shared/model/text.js';
 import { APP } from './scale-up.js';
 import type { Scene, Stage } from './stage.js';

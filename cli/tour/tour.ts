@@ -1,6 +1,6 @@
 import colours from 'picocolors';
 import type { SocketServices } from '../../emulator/world/socket-services.js';
-import { messageOf } from '../../shared/errors.js';
+import { messageOf } from '../../shared/model/errors.js';
 import { explain } from './explain.js';
 import { scaleDown } from './scale-down.js';
 import { scaleUp } from './scale-up.js';

@@ -13,10 +13,10 @@ export async function poll(round: () => Promise<Pace>, signal: AbortSignal): Pro
     const startMs = performance.now();
     const pace = await round();
     failures = pace === 'failed' ? failures + 1 : 0;
-    const restMs = pace === 'busy' ? BUSY_MS : QUIET_MS * 2 ** Math.max(0, failures - 1);
+    const backoffMs = pace === 'busy' ? BUSY_MS : QUIET_MS * 2 ** Math.max(0, failures - 1);
     const workMs = performance.now() - startMs;
     await new Promise((resolve) =>
-      setTimeout(resolve, Math.min(BACKOFF_MAX_MS, Math.max(restMs, workMs * REST_PER_WORK))),
+      setTimeout(resolve, Math.min(BACKOFF_MAX_MS, Math.max(backoffMs, workMs * REST_PER_WORK))),
     );
     while (document.hidden) {
       await new Promise((resolve) => document.addEventListener('visibilitychange', resolve, { once: true }));

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { tellCluster } from '../../shared/cluster/images/releases.js';
-import { messageOf } from '../../shared/errors.js';
-import type { Notice } from '../../shared/fleet/notice.js';
+import { tellCluster } from '../../shared/images/io/releases.js';
+import { messageOf } from '../../shared/model/errors.js';
+import type { Notice } from '../../shared/model/notice.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
 import { enqueue, IMAGE_WATCH, wake } from '../../shared/work.js';
 import { type Handler, withData } from './handler.js';
 

@@ -1,6 +1,6 @@
 import type { InvocationContext } from '@azure/functions';
 import type { z } from 'zod';
-import type { ClusterContext } from '../../shared/cluster/context.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Service } from '../service.js';
 
 /** An event in either of Event Grid's schemas. */

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { answerNotice } from '../../shared/cluster/evictions.js';
-import { IMAGE_RELEASED } from '../../shared/cluster/images/releases.js';
-import { watchImages } from '../../shared/cluster/images/watch.js';
-import { messageOf } from '../../shared/errors.js';
-import { SPOT_NOTICE_MS } from '../../shared/fleet/interruptions.js';
+import { answerNotice } from '../../shared/disruption/io/spot-notices.js';
+import { IMAGE_RELEASED } from '../../shared/images/io/releases.js';
+import { watchImages } from '../../shared/images/io/watch.js';
+import { messageOf } from '../../shared/model/errors.js';
+import { SPOT_NOTICE_MS } from '../../shared/state/interruptions.js';
 import { enqueue, wake } from '../../shared/work.js';
 import { type Handler, inCluster, withData } from './handler.js';
 

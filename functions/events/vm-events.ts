@@ -1,7 +1,7 @@
 import type { InvocationContext } from '@azure/functions';
 import { z } from 'zod';
-import { hearOfVm, type Vm, type VmNews } from '../../shared/cluster/vm-events.js';
-import { messageOf } from '../../shared/errors.js';
+import { hearOfVm, type Vm, type VmNews } from '../../shared/disruption/io/vm-events.js';
+import { messageOf } from '../../shared/model/errors.js';
 import type { Service } from '../service.js';
 import { type Handler, withData } from './handler.js';
 

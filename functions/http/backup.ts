@@ -1,7 +1,7 @@
 import type { HttpResponseInit } from '@azure/functions';
 import { dump } from 'js-yaml';
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { Backup } from '../../shared/storage/backup.js';
+import { Backup } from '../../shared/migration/io/backup.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
 import { WORKFLOW_ID } from '../../shared/work.js';
 import { notFound } from './problem.js';
 import type { Call } from './route.js';

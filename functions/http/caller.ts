@@ -1,6 +1,6 @@
 import type { HttpRequest } from '@azure/functions';
 import { z } from 'zod';
-import { AUTOMATIC } from '../../shared/fleet/runs.js';
+import { AUTOMATIC } from '../../shared/state/workflows.js';
 import { Refusal } from './problem.js';
 
 export const APP_ROLES = { reader: 'Joiner.Reader', operator: 'Joiner.Operator' } as const;

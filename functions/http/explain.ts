@@ -1,8 +1,8 @@
 import type { HttpResponseInit } from '@azure/functions';
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { readDecisions, whyBought } from '../../shared/cluster/history.js';
-import { explainNode } from '../../shared/fleet/explain/node.js';
-import { explainPod } from '../../shared/fleet/explain/pods.js';
+import { explainNode } from '../../shared/reporting/explain/node.js';
+import { explainPod } from '../../shared/reporting/explain/pods.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { readDecisions, whyBought } from '../../shared/state/io/history.js';
 import { notFound } from './problem.js';
 import type { Call } from './route.js';
 
@@ -10,7 +10,7 @@ const DECISIONS_SHOWN_MAX = 20;
 
 export async function getNode(context: ClusterContext, { params, reads }: Call): Promise<HttpResponseInit> {
   const name = params.node ?? '';
-  const node = explainNode(await reads.survey(context), name);
+  const node = explainNode(await reads.snapshot(context), name);
   if (!node) return notFound(context, 'node', name);
   const [bought, { decisions }] = await Promise.all([
     whyBought(context, name),
@@ -21,7 +21,7 @@ export async function getNode(context: ClusterContext, { params, reads }: Call):
 
 export async function getPod(context: ClusterContext, { params, reads }: Call): Promise<HttpResponseInit> {
   const key = `${params.namespace}/${params.pod}`;
-  const pod = explainPod(await reads.survey(context), key);
+  const pod = explainPod(await reads.snapshot(context), key);
   return pod ? { jsonBody: pod } : notFound(context, 'pod', key);
 }
 

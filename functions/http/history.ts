@@ -1,9 +1,9 @@
 import type { HttpResponseInit } from '@azure/functions';
 import type { z } from 'zod';
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { BadCursor, type Change, readDecisions, recordChange } from '../../shared/cluster/history.js';
-import { readReport } from '../../shared/cluster/report.js';
 import { DAY_MS } from '../../shared/model/time.js';
+import { readReport } from '../../shared/reporting/io/savings.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { BadCursor, type Change, readDecisions, recordChange } from '../../shared/state/io/history.js';
 import { problem } from './problem.js';
 import type { decisionsQuery, reportQuery } from './requests.js';
 import type { Call } from './route.js';

@@ -1,8 +1,8 @@
 import type { HttpResponseInit } from '@azure/functions';
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { setMode } from '../../shared/cluster/gate.js';
-import { messageOf } from '../../shared/errors.js';
+import { messageOf } from '../../shared/model/errors.js';
 import type { Mode } from '../../shared/model/node-pool.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { setMode } from '../../shared/state/io/gate.js';
 import { noteChange } from './history.js';
 import type { Call } from './route.js';
 

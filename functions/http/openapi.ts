@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import * as statusViews from '../../shared/api/status-views.js';
 import * as views from '../../shared/api/views.js';
-import { groupBy } from '../../shared/scheduling/collections.js';
+import { groupBy } from '../../shared/model/collections.js';
 import { APP_ROLES } from './caller.js';
 import { drainRequest, workflowRequest } from './requests.js';
 import type { Route } from './route.js';

@@ -1,8 +1,8 @@
 import { STATUS_CODES } from 'node:http';
 import type { HttpResponseInit } from '@azure/functions';
 import type { z } from 'zod';
-import type { ClusterAccess } from '../../shared/cluster/context.js';
 import { abridged } from '../../shared/model/text.js';
+import type { ClusterAccess } from '../../shared/state/io/context.js';
 
 const ISSUES_SHOWN_MAX = 10;
 

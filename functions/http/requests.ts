@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { PROCEDURES } from '../../orchestrations/procedures.js';
-import { PROCEDURE_TYPES, type ProcedureType } from '../../shared/fleet/runs.js';
-import { WORKFLOW_TYPES, type WorkflowType } from '../../shared/work.js';
+import { WORKFLOWS_BY_TYPE } from '../../orchestrations/workflows.js';
+import type { LongWorkflowType } from '../../shared/work.js';
+import { LONG_WORKFLOW_TYPES, SHORT_WORKFLOW_TYPES, type ShortWorkflowType } from '../../shared/work.js';
 
 // All are strict, so that a misspelt or misplaced `dryRun` cannot start the real thing.
 
@@ -25,22 +25,24 @@ export const reportQuery = z.strictObject({
 });
 
 export interface WorkflowRequest {
-  readonly type: WorkflowType | ProcedureType;
+  readonly type: ShortWorkflowType | LongWorkflowType;
   readonly dryRun: boolean;
   readonly [option: string]: unknown;
 }
 
-function withOptions(type: ProcedureType): z.ZodObject {
-  const { options } = PROCEDURES[type];
+function withOptions(type: LongWorkflowType): z.ZodObject {
+  const { options } = WORKFLOWS_BY_TYPE[type];
   if (!(options instanceof z.ZodObject)) throw new Error(`The options of ${type} are not an object`);
   return options.safeExtend({ type: z.literal(type), dryRun }).meta({ title: type });
 }
 
 export const workflowRequest = z.discriminatedUnion(
   'type',
-  [z.strictObject({ type: z.enum(WORKFLOW_TYPES), dryRun }), ...PROCEDURE_TYPES.map(withOptions)],
+  [z.strictObject({ type: z.enum(SHORT_WORKFLOW_TYPES), dryRun }), ...LONG_WORKFLOW_TYPES.map(withOptions)],
   {
     error: ({ code }) =>
-      code === 'invalid_union' ? `expected one of ${[...WORKFLOW_TYPES, ...PROCEDURE_TYPES].join(', ')}` : undefined,
+      code === 'invalid_union'
+        ? `expected one of ${[...SHORT_WORKFLOW_TYPES, ...LONG_WORKFLOW_TYPES].join(', ')}`
+        : undefined,
   },
 ) as z.ZodType as z.ZodType<WorkflowRequest>;

@@ -1,7 +1,7 @@
 import type { HttpResponseInit } from '@azure/functions';
 import type { DurableClient } from 'durable-functions';
 import type { z } from 'zod';
-import type { ClusterContext } from '../../shared/cluster/context.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Role } from './caller.js';
 import { Refusal } from './problem.js';
 import type { SharedReads } from './shared-reads.js';

@@ -1,7 +1,7 @@
 import { app, type HttpRequest, type HttpResponseInit, type InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
 import { z } from 'zod';
-import { messageOf } from '../../shared/errors.js';
+import { messageOf } from '../../shared/model/errors.js';
 import type { Settings } from '../../shared/settings.js';
 import type { Service } from '../service.js';
 import { KEY_HOLDER, requireRole, signedInCaller } from './caller.js';

@@ -1,13 +1,13 @@
 import type { DurableClient, DurableOrchestrationStatus } from 'durable-functions';
 import type { PodView } from '../../shared/api/views.js';
 import { cached } from '../../shared/cached.js';
-import type { ClusterAccess } from '../../shared/cluster/context.js';
-import { readSurvey } from '../../shared/cluster/survey.js';
-import { explainPendingPods } from '../../shared/fleet/explain/pods.js';
-import type { Survey } from '../../shared/fleet/survey.js';
+import { memo } from '../../shared/model/collections.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import type { Clock } from '../../shared/ports.js';
-import { memo } from '../../shared/scheduling/collections.js';
+import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import { explainPendingPods } from '../../shared/reporting/explain/pods.js';
+import type { ClusterAccess } from '../../shared/state/io/context.js';
+import type { Snapshot } from '../../shared/state/snapshot.js';
 
 const SHARED_MS = 3 * SECOND_MS;
 /** The task hub holds every cluster's sub-orchestrations too, and all of them come with the answer. */
@@ -15,21 +15,21 @@ const INSTANCE_AGE_MAX_MS = 30 * MINUTE_MS;
 
 /** What polled routes read, shared for a few seconds, so that open dashboards cost little and list no agent pools. */
 export class SharedReads {
-  private readonly surveys = new Map<string, () => Promise<Survey>>();
-  private readonly pending = new WeakMap<Survey, PodView[]>();
+  private readonly snapshots = new Map<string, () => Promise<Snapshot>>();
+  private readonly pending = new WeakMap<Snapshot, PodView[]>();
   private listInstances?: () => Promise<DurableOrchestrationStatus[]>;
 
   constructor(private readonly clock: Clock) {}
 
-  survey(access: ClusterAccess): Promise<Survey> {
-    const load = (): Promise<Survey> => readSurvey(access, 'recent');
-    return memo(this.surveys, access.settings.name, () => cached(this.clock, SHARED_MS, load))();
+  snapshot(access: ClusterAccess): Promise<Snapshot> {
+    const load = (): Promise<Snapshot> => readSnapshot(access, 'recent');
+    return memo(this.snapshots, access.settings.name, () => cached(this.clock, SHARED_MS, load))();
   }
 
   async pendingPods(access: ClusterAccess): Promise<PodView[]> {
-    const survey = await this.survey(access);
-    const pods = this.pending.get(survey) ?? explainPendingPods(survey);
-    this.pending.set(survey, pods);
+    const snapshot = await this.snapshot(access);
+    const pods = this.pending.get(snapshot) ?? explainPendingPods(snapshot);
+    this.pending.set(snapshot, pods);
     return pods;
   }
 
@@ -42,7 +42,7 @@ export class SharedReads {
 
   /** Whoever has changed something expects to see it. */
   forget(): void {
-    this.surveys.clear();
+    this.snapshots.clear();
     this.listInstances = undefined;
   }
 }

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import * as status from '../../shared/api/status-views.js';
 import * as views from '../../shared/api/views.js';
-import { preflight } from '../../shared/cluster/preflight.js';
-import { clusterStatus, clusterSummary, nodePoolStatuses } from '../../shared/cluster/status.js';
-import { describeFleet } from '../../shared/fleet/explain/nodes.js';
+import { preflight } from '../../shared/migration/io/preflight.js';
+import { describeFleet } from '../../shared/reporting/explain/nodes.js';
+import { clusterStatus, clusterSummary, nodePoolStatuses } from '../../shared/reporting/io/status.js';
 import { getBackup } from './backup.js';
 import { getNode, getPod, listPendingPods } from './explain.js';
 import { getReport, listDecisions } from './history.js';
+import { drainNode, STEERING, steerWorkflow } from './long-workflows.js';
 import { putMode } from './mode.js';
 import { openApiDocument } from './openapi.js';
-import { drainNode, STEERING, steerRun } from './procedures.js';
 import { decisionsQuery, drainRequest, nothing, podsQuery, reportQuery, workflowRequest } from './requests.js';
 import { clusterRoute, type Route, route } from './route.js';
 import { getWorkflow, listWorkflows, postWorkflow } from './workflows.js';
@@ -60,7 +60,7 @@ export const ROUTES: readonly Route[] = [
     summary: "A cluster's status",
     role: 'reader',
     responses: { 200: status.clusterView },
-    handle: async (context, { reads }) => ({ jsonBody: await clusterStatus(context, await reads.survey(context)) }),
+    handle: async (context, { reads }) => ({ jsonBody: await clusterStatus(context, await reads.snapshot(context)) }),
   }),
   clusterRoute({
     name: 'putMode',
@@ -79,7 +79,7 @@ export const ROUTES: readonly Route[] = [
     summary: 'Nodes, with their cost and use',
     role: 'reader',
     responses: { 200: views.nodesView },
-    handle: async (context, { reads }) => ({ jsonBody: { nodes: describeFleet(await reads.survey(context)) } }),
+    handle: async (context, { reads }) => ({ jsonBody: { nodes: describeFleet(await reads.snapshot(context)) } }),
   }),
   clusterRoute({
     name: 'getNode',
@@ -108,7 +108,9 @@ export const ROUTES: readonly Route[] = [
     summary: 'NodePools, with their health and limits',
     role: 'reader',
     responses: { 200: status.nodePoolsView },
-    handle: async (context, { reads }) => ({ jsonBody: { nodePools: nodePoolStatuses(await reads.survey(context)) } }),
+    handle: async (context, { reads }) => ({
+      jsonBody: { nodePools: nodePoolStatuses(await reads.snapshot(context)) },
+    }),
   }),
   clusterRoute({
     name: 'listPendingPods',
@@ -206,7 +208,7 @@ export const ROUTES: readonly Route[] = [
       body: nothing,
       responses: { 202: views.workflowView },
       conflicts: true,
-      handle: (context, call) => steerRun(context, call, steering),
+      handle: (context, call) => steerWorkflow(context, call, steering),
     }),
   ),
 ];

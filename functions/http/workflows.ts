@@ -2,17 +2,16 @@ import type { HttpResponseInit } from '@azure/functions';
 import type { DurableOrchestrationStatus } from 'durable-functions';
 import { z } from 'zod';
 import type { WorkflowView } from '../../shared/api/views.js';
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { dryRun } from '../../shared/cluster/dry-run.js';
-import { isProcedureType } from '../../shared/fleet/runs.js';
+import { compareText } from '../../shared/model/collections.js';
 import { HOUR_MS } from '../../shared/model/time.js';
-import { compareText } from '../../shared/scheduling/collections.js';
-import { findRequest, recordRequest } from '../../shared/storage/requests.js';
-import { enqueue, newWorkflowId, WORKFLOW_ID, WORKFLOW_TYPES } from '../../shared/work.js';
+import { dryRun } from '../../shared/reporting/io/dry-run.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { findRequest, recordRequest } from '../../shared/state/io/requests.js';
+import { enqueue, isLongWorkflow, newWorkflowId, SHORT_WORKFLOW_TYPES, WORKFLOW_ID } from '../../shared/work.js';
 import { findInstance } from '../instances.js';
 import { noteChange } from './history.js';
+import { describeWorkflow, postLongWorkflow } from './long-workflows.js';
 import { accepted, notFound } from './problem.js';
-import { describeRun, postProcedure } from './procedures.js';
 import type { WorkflowRequest } from './requests.js';
 import type { Call } from './route.js';
 
@@ -32,7 +31,7 @@ export async function postWorkflow(
   call: Call<unknown, WorkflowRequest>,
 ): Promise<HttpResponseInit> {
   const { type, dryRun: isDry, ...options } = call.body;
-  if (isProcedureType(type)) return postProcedure(context, call, type, options);
+  if (isLongWorkflow(type)) return postLongWorkflow(context, call, type, options);
   if (isDry) return { jsonBody: await dryRun(context, type) };
 
   const id = newWorkflowId(context, type);
@@ -46,11 +45,11 @@ export async function postWorkflow(
 export async function listWorkflows(context: ClusterContext, { reads, durable }: Call): Promise<HttpResponseInit> {
   const [{ runs }, instances] = await Promise.all([context.runs.read(), reads.recentInstances(durable())]);
   const short = instances
-    .filter((instance) => WORKFLOW_TYPES.some((type) => type === instance.name) && isOf(context, instance))
+    .filter((instance) => SHORT_WORKFLOW_TYPES.some((type) => type === instance.name) && isOf(context, instance))
     .map(describeInstance)
     .sort(newestFirst)
     .slice(0, SHORT_ONES_LISTED_MAX);
-  return { jsonBody: { workflows: [...runs.map(describeRun), ...short].sort(newestFirst) } };
+  return { jsonBody: { workflows: [...runs.map(describeWorkflow), ...short].sort(newestFirst) } };
 }
 
 export async function getWorkflow(context: ClusterContext, { params, durable }: Call): Promise<HttpResponseInit> {
@@ -58,7 +57,7 @@ export async function getWorkflow(context: ClusterContext, { params, durable }: 
   const unknown = notFound(context, 'workflow', id);
   if (!WORKFLOW_ID.test(id)) return unknown;
   const run = (await context.runs.read()).runs.find((each) => each.id === id);
-  if (run) return { jsonBody: describeRun(run) };
+  if (run) return { jsonBody: describeWorkflow(run) };
 
   // The record goes only after the instance exists, so in this order one of them is found.
   const queued = await findRequest(context, id);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { agentPoolName, type Run } from '../procedure/procedure.js';
+import { agentPoolName, type Workflow } from '../workflow/definition.js';
 
 export const options = z.strictObject({
   pool: agentPoolName,
@@ -19,4 +19,4 @@ export const state = z.object({
 
 export type AdoptOptions = z.output<typeof options>;
 export type AdoptState = z.output<typeof state>;
-export type AdoptRun = Run<AdoptOptions, AdoptState>;
+export type AdoptWorkflow = Workflow<AdoptOptions, AdoptState>;

@@ -1,9 +1,9 @@
-import { announce } from '../../shared/cluster/announce.js';
-import { readSurvey } from '../../shared/cluster/survey.js';
-import { commitConsolidation, decideConsolidation } from '../../shared/fleet/consolidation.js';
-import { moveNotices } from '../../shared/fleet/consolidation-report.js';
-import { adoptWork, type Work } from '../../shared/fleet/ownership.js';
+import { commitConsolidation, decideConsolidation } from '../../shared/disruption/consolidation/decide.js';
+import { moveNotices } from '../../shared/disruption/consolidation/notices.js';
 import { SECOND_MS } from '../../shared/model/time.js';
+import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import { announce } from '../../shared/state/io/announce.js';
+import { adoptWork, type Work } from '../../shared/state/leases.js';
 import { type Activity, done, wait } from '../step.js';
 
 /** Keeps a workflow's history short. The timer carries on from here. */
@@ -14,10 +14,10 @@ export const decideMoves: Activity<{ movesMade?: number }, { work: Work; blocker
   { workflow, movesMade = 0 },
 ) => {
   if (movesMade >= MOVES_PER_WORKFLOW_MAX) return done({ work: { launchIds: [], moveIds: [] }, blockers: [] });
-  const survey = await readSurvey(context);
-  const decision = decideConsolidation(survey);
+  const snapshot = await readSnapshot(context);
+  const decision = decideConsolidation(snapshot);
   const work = await context.ledger.change((ledger) =>
-    commitConsolidation(ledger, survey, decision) ? adoptWork(ledger, workflow, survey.nowMs) : undefined,
+    commitConsolidation(ledger, snapshot, decision) ? adoptWork(ledger, workflow, snapshot.nowMs) : undefined,
   );
   if (!work) return wait(SECOND_MS);
   await announce(context, moveNotices(decision.moves));

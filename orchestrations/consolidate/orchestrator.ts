@@ -1,7 +1,7 @@
 import { MINUTE_MS } from '../../shared/model/time.js';
-import { carryOut } from '../carry-out.js';
 import type { Flow, Steps } from '../flow.js';
-import type { MoveOutcome } from '../replace/orchestrator.js';
+import { carryOut } from '../steps/carry-out.js';
+import type { MoveOutcome } from '../steps/replace/orchestrator.js';
 
 /** Keeps the history short. The timer carries on from here. */
 const ROUNDS_MAX = 20;

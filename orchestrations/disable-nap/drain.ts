@@ -1,17 +1,17 @@
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { planRetirement, retireNodes } from '../../shared/cluster/retire.js';
-import { readSurvey } from '../../shared/cluster/survey.js';
-import { ownedNodes } from '../../shared/fleet/agent-pool.js';
-import { planFixedCapacity, provisionedNodes } from '../../shared/fleet/migration/fixed-capacity.js';
-import type { Survey } from '../../shared/fleet/survey.js';
+import { disruptOnRequest, planRequested } from '../../shared/disruption/io/requested.js';
+import { planFixedCapacity, provisionedNodes } from '../../shared/migration/fixed/capacity.js';
+import { ownedNodes } from '../../shared/model/agent-pool.js';
 import { wantsNode } from '../../shared/model/pod.js';
 import { counted } from '../../shared/model/text.js';
 import { MINUTE_MS } from '../../shared/model/time.js';
-import type { Turn } from '../procedure/procedure.js';
+import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import type { Snapshot } from '../../shared/state/snapshot.js';
+import type { StepResult } from '../workflow/definition.js';
 import { describeHolds, isMigrating, type Kept, keptNodes } from './holds.js';
 import { holdEdits } from './node-pools.js';
 import { awaitOrders, failedOfferings, order } from './orders.js';
-import { enter, forceOf, type MigrationRun, stalledMs, working } from './state.js';
+import { enter, forceOf, type MigrationWorkflow, stalledMs, working } from './state.js';
 
 /** Long enough for a drain to show, and for new nodes to advertise their devices. */
 const STALL_MS = 3 * MINUTE_MS;
@@ -19,51 +19,55 @@ const STALL_MS = 3 * MINUTE_MS;
 const STRANDED_MS = MINUTE_MS;
 
 /** Taints the NodePools, and waits until their nodes have gone. NAP drains its own, and this drains Joiner's. */
-export async function drain(context: ClusterContext, run: MigrationRun): Promise<Turn> {
-  const waiting = (await holdEdits(context, run, 'tainted')) ?? (await awaitOrders(context, run));
+export async function drain(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
+  const waiting = (await holdEdits(context, workflow, 'tainted')) ?? (await awaitOrders(context, workflow));
   if (waiting) return waiting;
-  const survey = await readSurvey(context);
-  const nodes = provisionedNodes(survey.cluster).map(({ name }) => name);
-  const own = new Set(ownedNodes(survey).flatMap(({ name }) => (nodes.includes(name) ? [name] : [])));
-  const retirement = await retireNodes(context, survey, own, { room: 'wait', ...forceOf(run) });
-  const isStalled = (await stalledMs(run, survey.nowMs, nodes.length)) >= STALL_MS;
-  const isStuck = isStalled && (retirement.moves.length === 0 || retirement.blocker !== undefined);
+  const snapshot = await readSnapshot(context);
+  const nodes = provisionedNodes(snapshot.cluster).map(({ name }) => name);
+  const own = new Set(ownedNodes(snapshot).flatMap(({ name }) => (nodes.includes(name) ? [name] : [])));
+  const requested = await disruptOnRequest(context, snapshot, own, { room: 'wait', ...forceOf(workflow) });
+  const isStalled = (await stalledMs(workflow, snapshot.nowMs, nodes.length)) >= STALL_MS;
+  const isStuck = isStalled && (requested.moves.length === 0 || requested.blocker !== undefined);
 
-  const looksForRoom = nodes.length === 0 || hasStrandedPods(survey) || isStuck;
-  if (looksForRoom && !hasNewNodes(run, survey)) {
-    const terms = { marginPercent: run.options.marginPercent, leftOver: true, avoid: failedOfferings(run, survey) };
-    const { capacity } = planFixedCapacity(survey, terms);
-    if (capacity.length > 0) return order(run, capacity);
-    if (nodes.length === 0 && !isMigrating(survey) && survey.ledger.launches.length === 0)
-      return enter(run, 'Switching', 'Every provisioned node has gone');
+  const looksForRoom = nodes.length === 0 || hasStrandedPods(snapshot) || isStuck;
+  if (looksForRoom && !hasNewNodes(workflow, snapshot)) {
+    const terms = {
+      marginPercent: workflow.options.marginPercent,
+      leftOver: true,
+      avoid: failedOfferings(workflow, snapshot),
+    };
+    const { capacity } = planFixedCapacity(snapshot, terms);
+    if (capacity.length > 0) return order(workflow, capacity);
+    if (nodes.length === 0 && !isMigrating(snapshot) && snapshot.ledger.launches.length === 0)
+      return enter(workflow, 'Switching', 'Every provisioned node has gone');
   }
 
-  const report = (...sentences: string[]): Turn =>
-    working(run, [`${counted(nodes.length, 'node')} left`, ...sentences].join('. '), undefined, nodes.length);
-  const { migrationHold } = survey.authority;
+  const report = (...sentences: string[]): StepResult =>
+    working(workflow, [`${counted(nodes.length, 'node')} left`, ...sentences].join('. '), undefined, nodes.length);
+  const { migrationHold } = snapshot.authority;
   if (migrationHold && own.size > 0) return report(`Waiting, because ${migrationHold}`);
   if (!isStuck || nodes.length === 0) return report();
   const others = nodes.filter((name) => !own.has(name));
-  return report(describeHolds([...keptNodes(own, retirement), ...keptByOthers(survey, others)]));
+  return report(describeHolds([...keptNodes(own, requested), ...keptByOthers(snapshot, others)]));
 }
 
-function hasStrandedPods({ cluster, nowMs }: Survey): boolean {
+function hasStrandedPods({ cluster, nowMs }: Snapshot): boolean {
   return cluster.pods.some(
     (pod) => wantsNode(pod) && pod.unschedulable && nowMs - (pod.createdAtMs ?? 0) >= STRANDED_MS,
   );
 }
 
 /** They may not yet advertise all that they were bought for. */
-function hasNewNodes({ state }: MigrationRun, { cluster, nowMs }: Survey): boolean {
+function hasNewNodes({ state }: MigrationWorkflow, { cluster, nowMs }: Snapshot): boolean {
   const added = new Set(state.additions.flatMap(({ machines = [] }) => machines));
   return cluster.nodes.some(({ name, createdAtMs = 0 }) => added.has(name) && nowMs - createdAtMs < STALL_MS);
 }
 
 /** NAP does not tell its reasons, but it keeps a node for the same ones as Joiner. */
-function keptByOthers(survey: Survey, nodes: readonly string[]): Kept[] {
+function keptByOthers(snapshot: Snapshot, nodes: readonly string[]): Kept[] {
   if (nodes.length === 0) return [];
-  if (!survey.managedCluster.napEnabled)
+  if (!snapshot.managedCluster.napEnabled)
     return nodes.map((node) => ({ node, reason: "it is neither NAP's nor Joiner's, so its owner must remove it" }));
-  const unheld = { ...survey, authority: { ...survey.authority, migrationHold: undefined } };
-  return keptNodes(nodes, planRetirement(unheld, new Set(nodes), { room: 'wait' }));
+  const unheld = { ...snapshot, authority: { ...snapshot.authority, migrationHold: undefined } };
+  return keptNodes(nodes, planRequested(unheld, new Set(nodes), { room: 'wait' }));
 }

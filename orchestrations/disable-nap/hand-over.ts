@@ -1,12 +1,12 @@
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { readAuthority, setMode } from '../../shared/cluster/gate.js';
 import { abridged } from '../../shared/model/text.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
-import type { Turn } from '../procedure/procedure.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { readAuthority, setMode } from '../../shared/state/io/gate.js';
+import type { StepResult } from '../workflow/definition.js';
 import { restoreNodePools } from './node-pools.js';
+import { removeAdded } from './remove-capacity.js';
 import { finalReport } from './report.js';
-import { retireAdded } from './retire.js';
-import { awaitRelease, enter, forceOf, type MigrationRun, pause, stalledMs, working } from './state.js';
+import { awaitRelease, enter, forceOf, type MigrationWorkflow, pause, stalledMs, working } from './state.js';
 
 /** Longer than NAP's leader lease counts as held. */
 const PATIENCE_MS = 15 * MINUTE_MS;
@@ -14,35 +14,42 @@ const PATIENCE_MS = 15 * MINUTE_MS;
 const CRD_WATCH_MS = 10 * MINUTE_MS;
 
 /** Gives Joiner the NodePools as they were, and the cluster. */
-export async function handOver(context: ClusterContext, run: MigrationRun): Promise<Turn> {
-  const unrestored = await restore(context, run);
+export async function handOver(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
+  const unrestored = await restore(context, workflow);
   if (unrestored) return unrestored;
-  const { rivals } = await readAuthority(context);
-  if (rivals.length > 0) return waitOrPause(context, run, `Joiner cannot take over while ${rivals.join('; ')}`);
-  const hold = await run.hold();
+  const { otherProvisioners } = await readAuthority(context);
+  if (otherProvisioners.length > 0)
+    return waitOrPause(context, workflow, `Joiner cannot take over while ${otherProvisioners.join('; ')}`);
+  const hold = await workflow.hold();
   if (hold) return { pause: `Joiner does not take over, because ${hold}. Then resume` };
-  await setMode(context, 'active', `workflow ${run.id}`);
-  return enter(run, 'Retiring', 'Joiner is active');
+  await setMode(context, 'active', `workflow ${workflow.id}`);
+  return enter(workflow, 'Retiring', 'Joiner is active');
 }
 
 /** Moves the pods from the temporary capacity to nodes of Joiner's. */
-export async function retireTemporary(context: ClusterContext, run: MigrationRun): Promise<Turn> {
-  const { napWasOn, switchedAtMs = 0 } = run.state;
+export async function removeTemporary(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
+  const { napWasOn, switchedAtMs = 0 } = workflow.state;
   const isWatching = napWasOn && context.ports.clock.nowMs() < switchedAtMs + CRD_WATCH_MS;
-  if (isWatching && (await restore(context, run))) return enter(run, 'HandingOver', 'The NodePools have gone again');
-  const outcome = (await awaitRelease(run)) ?? (await retireAdded(context, run, forceOf(run)));
+  if (isWatching && (await restore(context, workflow)))
+    return enter(workflow, 'HandingOver', 'The NodePools have gone again');
+  const outcome = (await awaitRelease(workflow)) ?? (await removeAdded(context, workflow, forceOf(workflow)));
   if (!Array.isArray(outcome)) return outcome;
-  if (isWatching) return working(run, "Watching whether AKS removes NAP's CRDs");
-  return { end: 'succeeded', result: await finalReport(context, run, 'HandedOver', outcome) };
+  if (isWatching) return working(workflow, "Watching whether AKS removes NAP's CRDs");
+  return { end: 'succeeded', result: await finalReport(context, workflow, 'HandedOver', outcome) };
 }
 
-async function restore(context: ClusterContext, run: MigrationRun): Promise<Turn | undefined> {
-  const unrestored = await restoreNodePools(context, run, run.state.present);
+async function restore(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult | undefined> {
+  const unrestored = await restoreNodePools(context, workflow, workflow.state.present);
   if (unrestored.length === 0) return undefined;
-  return waitOrPause(context, run, `Restoring ${abridged(unrestored, 5)}`, 5 * SECOND_MS);
+  return waitOrPause(context, workflow, `Restoring ${abridged(unrestored, 5)}`, 5 * SECOND_MS);
 }
 
-async function waitOrPause(context: ClusterContext, run: MigrationRun, cause: string, waitMs?: number): Promise<Turn> {
-  const isOverdue = (await stalledMs(run, context.ports.clock.nowMs())) >= PATIENCE_MS;
-  return isOverdue ? pause(run, cause) : working(run, cause, waitMs);
+async function waitOrPause(
+  context: ClusterContext,
+  workflow: MigrationWorkflow,
+  cause: string,
+  waitMs?: number,
+): Promise<StepResult> {
+  const isOverdue = (await stalledMs(workflow, context.ports.clock.nowMs())) >= PATIENCE_MS;
+  return isOverdue ? pause(workflow, cause) : working(workflow, cause, waitMs);
 }

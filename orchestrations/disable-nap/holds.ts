@@ -1,18 +1,18 @@
-import type { Retirement } from '../../shared/cluster/retire.js';
-import type { Survey } from '../../shared/fleet/survey.js';
+import type { RequestedPlan } from '../../shared/disruption/io/requested.js';
+import { groupBy } from '../../shared/model/collections.js';
 import { abridged } from '../../shared/model/text.js';
-import { groupBy } from '../../shared/scheduling/collections.js';
+import type { Snapshot } from '../../shared/state/snapshot.js';
 
 export interface Kept {
   readonly node: string;
   readonly reason: string;
 }
 
-export function isMigrating({ ledger }: Survey): boolean {
+export function isMigrating({ ledger }: Snapshot): boolean {
   return ledger.moves.some(({ reason }) => reason === 'Migrated');
 }
 
-export function keptNodes(nodes: Iterable<string>, { stays, blocker }: Retirement): Kept[] {
+export function keptNodes(nodes: Iterable<string>, { stays, blocker }: RequestedPlan): Kept[] {
   const unexplained = 'its pods would fit elsewhere, but it has not been drained';
   return [...nodes].map((node) => ({ node, reason: blocker ?? stays.get(node)?.message ?? unexplained }));
 }

@@ -1,4 +1,3 @@
-import type { ClusterContext } from '../../shared/cluster/context.js';
 import {
   createManifest,
   type LiveManifest,
@@ -6,28 +5,37 @@ import {
   patchManifest,
   titleOf,
 } from '../../shared/kubernetes/manifests.js';
+import { Backup } from '../../shared/migration/io/backup.js';
 import { abridged } from '../../shared/model/text.js';
 import { SECOND_MS } from '../../shared/model/time.js';
-import { Backup } from '../../shared/storage/backup.js';
-import type { Turn } from '../procedure/procedure.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import type { StepResult } from '../workflow/definition.js';
 import { type Edit, editPatch, original, undoPatch } from './edits.js';
-import { type MigrationRun, working } from './state.js';
+import { type MigrationWorkflow, working } from './state.js';
 
 /** What an earlier run has edited is stored as it was before. */
-export function addToBackup(context: ClusterContext, run: MigrationRun, live: readonly LiveManifest[]): Promise<void> {
-  return new Backup(context, run.id).add(live.filter(({ terminating }) => !terminating).map(original));
+export function addToBackup(
+  context: ClusterContext,
+  workflow: MigrationWorkflow,
+  live: readonly LiveManifest[],
+): Promise<void> {
+  return new Backup(context, workflow.id).add(live.filter(({ terminating }) => !terminating).map(original));
 }
 
 /**
  * Backs up what is new, and then gives every NodePool the edit. Each phase begins with this, so it
  * also meets the NodePools that are created or reverted later. Returns nothing once all is in place.
  */
-export async function holdEdits(context: ClusterContext, run: MigrationRun, edit: Edit): Promise<Turn | undefined> {
+export async function holdEdits(
+  context: ClusterContext,
+  workflow: MigrationWorkflow,
+  edit: Edit,
+): Promise<StepResult | undefined> {
   const live = await listManifests(context.kubernetes);
-  await addToBackup(context, run, live);
+  await addToBackup(context, workflow, live);
   const nodePools = live.filter(({ kind }) => kind === 'NodePool');
 
-  const edited = new Map(Object.entries(run.state.edited));
+  const edited = new Map(Object.entries(workflow.state.edited));
   const reverted = nodePools
     .filter((nodePool) => {
       const made = edited.get(nodePool.metadata.name);
@@ -35,7 +43,7 @@ export async function holdEdits(context: ClusterContext, run: MigrationRun, edit
     })
     .map(({ metadata }) => metadata.name);
   if (reverted.length > 0) {
-    await run.save((state) => {
+    await workflow.save((state) => {
       for (const name of reverted) delete state.edited[name];
     });
     return {
@@ -48,16 +56,16 @@ export async function holdEdits(context: ClusterContext, run: MigrationRun, edit
     const patch = editPatch(nodePool, edit);
     if (!patch || (await patchManifest(context.kubernetes, nodePool, patch))) held.push(nodePool.metadata.name);
   }
-  await run.save((state) => {
+  await workflow.save((state) => {
     state.edited = Object.fromEntries(held.map((name) => [name, edit]));
   });
-  return held.length < nodePools.length ? working(run, 'Editing the NodePools', SECOND_MS) : undefined;
+  return held.length < nodePools.length ? working(workflow, 'Editing the NodePools', SECOND_MS) : undefined;
 }
 
 /** Takes the edits back, and creates those of the `expected` objects that are gone. Returns what is not yet restored. */
 export async function restoreNodePools(
   context: ClusterContext,
-  run: MigrationRun,
+  workflow: MigrationWorkflow,
   expected: readonly string[] = [],
 ): Promise<string[]> {
   const { kubernetes } = context;
@@ -71,7 +79,7 @@ export async function restoreNodePools(
   }
 
   const gone = expected.filter((title) => !live.some((each) => titleOf(each) === title));
-  const backup = gone.length > 0 ? await new Backup(context, run.id).read() : [];
+  const backup = gone.length > 0 ? await new Backup(context, workflow.id).read() : [];
   for (const manifest of backup?.filter((each) => gone.includes(titleOf(each))) ?? []) {
     await createManifest(kubernetes, manifest);
   }

@@ -1,21 +1,21 @@
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { type AgentPool, hasFailed, isAddingNodes, isBusy } from '../../shared/fleet/agent-pool.js';
-import { JOIN_DEADLINE_MS } from '../../shared/fleet/claims.js';
-import { migrationOf } from '../../shared/fleet/migration/added-pools.js';
 import { readPoolNodes } from '../../shared/kubernetes/read.js';
+import { type AgentPool, hasFailed, isAddingNodes, isBusy } from '../../shared/model/agent-pool.js';
 import { hasNeverBeenReady } from '../../shared/model/node.js';
 import { HOUR_MS, MINUTE_MS } from '../../shared/model/time.js';
-import { mendPool } from '../repair-pool.js';
+import { mendPool } from '../../shared/provider/agent-pools/io/reconcile.js';
+import { migrationOf } from '../../shared/provider/agent-pools/migration-tags.js';
+import { JOIN_DEADLINE_MS } from '../../shared/state/claims.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
 import { type Entry, openEntries, requestAddition } from './pool-write.js';
-import type { Addition, MigrationRun } from './state.js';
+import type { Addition, MigrationWorkflow } from './state.js';
 
 /** After this long a pool that will not settle is left to the operator. */
 export const SETTLE_MAX_MS = 2 * HOUR_MS;
 const OPERATION_MAX_MS = 30 * MINUTE_MS;
 
 /** Takes each open addition a step towards Ready nodes in a sound pool. Returns the pools that it was waiting for. */
-export async function settleAdditions(context: ClusterContext, run: MigrationRun): Promise<string[]> {
-  const entries = openEntries(run);
+export async function settleAdditions(context: ClusterContext, workflow: MigrationWorkflow): Promise<string[]> {
+  const entries = openEntries(workflow);
   if (entries.length === 0) return [];
   // Azure reads are scarce, so one list answers for all that are under way.
   const pools = await context.pools.list();
@@ -27,11 +27,11 @@ export async function settleAdditions(context: ClusterContext, run: MigrationRun
       pools.find((each) => each.name === name),
     );
     // A pool that the run created may since have been deleted, and its name taken.
-    const pool = found && (!spec || migrationOf(found) === run.id) ? found : undefined;
-    if (entry.addition.acceptedAtMs === undefined) await requestAddition(context, run, entry);
+    const pool = found && (!spec || migrationOf(found) === workflow.id) ? found : undefined;
+    if (entry.addition.acceptedAtMs === undefined) await requestAddition(context, workflow, entry);
     else if (!pool) await entry.change({ settled: true, machines: [] });
     else if (isBusy(pool)) await abortIfStuck(context, entry, pool);
-    else if (entry.addition.machines) await awaitNodes(context, run, entry, pool);
+    else if (entry.addition.machines) await awaitNodes(context, workflow, entry, pool);
     else await noteMachines(context, entry, pool);
   }
   return entries.map(({ addition }) => addition.pool);
@@ -60,7 +60,12 @@ async function noteMachines(context: ClusterContext, { addition, change }: Entry
   await change({ machines, ...(hasFailed(pool) && { failure: { ...error, atMs: context.ports.clock.nowMs() } }) });
 }
 
-async function awaitNodes(context: ClusterContext, run: MigrationRun, entry: Entry, listed: AgentPool): Promise<void> {
+async function awaitNodes(
+  context: ClusterContext,
+  workflow: MigrationWorkflow,
+  entry: Entry,
+  listed: AgentPool,
+): Promise<void> {
   const { machines = [], acceptedAtMs = 0, failure } = entry.addition;
   const nowMs = context.ports.clock.nowMs();
   const nodes = await readPoolNodes(context.kubernetes, listed.name);
@@ -73,7 +78,7 @@ async function awaitNodes(context: ClusterContext, run: MigrationRun, entry: Ent
   }
 
   const pool = missing.length > 0 || failure ? await context.pools.get(listed.name) : undefined;
-  if (pool && entry.addition.spec && (await deleteIfEmpty(context, run, pool.name))) return;
+  if (pool && entry.addition.spec && (await deleteIfEmpty(context, workflow, pool.name))) return;
   // A repair that fails too lists machines of new names.
   const overdue = pool && hasFailed(pool) ? await addedMachines(context, entry.addition) : missing;
   if (pool && !(await mendPool(context, pool, overdue))) return;
@@ -87,9 +92,13 @@ async function addedMachines({ pools }: ClusterContext, { pool, request, nodes }
 }
 
 /** Deletes a pool that the run created and that has no machine. Says whether it is on its way out. */
-export async function deleteIfEmpty(context: ClusterContext, run: MigrationRun, name: string): Promise<boolean> {
+export async function deleteIfEmpty(
+  context: ClusterContext,
+  workflow: MigrationWorkflow,
+  name: string,
+): Promise<boolean> {
   const pool = await context.pools.get(name);
-  if (!pool || migrationOf(pool) !== run.id || pool.autoscaled || pool.stopped) return false;
+  if (!pool || migrationOf(pool) !== workflow.id || pool.autoscaled || pool.stopped) return false;
   if (isBusy(pool)) return pool.state === 'Deleting' || pool.count === 0;
   if ((await context.pools.machines(name)).length > 0) return false;
   const isAtZero = pool.count === 0;

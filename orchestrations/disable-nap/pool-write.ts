@@ -1,10 +1,10 @@
 import type { FreshPool, WriteResult } from '../../shared/azure/agent-pools.js';
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { hasFailed, isBusy, ownerOf } from '../../shared/fleet/agent-pool.js';
-import { isSigned, migrationOf, migrationTags, signature } from '../../shared/fleet/migration/added-pools.js';
-import { arePoolWritesHeld } from '../../shared/fleet/pool-hold.js';
+import { hasFailed, isBusy, ownerOf } from '../../shared/model/agent-pool.js';
 import { MINUTE_MS } from '../../shared/model/time.js';
-import type { Addition, MigrationRun } from './state.js';
+import { isSigned, migrationOf, migrationTags, signature } from '../../shared/provider/agent-pools/migration-tags.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { arePoolWritesHeld } from '../../shared/state/pool-hold.js';
+import type { Addition, MigrationWorkflow } from './state.js';
 
 /** By then a request that was sent has taken effect, or never will. */
 export const IN_FLIGHT_MAX_MS = 3 * MINUTE_MS;
@@ -18,11 +18,11 @@ export interface Entry {
   change(fields: Partial<Addition>): Promise<boolean>;
 }
 
-export function openEntries(run: MigrationRun): Entry[] {
-  return run.state.additions.flatMap((addition, index) => {
+export function openEntries(workflow: MigrationWorkflow): Entry[] {
+  return workflow.state.additions.flatMap((addition, index) => {
     let seen = JSON.stringify(addition);
     const change = async (fields: Partial<Addition>): Promise<boolean> => {
-      const saved = await run.save(({ additions }) => {
+      const saved = await workflow.save(({ additions }) => {
         const latest = additions[index];
         return latest && JSON.stringify(latest) === seen ? Object.assign(latest, fields) : undefined;
       });
@@ -34,22 +34,26 @@ export function openEntries(run: MigrationRun): Entry[] {
 }
 
 /** Gets AKS to accept the addition's one write, or settles the addition with no machines. */
-export async function requestAddition(context: ClusterContext, run: MigrationRun, entry: Entry): Promise<void> {
-  const outcome = await tryWrite(context, run, entry);
+export async function requestAddition(
+  context: ClusterContext,
+  workflow: MigrationWorkflow,
+  entry: Entry,
+): Promise<void> {
+  const outcome = await tryWrite(context, workflow, entry);
   if (outcome) await entry.change(outcome);
 }
 
 /** Returns what there is to note in the addition. */
 async function tryWrite(
   context: ClusterContext,
-  run: MigrationRun,
+  workflow: MigrationWorkflow,
   entry: Entry,
 ): Promise<Partial<Addition> | undefined> {
   const { addition } = entry;
   const nowMs = context.ports.clock.nowMs();
   const pool = await context.pools.get(addition.pool);
-  if (pool && wasApplied(run, addition, pool)) return { acceptedAtMs: nowMs };
-  if (run.cancelling) {
+  if (pool && wasApplied(workflow, addition, pool)) return { acceptedAtMs: nowMs };
+  if (workflow.cancelling) {
     const mayYetLand = nowMs < (addition.request?.sentAtMs ?? -Infinity) + IN_FLIGHT_MAX_MS;
     return mayYetLand ? undefined : { settled: true };
   }
@@ -71,7 +75,7 @@ async function tryWrite(
   const request = { etag: pool?.etag, count: existing.length + addition.nodes, existing, sentAtMs };
   if (!(await entry.change({ request }))) return undefined;
 
-  const result = await send(context, run, addition, request, pool);
+  const result = await send(context, workflow, addition, request, pool);
   if (result?.kind === 'Accepted') return { acceptedAtMs: nowMs };
   if (result?.kind === 'Refused') return givenUp(result.failure.message, result.failure.code);
   // No send of this request can land any more, so the next turn counts afresh.
@@ -79,9 +83,9 @@ async function tryWrite(
 }
 
 /** A lost reply leaves only this trace. The count alone is none: somebody else may have written the same. */
-function wasApplied(run: MigrationRun, { spec, request }: Addition, pool: FreshPool): boolean {
+function wasApplied(workflow: MigrationWorkflow, { spec, request }: Addition, pool: FreshPool): boolean {
   if (!request) return false;
-  if (spec) return migrationOf(pool) === run.id;
+  if (spec) return migrationOf(pool) === workflow.id;
   return request.etag !== undefined && isSigned(pool, request.etag) && pool.count === request.count;
 }
 
@@ -96,7 +100,7 @@ function flawOf({ spec, request }: Addition, pool: FreshPool | undefined): strin
 
 async function send(
   context: ClusterContext,
-  { id }: MigrationRun,
+  { id }: MigrationWorkflow,
   { pool: name, spec }: Addition,
   { count }: Request,
   pool: FreshPool | undefined,

@@ -1,9 +1,9 @@
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { followUps } from '../../shared/fleet/migration/follow-ups.js';
-import type { FixedCapacity } from '../../shared/fleet/migration/types.js';
-import { Backup } from '../../shared/storage/backup.js';
+import { followUps } from '../../shared/migration/follow-ups.js';
+import { Backup } from '../../shared/migration/io/backup.js';
+import type { FixedCapacity } from '../../shared/migration/types.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Kept } from './holds.js';
-import type { Addition, MigrationRun } from './state.js';
+import type { Addition, MigrationWorkflow } from './state.js';
 
 const MESSAGES = {
   Fixed:
@@ -16,7 +16,7 @@ const MESSAGES = {
 /** The run's `result`. Its field names are a promise to scripts. */
 export async function finalReport(
   context: ClusterContext,
-  { id, state }: MigrationRun,
+  { id, state }: MigrationWorkflow,
   outcome: keyof typeof MESSAGES,
   kept: readonly Kept[] = [],
 ): Promise<object> {

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { poolSpec } from '../../shared/fleet/ledger.js';
-import { BLOCKER_CODES } from '../../shared/fleet/migration/blocker-findings.js';
-import { BLOCKED_DRAIN_MS } from '../../shared/fleet/moves.js';
+import { BLOCKER_CODES } from '../../shared/migration/blocker-findings.js';
+import { poolSpec } from '../../shared/model/pool-spec.js';
 import { SECOND_MS } from '../../shared/model/time.js';
-import type { Run, Turn } from '../procedure/procedure.js';
+import { BLOCKED_DRAIN_MS } from '../../shared/state/moves.js';
+import type { StepResult, Workflow } from '../workflow/definition.js';
 import { EDITS } from './edits.js';
 
 const POLL_MS = 15 * SECOND_MS;
@@ -67,13 +67,13 @@ export const state = z.object({
 export type MigrationOptions = z.output<typeof options>;
 export type MigrationState = z.output<typeof state>;
 export type Addition = z.output<typeof addition>;
-export type MigrationRun = Run<MigrationOptions, MigrationState>;
+export type MigrationWorkflow = Workflow<MigrationOptions, MigrationState>;
 
-export function forceOf({ options }: MigrationRun): { forceAfterMs?: number } {
+export function forceOf({ options }: MigrationWorkflow): { forceAfterMs?: number } {
   return options.force ? { forceAfterMs: BLOCKED_DRAIN_MS } : {};
 }
 
-export function working({ state }: MigrationRun, message: string, waitMs = POLL_MS, left?: number): Turn {
+export function working({ state }: MigrationWorkflow, message: string, waitMs = POLL_MS, left?: number): StepResult {
   const total = Math.max(state.total, left ?? 0);
   const count = left === undefined ? {} : { done: total - left, total };
   return { progress: { phase: state.phase, message, ...count }, waitMs };
@@ -81,21 +81,21 @@ export function working({ state }: MigrationRun, message: string, waitMs = POLL_
 
 /** A turn that runs twice moves the run on once. */
 export async function enter(
-  run: MigrationRun,
+  workflow: MigrationWorkflow,
   phase: MigrationState['phase'],
   message: string,
   facts: Partial<MigrationState> = {},
-): Promise<Turn> {
-  await run.save((latest) => {
-    if (latest.phase !== run.state.phase) return;
+): Promise<StepResult> {
+  await workflow.save((latest) => {
+    if (latest.phase !== workflow.state.phase) return;
     Object.assign(latest, { phase, sinceMs: undefined, left: undefined, total: 0, ...facts });
   });
   return { progress: { phase, message }, waitMs: 0 };
 }
 
 /** Notes how many nodes are `left`, and says for how long the phase has got nowhere. */
-export function stalledMs(run: MigrationRun, nowMs: number, left?: number): Promise<number> {
-  return run.save((latest) => {
+export function stalledMs(workflow: MigrationWorkflow, nowMs: number, left?: number): Promise<number> {
+  return workflow.save((latest) => {
     if (left !== undefined && left < (latest.left ?? Infinity)) latest.rounds = 0;
     if (latest.sinceMs === undefined || latest.left !== left) Object.assign(latest, { sinceMs: nowMs, left });
     latest.total = Math.max(latest.total, left ?? 0);
@@ -104,15 +104,15 @@ export function stalledMs(run: MigrationRun, nowMs: number, left?: number): Prom
 }
 
 /** Returns nothing unless the mode holds the run. Time spent so does not count against its patience. */
-export async function awaitRelease(run: MigrationRun): Promise<Turn | undefined> {
-  const hold = await run.hold();
+export async function awaitRelease(workflow: MigrationWorkflow): Promise<StepResult | undefined> {
+  const hold = await workflow.hold();
   if (!hold) return undefined;
-  await run.save((latest) => Object.assign(latest, { sinceMs: undefined }));
-  return working(run, `Waiting, because ${hold}`);
+  await workflow.save((latest) => Object.assign(latest, { sinceMs: undefined }));
+  return working(workflow, `Waiting, because ${hold}`);
 }
 
 /** The run does not fail, since that would leave the NodePools edited. Resuming gives it its patience and its tries anew. */
-export async function pause(run: MigrationRun, cause: string): Promise<Turn> {
-  await run.save((latest) => Object.assign(latest, { sinceMs: undefined, rounds: 0, updates: 0 }));
+export async function pause(workflow: MigrationWorkflow, cause: string): Promise<StepResult> {
+  await workflow.save((latest) => Object.assign(latest, { sinceMs: undefined, rounds: 0, updates: 0 }));
   return { pause: cause };
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Run } from '../procedure/procedure.js';
+import type { Workflow } from '../workflow/definition.js';
 
 export const options = z.strictObject({
   /** The codes of blockers that are not to stop the start. */
@@ -35,4 +35,4 @@ export const state = z.object({
 
 export type EnableNapOptions = z.output<typeof options>;
 export type EnableNapState = z.output<typeof state>;
-export type EnableNapRun = Run<EnableNapOptions, EnableNapState>;
+export type EnableNapWorkflow = Workflow<EnableNapOptions, EnableNapState>;

@@ -1,10 +1,10 @@
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { updateCluster } from '../../shared/cluster/update-cluster.js';
-import { defaultNodePoolsFor } from '../../shared/fleet/preflight/onto-nap.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
+import { defaultNodePoolsFor } from '../../shared/migration/preflight/onto-nap.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
-import { type Turn, turnsOf } from '../procedure/procedure.js';
-import type { EnableNapRun, EnableNapState } from './state.js';
+import { updateCluster } from '../../shared/provider/agent-pools/io/update-cluster.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { progressIn, type StepResult } from '../workflow/definition.js';
+import type { EnableNapState, EnableNapWorkflow } from './state.js';
 import { giveUp } from './stop.js';
 
 const POLL_MS = 15 * SECOND_MS;
@@ -13,14 +13,14 @@ const UPDATES_MAX = 3;
 const TURN_MAX_MS = 20 * MINUTE_MS;
 const SWITCH_MAX_MS = 2 * HOUR_MS;
 
-const switching = turnsOf('Switching', POLL_MS);
+const switching = progressIn('Switching', POLL_MS);
 
-export async function switchToAuto(context: ClusterContext, run: EnableNapRun): Promise<Turn> {
+export async function switchToAuto(context: ClusterContext, workflow: EnableNapWorkflow): Promise<StepResult> {
   const nowMs = context.ports.clock.nowMs();
-  const failed = (cause: string): Promise<Turn> => giveUp(run, `Switching NAP on failed, because ${cause}`);
-  const { atMs, defaultNodePools } = run.state.before ?? (await noteBefore(context, run));
-  await run.suspend('launching');
-  await run.save((state) => Object.assign(state, { unsettledAtMs: nowMs }));
+  const failed = (cause: string): Promise<StepResult> => giveUp(workflow, `Switching NAP on failed, because ${cause}`);
+  const { atMs, defaultNodePools } = workflow.state.before ?? (await noteBefore(context, workflow));
+  await workflow.suspend('launching');
+  await workflow.save((state) => Object.assign(state, { unsettledAtMs: nowMs }));
 
   const update = await updateCluster(context, ({ properties }) => {
     // On a cluster that has NAP, a change of defaultNodePools may delete NodePools and drain their nodes.
@@ -29,29 +29,32 @@ export async function switchToAuto(context: ClusterContext, run: EnableNapRun): 
   });
   if (update.kind === 'Failed') return failed(update.cause);
   if (update.kind === 'Waiting') {
-    const isOn = (await context.managedCluster()).napEnabled || run.state.updates > 0;
+    const isOn = (await context.managedCluster()).napEnabled || workflow.state.updates > 0;
     const isOverdue = nowMs - atMs > (isOn ? SWITCH_MAX_MS : TURN_MAX_MS);
     return isOverdue ? failed(`${update.cause} for too long`) : switching(`Waiting, because ${update.cause}`);
   }
   if (update.kind === 'Accepted') {
-    const updates = await run.save((state) => ++state.updates);
+    const updates = await workflow.save((state) => ++state.updates);
     return updates < UPDATES_MAX
       ? switching('AKS is updating the cluster')
       : failed('AKS accepts the update, but does not keep the mode');
   }
-  await run.save((state) => Object.assign(state, { switched: true }));
+  await workflow.save((state) => Object.assign(state, { switched: true }));
   return switching('NAP is on', 0);
 }
 
-async function noteBefore(context: ClusterContext, run: EnableNapRun): Promise<NonNullable<EnableNapState['before']>> {
+async function noteBefore(
+  context: ClusterContext,
+  workflow: EnableNapWorkflow,
+): Promise<NonNullable<EnableNapState['before']>> {
   const { napEnabled } = await context.resource.read();
   const cluster = await readCluster(context.kubernetes, { NodePool: {} });
-  return run.save((state) => {
+  return workflow.save((state) => {
     state.before ??= {
       atMs: context.ports.clock.nowMs(),
       napEnabled,
       nodePools: cluster.nodePools.map(({ name }) => name),
-      defaultNodePools: run.options.defaultNodePools ?? defaultNodePoolsFor(cluster),
+      defaultNodePools: workflow.options.defaultNodePools ?? defaultNodePoolsFor(cluster),
     };
     return state.before;
   });

@@ -1,21 +1,22 @@
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { readSurvey } from '../../shared/cluster/survey.js';
-import { featureRefusal, HARDENING_FEATURE } from '../../shared/fleet/hardening/commands.js';
-import { hardeningImpact } from '../../shared/fleet/hardening/impact.js';
-import { refusal } from '../../shared/fleet/modes.js';
-import type { Report } from '../../shared/fleet/plan-report.js';
+import { HARDENING_FEATURE } from '../../shared/model/hardening.js';
 import { abridged, counted } from '../../shared/model/text.js';
+import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import type { Report } from '../../shared/provisioning/plan-report.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { refusal } from '../../shared/state/modes.js';
+import { featureRefusal } from '../../shared/upgrade/hardening/commands.js';
+import { hardeningImpact } from '../../shared/upgrade/hardening/impact.js';
 import type { HardeningOptions } from './state.js';
 
 /** What the switch would do to pods and the bill. Its blockers are also why a real run is refused. */
-export async function rehearse(
+export async function simulate(
   context: ClusterContext,
   { acceptUnschedulable }: HardeningOptions,
   hardened: boolean,
 ): Promise<Report & { readonly blockers: readonly string[] }> {
   const feature = await context.featureState(HARDENING_FEATURE);
   const { wire } = await context.resource.read();
-  const { cluster, market, authority, pools } = await readSurvey(context);
+  const { cluster, market, authority, pools } = await readSnapshot(context);
   const report = hardeningImpact(cluster, market, hardened, pools);
 
   const switches = (wire.body.properties.enableNodeHardening ?? false) !== hardened;

@@ -1,22 +1,18 @@
 import pLimit from 'p-limit';
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { readSurvey } from '../../shared/cluster/survey.js';
-import { messageOf } from '../../shared/errors.js';
-import type { AgentPool } from '../../shared/fleet/agent-pool.js';
-import { commandsFor } from '../../shared/fleet/hardening/commands.js';
-import { outdatedByHardening } from '../../shared/fleet/hardening/drift.js';
-import {
-  type KubeletConfig,
-  kubeletsToAsk,
-  type PoolVerdict,
-  verifyPools,
-} from '../../shared/fleet/hardening/verify.js';
-import { refusal } from '../../shared/fleet/modes.js';
-import type { Survey } from '../../shared/fleet/survey.js';
 import { readKubeletConfig } from '../../shared/kubernetes/kubelet-config.js';
+import type { AgentPool } from '../../shared/model/agent-pool.js';
+import { messageOf } from '../../shared/model/errors.js';
+import type { KubeletConfig } from '../../shared/model/hardening.js';
 import { LABEL } from '../../shared/model/labels.js';
 import { abridged } from '../../shared/model/text.js';
-import type { Turn } from '../procedure/procedure.js';
+import { outdatedByHardening } from '../../shared/provider/agent-pools/hardening.js';
+import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { refusal } from '../../shared/state/modes.js';
+import type { Snapshot } from '../../shared/state/snapshot.js';
+import { commandsFor } from '../../shared/upgrade/hardening/commands.js';
+import { kubeletsToAsk, type PoolVerdict, verifyPools } from '../../shared/upgrade/hardening/verify.js';
+import type { StepResult } from '../workflow/definition.js';
 import { settingWarnings } from './checks.js';
 
 const KUBELETS_AT_ONCE = 8;
@@ -24,19 +20,20 @@ const KUBELETS_AT_ONCE = 8;
 const KUBELET_FAILURES_MAX = 16;
 
 /** Verifies every Linux pool. Only what Joiner answers for can fail the run: its upgrade, and its new pools. */
-export async function conclude(context: ClusterContext, hardened: boolean, setback?: string): Promise<Turn> {
-  const survey = await readSurvey(context);
-  const { configs, failures } = await askKubelets(context, kubeletsToAsk(survey));
-  const verdicts = new Map(verifyPools(survey, hardened, configs).map((verdict) => [verdict.pool, verdict]));
+export async function conclude(context: ClusterContext, hardened: boolean, setback?: string): Promise<StepResult> {
+  const snapshot = await readSnapshot(context);
+  const { configs, failures } = await askKubelets(context, kubeletsToAsk(snapshot));
+  const verdicts = new Map(verifyPools(snapshot, hardened, configs).map((verdict) => [verdict.pool, verdict]));
   const wrong: string[] = [];
-  const pools = survey.pools.flatMap((pool): (PoolVerdict & { commands?: string[] })[] => {
+  const pools = snapshot.pools.flatMap((pool): (PoolVerdict & { commands?: string[] })[] => {
     const verdict = verdicts.get(pool.name);
     if (!verdict || verdict.verified) return verdict ? [verdict] : [];
-    if (!verdict.owned) return [{ ...verdict, commands: commandsFor(pool, hardened, context.settings, survey.pools) }];
+    if (!verdict.owned)
+      return [{ ...verdict, commands: commandsFor(pool, hardened, context.settings, snapshot.pools) }];
     if (!verdict.method) return [verdict];
-    const isOlder = outdatedByHardening(pool, survey.managedCluster) !== undefined;
+    const isOlder = outdatedByHardening(pool, snapshot.managedCluster) !== undefined;
     if (!isOlder) wrong.push(`${pool.name} (${verdict.reason})`);
-    const hold = isOlder && modeHold(pool, survey);
+    const hold = isOlder && modeHold(pool, snapshot);
     return [hold ? { ...verdict, reason: `${verdict.reason}. It is not replaced while ${hold}` } : verdict];
   });
 
@@ -52,7 +49,7 @@ export async function conclude(context: ClusterContext, hardened: boolean, setba
   return { end: 'failed', error: `Node Hardening is ${hardened ? 'enabled' : 'disabled'}, but ${cause}`, result };
 }
 
-function modeHold({ labels }: AgentPool, { authority, cluster }: Survey): string | undefined {
+function modeHold({ labels }: AgentPool, { authority, cluster }: Snapshot): string | undefined {
   return refusal(
     authority,
     'disrupt',

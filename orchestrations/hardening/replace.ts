@@ -1,41 +1,46 @@
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { startRun } from '../../shared/cluster/runs.js';
-import { readSurvey } from '../../shared/cluster/survey.js';
-import { findDrift } from '../../shared/fleet/drift/detect.js';
-import { outdatedByHardening } from '../../shared/fleet/hardening/drift.js';
-import { refusal } from '../../shared/fleet/modes.js';
-import type { RunRecord } from '../../shared/fleet/runs.js';
-import type { Survey } from '../../shared/fleet/survey.js';
 import { LABEL } from '../../shared/model/labels.js';
 import { SECOND_MS } from '../../shared/model/time.js';
-import type { Turn } from '../procedure/procedure.js';
+import { outdatedByHardening } from '../../shared/provider/agent-pools/hardening.js';
+import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { startWorkflow } from '../../shared/state/io/workflows.js';
+import { refusal } from '../../shared/state/modes.js';
+import type { Snapshot } from '../../shared/state/snapshot.js';
+import type { WorkflowRecord } from '../../shared/state/workflows.js';
+import { findDrift } from '../../shared/upgrade/drift.js';
+import type { StepResult } from '../workflow/definition.js';
 import { conclude } from './conclude.js';
-import type { HardeningRun } from './state.js';
+import type { HardeningWorkflow } from './state.js';
 
 const POLL_MS = 30 * SECOND_MS;
 /** One that was under way may cover other NodePools only, or end before it learns of the switch. */
 const UPGRADES_MAX = 3;
 
 /** Has the `upgrade` workflow replace the nodes of Joiner's older pools, and follows it. */
-export async function replacePools(context: ClusterContext, run: HardeningRun, hardened: boolean): Promise<Turn> {
+export async function replacePools(
+  context: ClusterContext,
+  workflow: HardeningWorkflow,
+  hardened: boolean,
+): Promise<StepResult> {
   const record = await context.hardening.read();
   if (record.enabled !== hardened) return { end: 'failed', error: 'Node Hardening has been switched back meanwhile' };
-  const survey = await readSurvey(context, 'recent');
-  const replacing = (message: string, count?: object): Turn => ({
+  const snapshot = await readSnapshot(context, 'recent');
+  const replacing = (message: string, count?: object): StepResult => ({
     progress: { phase: 'Replacing', message, ...count },
     waitMs: POLL_MS,
   });
-  if (survey.managedCluster.hardening?.switchedAtMs !== record.switchedAtMs)
+  if (snapshot.managedCluster.hardening?.switchedAtMs !== record.switchedAtMs)
     return replacing('Looking for older pools');
 
-  const left = nodesToReplace(survey);
+  const left = nodesToReplace(snapshot);
   if (left === 0) return conclude(context, hardened);
-  const last = await followedUpgrade(context, run);
-  const hasEnded = last?.ended && (last.ended.status !== 'succeeded' || run.state.upgrades.length >= UPGRADES_MAX);
+  const last = await followedUpgrade(context, workflow);
+  const hasEnded = last?.ended && (last.ended.status !== 'succeeded' || workflow.state.upgrades.length >= UPGRADES_MAX);
   if (hasEnded) return conclude(context, hardened, describeEnd(last));
 
-  const upgrade = last && !last.ended ? last : (await startRun(context, { type: 'upgrade', options: {} })).run;
-  const total = await run.save((state) => {
+  const upgrade =
+    last && !last.ended ? last : (await startWorkflow(context, { type: 'upgrade', options: {} })).workflow;
+  const total = await workflow.save((state) => {
     if (!state.upgrades.includes(upgrade.id)) state.upgrades.push(upgrade.id);
     state.total = Math.max(state.total, left);
     return state.total;
@@ -44,21 +49,24 @@ export async function replacePools(context: ClusterContext, run: HardeningRun, h
   return replacing(`Workflow ${upgrade.id}: ${news}`, { done: total - left, total });
 }
 
-async function followedUpgrade({ runs }: ClusterContext, { state }: HardeningRun): Promise<RunRecord | undefined> {
+async function followedUpgrade(
+  { runs }: ClusterContext,
+  { state }: HardeningWorkflow,
+): Promise<WorkflowRecord | undefined> {
   return (await runs.read()).runs.find(({ id }) => id === state.upgrades.at(-1));
 }
 
 /** Those that the mode keeps are reported, not waited for. */
-function nodesToReplace(survey: Survey): number {
+function nodesToReplace(snapshot: Snapshot): number {
   const older = new Set(
-    survey.pools.filter((pool) => outdatedByHardening(pool, survey.managedCluster)).map(({ name }) => name),
+    snapshot.pools.filter((pool) => outdatedByHardening(pool, snapshot.managedCluster)).map(({ name }) => name),
   );
-  return findDrift(survey).filter(
+  return findDrift(snapshot).filter(
     ({ node, nodePool }) =>
-      older.has(node.labels[LABEL.agentPool] ?? '') && !refusal(survey.authority, 'disrupt', nodePool),
+      older.has(node.labels[LABEL.agentPool] ?? '') && !refusal(snapshot.authority, 'disrupt', nodePool),
   ).length;
 }
 
-function describeEnd({ id, ended }: RunRecord): string {
+function describeEnd({ id, ended }: WorkflowRecord): string {
   return `workflow ${id} ${ended?.status === 'cancelled' ? 'was cancelled' : `left nodes in place. ${ended?.error ?? ''}`}`.trim();
 }

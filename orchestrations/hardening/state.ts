@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Run } from '../procedure/procedure.js';
+import type { Workflow } from '../workflow/definition.js';
 
 export const options = z.strictObject({
   /** Switch although some pods would then fit on no node. */
@@ -20,4 +20,4 @@ export const state = z.object({
 
 export type HardeningOptions = z.output<typeof options>;
 export type HardeningState = z.output<typeof state>;
-export type HardeningRun = Run<HardeningOptions, HardeningState>;
+export type HardeningWorkflow = Workflow<HardeningOptions, HardeningState>;

@@ -1,17 +1,17 @@
-import { announce } from '../../shared/cluster/announce.js';
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { findDepartures } from '../../shared/cluster/departures.js';
-import { readSurvey } from '../../shared/cluster/survey.js';
-import { messageOf } from '../../shared/errors.js';
-import { choreKey, dueChores } from '../../shared/fleet/chores.js';
-import { moveNotices } from '../../shared/fleet/consolidation-report.js';
-import { dueDepartures } from '../../shared/fleet/departures.js';
-import { adoptWork, type Work } from '../../shared/fleet/ownership.js';
-import { commitDepartures, departureNotices, planDepartures } from '../../shared/fleet/termination.js';
-import { shutNodes } from '../../shared/kubernetes/leaving.js';
+import { moveNotices } from '../../shared/disruption/consolidation/notices.js';
+import { detectForced } from '../../shared/disruption/forced/detect.js';
+import { commitForced, forcedNotices, planForced } from '../../shared/disruption/forced/plan.js';
+import { choreKey, dueChores } from '../../shared/disruption/housekeeping.js';
+import { findForced } from '../../shared/disruption/io/forced.js';
+import { taintNodes } from '../../shared/kubernetes/leaving.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
+import { messageOf } from '../../shared/model/errors.js';
 import { isBeingDeleted } from '../../shared/model/node.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import { announce } from '../../shared/state/io/announce.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { adoptWork, type Work } from '../../shared/state/leases.js';
 import { type Activity, done, wait } from '../step.js';
 import { CHORES } from './chores.js';
 
@@ -31,8 +31,8 @@ export const sweep: Activity<object, string[]> = async (context) => {
   const images = await context.images.read();
   const nowMs = context.ports.clock.nowMs();
   const chores = await context.ledger.change((ledger) => {
-    const premises = { nowMs, installation: context.installation, managedCluster, pools, nodes, cluster, images };
-    const due = dueChores(ledger, premises).slice(0, CHORES_PER_SWEEP_MAX);
+    const snapshot = { nowMs, installation: context.installation, managedCluster, pools, nodes, cluster, images };
+    const due = dueChores(ledger, snapshot).slice(0, CHORES_PER_SWEEP_MAX);
     for (const chore of due) ledger.chores[choreKey(chore)] = nowMs + REPEAT_MS;
     return due;
   });
@@ -46,31 +46,31 @@ export const sweep: Activity<object, string[]> = async (context) => {
 
 /** Enters a move for each node that has to go, and adopts whatever has no owner. */
 export const takeOnWork: Activity<object, Work> = async (context, { workflow }) => {
-  if ((await mayHaveDepartures(context)) && !(await enterDepartures(context))) return wait(SECOND_MS);
+  if ((await mayHaveForced(context)) && !(await enterForced(context))) return wait(SECOND_MS);
   return done(await context.ledger.change((ledger) => adoptWork(ledger, workflow, context.ports.clock.nowMs())));
 };
 
 /** Says whether the plan still stood. */
-async function enterDepartures(context: ClusterContext): Promise<boolean> {
-  const survey = await readSurvey(context);
-  const departures = await findDepartures(context, survey.ledger, { ...survey, ...survey.cluster });
-  const plan = planDepartures(departures, survey);
-  const stands = await context.ledger.change((ledger) => commitDepartures(ledger, survey, departures, plan));
+async function enterForced(context: ClusterContext): Promise<boolean> {
+  const snapshot = await readSnapshot(context);
+  const disruptions = await findForced(context, snapshot.ledger, { ...snapshot, ...snapshot.cluster });
+  const plan = planForced(disruptions, snapshot);
+  const stands = await context.ledger.change((ledger) => commitForced(ledger, snapshot, disruptions, plan));
   const waiting = plan.held
-    .filter(({ departure }) => departure.reason === 'Deleted')
-    .map(({ departure }) => departure.node);
-  if (stands) await shutNodes(context.kubernetes, waiting, AWAITS_MOVE);
-  if (stands) await announce(context, [...departureNotices(departures, plan.held), ...moveNotices(plan.moves)]);
+    .filter(({ disruption }) => disruption.reason === 'Deleted')
+    .map(({ disruption }) => disruption.node);
+  if (stands) await taintNodes(context.kubernetes, waiting, AWAITS_MOVE);
+  if (stands) await announce(context, [...forcedNotices(disruptions, plan.held), ...moveNotices(plan.moves)]);
   return stands;
 }
 
 /** Spares a quiet cluster the reading of every pod. */
-async function mayHaveDepartures(context: ClusterContext): Promise<boolean> {
+async function mayHaveForced(context: ClusterContext): Promise<boolean> {
   const ledger = await context.ledger.read();
   const managedCluster = await context.managedCluster();
   const { pools } = managedCluster;
   const { nodes, nodePools } = await readCluster(context.kubernetes, { Node: {}, NodePool: {} });
   const { installation, ports } = context;
-  const circumstances = { nowMs: ports.clock.nowMs(), installation, managedCluster, pools, nodes, nodePools };
-  return nodes.some(isBeingDeleted) || dueDepartures(ledger, circumstances).length > 0;
+  const snapshot = { nowMs: ports.clock.nowMs(), installation, managedCluster, pools, nodes, nodePools };
+  return nodes.some(isBeingDeleted) || detectForced(ledger, snapshot).length > 0;
 }

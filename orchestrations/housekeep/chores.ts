@@ -1,20 +1,18 @@
-import type { ClusterContext } from '../../shared/cluster/context.js';
-import { askGate } from '../../shared/cluster/gate.js';
-import { mustMove } from '../../shared/disruption/protection.js';
-import { isBusy, nodesOf, ownerOf } from '../../shared/fleet/agent-pool.js';
-import { type Chore, confirmedStrays, isDownForReimage } from '../../shared/fleet/chores.js';
-import { JOIN_DEADLINE_MS } from '../../shared/fleet/claims.js';
-import { DELETED_TAINT } from '../../shared/fleet/fleet.js';
-import { MOVE_ANNOTATION } from '../../shared/fleet/moves.js';
-import { releaseNode, removeNode, reopenNode, withFinalizer } from '../../shared/kubernetes/leaving.js';
+import { type Chore, confirmedStrays, isDownForReimage } from '../../shared/disruption/housekeeping.js';
+import { releaseNode, removeNode, untaintNode, withFinalizer } from '../../shared/kubernetes/leaving.js';
 import { editNode } from '../../shared/kubernetes/nodes.js';
 import { readAround, readPoolNodes } from '../../shared/kubernetes/read.js';
+import { isBusy, nodesOf, ownerOf } from '../../shared/model/agent-pool.js';
 import { LABEL } from '../../shared/model/labels.js';
-import { hasNeverBeenReady, hasOutlivedDeletion, type Node } from '../../shared/model/node.js';
-import { belongsToNode, type Pod } from '../../shared/model/pod.js';
+import { hasNeverBeenReady, hasOutlivedDeletion, MOVE_ANNOTATION, type Node } from '../../shared/model/node.js';
+import { belongsToNode, mustMove, type Pod } from '../../shared/model/pod.js';
 import { MINUTE_MS } from '../../shared/model/time.js';
-import { abortScaling, repairable, repairPool } from '../repair-pool.js';
-import { updateMarks } from './update-marks.js';
+import { abortScaling, repairable, repairPool } from '../../shared/provider/agent-pools/io/reconcile.js';
+import { updateTags } from '../../shared/provider/agent-pools/io/update-tags.js';
+import { DELETED_TAINT } from '../../shared/provisioning/fleet.js';
+import { JOIN_DEADLINE_MS } from '../../shared/state/claims.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { askGate } from '../../shared/state/io/gate.js';
 
 type Doer = (context: ClusterContext, subject: string, nodes: readonly Node[]) => Promise<unknown>;
 
@@ -40,7 +38,7 @@ export const CHORES: Readonly<Record<Chore['kind'], Doer>> = {
     await editNode(context.kubernetes, node.name, (latest) => ({ finalizers: withFinalizer(latest) }));
   }),
   LiftTaint: onNode(({ kubernetes }, node) =>
-    reopenNode(kubernetes, node.name, node.annotations[MOVE_ANNOTATION] ?? ''),
+    untaintNode(kubernetes, node.name, node.annotations[MOVE_ANNOTATION] ?? ''),
   ),
   TaintDeletedNode: onNode(async (context, { name, labels }) => {
     if (await askGate(context, 'disrupt', [labels[LABEL.nodePool]])) return;
@@ -51,7 +49,7 @@ export const CHORES: Readonly<Record<Chore['kind'], Doer>> = {
   InspectPool: inspectPool,
   AbortOperation: (context, pool) => abortScaling(context, pool),
   DeletePool: deletePool,
-  UpdatePool: updateMarks,
+  UpdatePool: updateTags,
 };
 
 /** Kubernetes removes the pods of a Node that is gone, so one with pods keeps the finalizer. */

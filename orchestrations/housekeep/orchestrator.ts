@@ -1,6 +1,6 @@
 import { MINUTE_MS } from '../../shared/model/time.js';
-import { carryOut, type Outcomes } from '../carry-out.js';
 import type { Flow, Steps } from '../flow.js';
+import { carryOut, type Outcomes } from '../steps/carry-out.js';
 
 const STEP_LIMIT_MS = MINUTE_MS;
 

@@ -1,6 +1,6 @@
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
-import { carryOut, type Outcomes } from '../carry-out.js';
 import type { Flow, Steps } from '../flow.js';
+import { carryOut, type Outcomes } from '../steps/carry-out.js';
 
 /** Wake-ups within this time of each other share one orchestration, which reads nothing sooner. */
 export const BATCH_IDLE_MS = SECOND_MS;

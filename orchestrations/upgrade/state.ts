@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Run } from '../procedure/procedure.js';
+import type { Workflow } from '../workflow/definition.js';
 
 export const options = z.strictObject({
   /** After 15 minutes a blocked drain deletes its pods. */
@@ -24,4 +24,4 @@ export const state = z.object({
 
 export type UpgradeOptions = z.output<typeof options>;
 export type UpgradeState = z.output<typeof state>;
-export type UpgradeRun = Run<UpgradeOptions, UpgradeState>;
+export type UpgradeWorkflow = Workflow<UpgradeOptions, UpgradeState>;

@@ -1,8 +1,8 @@
 import type { ContainerServiceClient, AgentPool as SdkAgentPool } from '@azure/arm-containerservice';
 import { createPipelineRequest, isRestError, type PipelineResponse } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
-import { type AgentPool, type AzureFailure, RETIRED_TAGS } from '../fleet/agent-pool.js';
-import type { Marks } from '../fleet/marks.js';
+import type { TagsAndLabels } from '../model/agent-pool.js';
+import { type AgentPool, type AzureFailure, RETIRED_TAGS } from '../model/agent-pool.js';
 import type { Labels } from '../model/labels.js';
 import type { Ports } from '../ports.js';
 import type { ClusterSettings } from '../settings.js';
@@ -87,7 +87,7 @@ export class AgentPools {
   }
 
   /** The pool gets exactly these labels and tags, so they must be merged with those it has. */
-  update(pool: FreshPool, count: number, { labels, tags }: Marks): Promise<WriteResult> {
+  update(pool: FreshPool, count: number, { labels, tags }: TagsAndLabels): Promise<WriteResult> {
     return this.setCount({ ...pool, model: { ...pool.model, nodeLabels: labels, tags } }, count);
   }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ClusterFeatures } from '../fleet/preflight/facts.js';
+import type { ClusterFeatures } from '../catalog/types.js';
 import type { ClusterReading } from './managed-cluster.js';
 
 const choice = z.string().toLowerCase().nullish();

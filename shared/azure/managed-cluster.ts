@@ -2,8 +2,8 @@ import type { ContainerServiceClient } from '@azure/arm-containerservice';
 import type { PipelineResponse } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
 import { traitsOf } from '../catalog/traits.js';
-import type { AzureFailure } from '../fleet/agent-pool.js';
-import type { ManagedCluster } from '../fleet/survey.js';
+import type { ManagedCluster } from '../catalog/types.js';
+import type { AzureFailure } from '../model/agent-pool.js';
 import type { ClusterSettings } from '../settings.js';
 import { parseFailure, parsePools } from './pool-model.js';
 

@@ -1,10 +1,9 @@
 import { isRestError, type PipelinePolicy, RestError } from '@azure/core-rest-pipeline';
 import pLimit from 'p-limit';
-import { type Budget, budgetSchema, type Errand, errandOf, isTooLate, takeTurn } from '../fleet/request-budget.js';
-import type { Ports } from '../ports.js';
-import { memo } from '../scheduling/collections.js';
+import { memo } from '../model/collections.js';
+import type { Ports, Stored } from '../ports.js';
 import { SwappedDocument } from '../storage/document.js';
-import type { Stored } from '../storage/store.js';
+import { type Budget, budgetSchema, isTooLate, type RequestKind, requestKindOf, takeToken } from './request-budget.js';
 
 const BUDGET_SPENT = 'RequestBudgetSpent';
 
@@ -20,20 +19,20 @@ export class Pacing {
   constructor(private readonly ports: Pick<Ports, 'store' | 'clock' | 'random'>) {}
 
   policy(subscriptionId: string, readRegion: () => Promise<string>): PipelinePolicy {
-    const askTurn = async (errand: Errand): Promise<number | undefined> => {
+    const askToken = async (requestKind: RequestKind): Promise<number | undefined> => {
       const key = `budgets/${subscriptionId.toLowerCase()}/${await readRegion()}.json`;
-      return memo(this.budgets, key, () => new StoredBudget(this.ports, key)).take(errand);
+      return memo(this.budgets, key, () => new StoredBudget(this.ports, key)).take(requestKind);
     };
     return {
       name: 'pacing',
       sendRequest: async (request, next) => {
-        const errand = errandOf(request.method, new URL(request.url));
-        if (!errand) return next(request);
+        const requestKind = requestKindOf(request.method, new URL(request.url));
+        if (!requestKind) return next(request);
         const { clock } = this.ports;
         const askedAtMs = clock.nowMs();
         // When the count cannot be kept, Azure's own throttling must do.
-        const waitMs = await askTurn(errand).catch(() => 0);
-        if (waitMs === undefined || isTooLate(errand, clock.nowMs() + waitMs - askedAtMs)) {
+        const waitMs = await askToken(requestKind).catch(() => 0);
+        if (waitMs === undefined || isTooLate(requestKind, clock.nowMs() + waitMs - askedAtMs)) {
           const message = "The subscription's budget of requests to AKS is spent for the moment";
           throw new RestError(message, { code: BUDGET_SPENT, statusCode: 429 });
         }
@@ -48,8 +47,8 @@ class StoredBudget extends SwappedDocument<Budget> {
   /** So that an instance never competes with itself. */
   private readonly inTurn = pLimit(1);
 
-  take(errand: Errand): Promise<number | undefined> {
-    return this.inTurn(() => this.change((budget) => takeTurn(budget, errand, this.ports.clock.nowMs())));
+  take(requestKind: RequestKind): Promise<number | undefined> {
+    return this.inTurn(() => this.change((budget) => takeToken(budget, requestKind, this.ports.clock.nowMs())));
   }
 
   protected parse(stored: Stored | undefined): Budget {

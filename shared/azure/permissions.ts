@@ -1,6 +1,6 @@
 import { createPipelineRequest } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
-import type { Permission } from '../fleet/preflight/permissions.js';
+import type { Permission } from '../model/azure-role.js';
 import type { SendToAzure } from './cluster-writes.js';
 import { onSameOrigin, parseReply } from './replies.js';
 

@@ -1,8 +1,8 @@
 import type { AgentPool as SdkAgentPool } from '@azure/arm-containerservice';
 import { z } from 'zod';
-import type { AgentPool, AzureFailure } from '../fleet/agent-pool.js';
-import type { PoolSpec } from '../fleet/ledger.js';
+import type { AgentPool, AzureFailure } from '../model/agent-pool.js';
 import { type Labels, NO_ZONE } from '../model/labels.js';
+import type { PoolSpec } from '../model/pool-spec.js';
 import { overridesOf, withOverrides } from './preview.js';
 
 const MESSAGE_LENGTH_MAX = 2000;

@@ -1,4 +1,4 @@
-import type { AutoscalerBounds, PoolTemplate } from '../fleet/migration/adopt-manifests.js';
+import type { AutoscalerBounds, PoolTemplate } from '../model/agent-pool.js';
 import type { FreshPool } from './agent-pools.js';
 import { spotMaxPriceOf } from './pool-model.js';
 

@@ -1,7 +1,6 @@
 import type { ContainerServiceClient, Snapshot as SdkSnapshot } from '@azure/arm-containerservice';
-import { digest } from '../fleet/digest.js';
-import type { Snapshot } from '../fleet/images/record.js';
-import type { Source } from '../fleet/images/sources.js';
+import { digest } from '../model/digest.js';
+import type { PoolSnapshot, Source } from '../model/image-names.js';
 import type { ClusterSettings } from '../settings.js';
 
 const TAG = {
@@ -11,7 +10,7 @@ const TAG = {
   family: 'joiner-family',
 } as const;
 
-export type TakenSnapshot = Omit<Snapshot, 'takenAtMs'> & { readonly name: string };
+export type TakenSnapshot = Omit<PoolSnapshot, 'takenAtMs'> & { readonly name: string };
 
 /** The node pool snapshots that this installation has taken of one cluster. They live in its resource group. */
 export class Snapshots {

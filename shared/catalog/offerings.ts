@@ -11,7 +11,7 @@ import { type Placement, placementFinder } from './placements.js';
 import { type PoolRules, poolRulesOf } from './pool-rules.js';
 import { Outlook } from './setbacks.js';
 import { readSizeName, type SizeName } from './size-name.js';
-import type { Market, Offering, Rest, VmSize } from './types.js';
+import type { Market, Offering, OfferingBackoff, VmSize } from './types.js';
 
 export { isWellKnownLabel } from './node-labels.js';
 
@@ -46,19 +46,19 @@ export function listOfferings(nodePool: NodePool, nodeClass: NodeClass, market: 
   return market.catalog.sizes.flatMap((size) => offeringsOfSize(size, buyer));
 }
 
-export function restCovers(
-  rest: Rest,
+export function backoffCovers(
+  backoff: OfferingBackoff,
   { nodePool, size, zone, capacityType }: Pick<Offering, 'nodePool' | 'size' | 'zone' | 'capacityType'>,
 ): boolean {
   return (
-    (rest.size ?? size.name) === size.name &&
-    (rest.sizes?.has(size.name) ?? true) &&
-    (rest.quotaFamily ?? size.quotaFamily) === size.quotaFamily &&
-    (rest.minVCpus ?? 0) <= size.vCpus &&
-    (!rest.gpu || size.gpu !== undefined) &&
-    (rest.zone ?? zone) === zone &&
-    (rest.capacityType ?? capacityType) === capacityType &&
-    (rest.nodePool ?? nodePool.name) === nodePool.name
+    (backoff.size ?? size.name) === size.name &&
+    (backoff.sizes?.has(size.name) ?? true) &&
+    (backoff.quotaFamily ?? size.quotaFamily) === size.quotaFamily &&
+    (backoff.minVCpus ?? 0) <= size.vCpus &&
+    (!backoff.gpu || size.gpu !== undefined) &&
+    (backoff.zone ?? zone) === zone &&
+    (backoff.capacityType ?? capacityType) === capacityType &&
+    (backoff.nodePool ?? nodePool.name) === nodePool.name
   );
 }
 
@@ -122,7 +122,7 @@ function offeringsWith(
       shapeKey,
     }),
   );
-  return offerings.filter((offering) => !market.rests.some((rest) => restCovers(rest, offering)));
+  return offerings.filter((offering) => !market.backoffs.some((backoff) => backoffCovers(backoff, offering)));
 }
 
 /** The catalog also holds sizes that node auto-provisioning never buys, to price the nodes that have them. */

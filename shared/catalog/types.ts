@@ -1,3 +1,5 @@
+import type { AgentPool } from '../model/agent-pool.js';
+import type { Hardening } from '../model/hardening.js';
 import type { CapacityType, Labels } from '../model/labels.js';
 import type { NodeClass, NodePool } from '../model/node-pool.js';
 import type { Resources } from '../model/resources.js';
@@ -52,7 +54,7 @@ export interface ClusterTraits {
 }
 
 /** Offerings set aside after a failed launch. An absent field covers every value. */
-export interface Rest {
+export interface OfferingBackoff {
   readonly nodePool?: string;
   /** With `minVCpus`: the sizes of that family that are at least as large. */
   readonly quotaFamily?: string;
@@ -83,7 +85,7 @@ export interface Market {
   /** Allocatable that real nodes reported, by `Offering.shapeKey`. */
   readonly learned: Readonly<Record<string, Resources>>;
   /** Only those still in force. */
-  readonly rests: readonly Rest[];
+  readonly backoffs: readonly OfferingBackoff[];
   readonly setbacks?: readonly RecentSetback[];
   /** Zones that seem to be down. Only a pod that can run nowhere else gets a node there. */
   readonly avoidedZones?: ReadonlySet<string>;
@@ -124,4 +126,37 @@ export interface Offering {
   readonly allocatable: Resources;
   /** Equal for offerings whose nodes report equal allocatable. */
   readonly shapeKey: string;
+}
+
+/** The managed cluster resource. */
+export interface ManagedCluster {
+  readonly region: string;
+  readonly version?: string;
+  /** Its provisioning state. */
+  readonly state?: string;
+  /** `autoUpgradeProfile.nodeOSUpgradeChannel` and `upgradeChannel`. */
+  readonly nodeOsChannel?: string;
+  readonly upgradeChannel?: string;
+  readonly napEnabled: boolean;
+  readonly hardening?: Hardening;
+  readonly traits: ClusterTraits;
+  /** Without their ETags, and up to half a minute old. */
+  readonly pools: readonly AgentPool[];
+}
+
+/** What only preflight asks of the cluster resource. Names of choices are in lower case. */
+export interface ClusterFeatures {
+  readonly stopped: boolean;
+  readonly entra: boolean;
+  readonly servicePrincipal: boolean;
+  readonly kubernetesRbac: boolean;
+  readonly networkPlugin?: string;
+  readonly networkPolicy?: string;
+  readonly loadBalancerSku?: string;
+  readonly ipv6: boolean;
+  readonly privateCluster: boolean;
+  readonly diskEncryptionSet: boolean;
+  readonly customCaTrust: boolean;
+  readonly httpProxy: boolean;
+  readonly poolsWithKubeletConfig: readonly string[];
 }

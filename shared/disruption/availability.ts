@@ -1,10 +1,10 @@
 import type { Cluster } from '../model/cluster.js';
+import { groupBy, memo, minBy } from '../model/collections.js';
 import { type Controller, controllerKey, isSurged, topOwnerOf } from '../model/controller.js';
 import { isReplica, type Pod, podKey } from '../model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../model/time.js';
-import { groupBy, memo, minBy } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
-import type { Eviction } from './evictions.js';
+import type { Eviction } from '../state/evictions.js';
 import { PodBudgets } from './pod-budgets.js';
 import { surgeObstacles } from './surge.js';
 

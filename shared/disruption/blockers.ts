@@ -1,12 +1,12 @@
 import type { Cluster } from '../model/cluster.js';
+import { compareText } from '../model/collections.js';
 import type { NodePool } from '../model/node-pool.js';
 import { ANNOTATION } from '../model/parse/annotations.js';
-import { type Pod, podKey } from '../model/pod.js';
-import { compareText } from '../scheduling/collections.js';
+import { mustMove, type Pod, podKey } from '../model/pod.js';
 import type { Reason } from '../scheduling/types.js';
+import type { Eviction } from '../state/evictions.js';
 import { Availability } from './availability.js';
-import type { Eviction } from './evictions.js';
-import { isSafeToEvict, mustMove, podBlocker, SAFE_TO_EVICT } from './protection.js';
+import { isSafeToEvict, podBlocker, SAFE_TO_EVICT } from './protection.js';
 
 export const SINGLE_REPLICA = 'SingleReplica';
 

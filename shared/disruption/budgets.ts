@@ -1,10 +1,11 @@
 import { CronExpressionParser } from 'cron-parser';
+import { adjust, groupBy, memo } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
 import type { DisruptionBudget, DisruptionReason, NodePool } from '../model/node-pool.js';
-import { adjust, groupBy, memo } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
-import type { DisruptionInput, MoveReason } from './types.js';
+import type { MoveReason } from '../state/reasons.js';
+import type { DisruptionInput } from './types.js';
 
 export const BUDGET_REASONS: readonly DisruptionReason[] = ['Empty', 'Underutilized', 'Drifted'];
 

@@ -1,15 +1,15 @@
+import { compareText, groupBy, sumOf } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import { isBeingDeleted, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
-import { type Pod, podKey } from '../model/pod.js';
+import { mustMove, type Pod, podKey } from '../model/pod.js';
 import { SECOND_MS } from '../model/time.js';
-import { compareText, groupBy, sumOf } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
 import { Blockers } from './blockers.js';
 import { inEvictionOrder } from './eviction-order.js';
 import { despiteExpiry, dueExpiry, type Expiry } from './expiry.js';
 import { type Price, pricer } from './prices.js';
-import { mustMove, nodeProtection } from './protection.js';
+import { nodeProtection } from './protection.js';
 import type { DisruptionInput } from './types.js';
 
 const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
@@ -53,7 +53,7 @@ export function listCandidates(input: DisruptionInput, awaited: ReadonlyMap<stri
     const facts = { node, nodePool, pods, disruption: 1 + sumOf(pods, disruptionOf), ...priceOf(node, nodeClass) };
 
     const fixed =
-      stateOf(node, isEmpty) ?? (nodeClass || isEmpty || input.retiring ? undefined : orphaned(node, nodePool));
+      stateOf(node, isEmpty) ?? (nodeClass || isEmpty || input.isRequested ? undefined : orphaned(node, nodePool));
     if (fixed) return { ...facts, unfit: fixed, hold: fixed };
     const blocker = blockers.find(residents, nodePool);
     const protection = nodeProtection(node) ?? blocker;

@@ -1,15 +1,16 @@
+import { groupBy } from '../model/collections.js';
 import type { NodePool } from '../model/node-pool.js';
-import { groupBy } from '../scheduling/collections.js';
-import { Stock } from '../scheduling/stock/stock.js';
+import { StaticCapacity } from '../scheduling/static/static-capacity.js';
 import type { Placement, Reason } from '../scheduling/types.js';
+import type { MoveReason } from '../state/reasons.js';
 import { Allowances } from './budgets.js';
 import { type Candidate, listCandidates } from './candidates.js';
 import { despiteExpiry } from './expiry.js';
 import { isServing, Minimums } from './minimums.js';
 import { PreferenceGuard } from './preference-guard.js';
 import { isRefusal, type Proposal } from './proposals.js';
-import { Stage } from './rehearsal/stage.js';
-import type { Disruption, DisruptionInput, Move, MoveReason } from './types.js';
+import { Simulation } from './simulation/simulation.js';
+import type { Disruption, DisruptionInput, Move } from './types.js';
 
 const NOT_TRIED: Reason = { code: 'NotTried', message: 'the search spent its effort on nodes that promise more' };
 export const WAITS: Reason = { code: 'Waiting', message: 'the node waits for other moves to finish' };
@@ -23,10 +24,10 @@ interface Accepted extends Proposal {
 
 /** The moves chosen so far, and why the other nodes stay. */
 export class Decision {
-  readonly stage: Stage;
+  readonly simulation: Simulation;
   readonly allowances: Allowances;
   /** For replacements that no pod decides. */
-  readonly stock: Stock;
+  readonly staticCapacity: StaticCapacity;
   private readonly minimums: Minimums;
   private readonly candidates: readonly Candidate[];
   private readonly preferences: PreferenceGuard;
@@ -36,11 +37,11 @@ export class Decision {
   private saved = 0;
 
   constructor(readonly input: DisruptionInput) {
-    this.stage = new Stage(input);
+    this.simulation = new Simulation(input);
     this.allowances = new Allowances(input);
-    this.stock = new Stock(input);
+    this.staticCapacity = new StaticCapacity(input);
     this.minimums = new Minimums(input);
-    this.candidates = listCandidates(input, this.stage.awaited);
+    this.candidates = listCandidates(input, this.simulation.awaited);
     const inUse = this.consolidatable().filter(({ pods, priced }) => priced && pods.length > 0);
     this.preferences = new PreferenceGuard(input, inUse);
   }
@@ -78,11 +79,11 @@ export class Decision {
       this.refuse(candidate, answer, reason);
       return false;
     }
-    this.stage.accept(answer, answer.outcome);
+    this.simulation.accept(answer, answer.outcome);
     this.accepted.push({ ...answer, reason });
     this.saved += answer.saving;
     this.minimums.spend(answer);
-    for (const replacement of answer.replacements) this.stock.spend(replacement);
+    for (const replacement of answer.replacements) this.staticCapacity.spend(replacement);
     for (const source of answer.sources) {
       this.taken.add(source);
       this.allowances.spend(source.nodePool);
@@ -134,7 +135,7 @@ export class Decision {
   private fitTogether(): { kept: readonly Accepted[]; landed: readonly Placement[] } {
     let kept: readonly Accepted[] = this.accepted;
     for (let round = 0; kept.length > 1; round++) {
-      const { stranded, landed } = this.stage.rehearseTogether(kept);
+      const { stranded, landed } = this.simulation.simulateTogether(kept);
       if (stranded.length === 0) return { kept, landed };
       const failed = new Set(stranded.map(({ nodeName }) => nodeName));
       const others = kept.filter(({ sources }, at) => at === 0 || !sources.some(({ node }) => failed.has(node.name)));

@@ -1,5 +1,5 @@
+import { compareText } from '../model/collections.js';
 import type { Pod } from '../model/pod.js';
-import { compareText } from '../scheduling/collections.js';
 import { needsGpu } from '../scheduling/rules/gpu.js';
 
 /** Largest first: kube-scheduler spreads what comes early, so a large pod that came late would find no gap. */

@@ -1,7 +1,7 @@
+import { adjust } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import { isBeingDeleted, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
-import { adjust } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
 import type { Proposal } from './proposals.js';
 import type { DisruptionInput } from './types.js';

@@ -1,13 +1,13 @@
 import type { NodePool } from '../model/node-pool.js';
-import { nodeOf, type Option } from '../scheduling/shop/option.js';
-import { mostAlikeFirst, optionsBeside } from '../scheduling/stock/likeness.js';
-import { zoneOf } from '../scheduling/stock/outages.js';
-import { needsNoPod, plannedAs } from '../scheduling/stock/stock.js';
+import { nodeOf, type Option } from '../scheduling/offerings/option.js';
+import { mostAlikeFirst, optionsBeside } from '../scheduling/static/likeness.js';
+import { zoneOf } from '../scheduling/static/outages.js';
+import { needsNoPod, plannedAs } from '../scheduling/static/static-capacity.js';
 import type { Reason } from '../scheduling/types.js';
 import type { Candidate } from './candidates.js';
 import type { Decision } from './decision.js';
-import { isRefusal, mustSave, noRoom, type Proposal, rehearse } from './proposals.js';
-import type { Stage } from './rehearsal/stage.js';
+import { isRefusal, mustSave, noRoom, type Proposal, simulate } from './proposals.js';
+import type { Simulation } from './simulation/simulation.js';
 import { coolDown, justEvicted } from './spot-rules.js';
 
 /**
@@ -20,11 +20,11 @@ export function proposeSuccessor(
   nodePool: NodePool,
   within?: (option: Option) => boolean,
 ): Proposal | Reason {
-  const { stock } = decision;
-  const options = optionsBeside(source.node, nodePool, stock).filter(within ?? (() => true));
-  const alike = mostAlikeFirst(source.node, options).find((option) => stock.allows(option));
+  const { staticCapacity } = decision;
+  const options = optionsBeside(source.node, nodePool, staticCapacity).filter(within ?? (() => true));
+  const alike = mostAlikeFirst(source.node, options).find((option) => staticCapacity.allows(option));
   if (!alike) {
-    const { code, message } = stock.refusal(nodePool, options);
+    const { code, message } = staticCapacity.refusal(nodePool, options);
     return { code, message: `NodePool ${nodePool.name} cannot buy its successor first: ${message}` };
   }
   const usual = usualIn(alike.offering.zone, options, decision);
@@ -35,7 +35,7 @@ export function proposeSuccessor(
 /** A node that only the minimum keeps need not be any larger than one bought for the minimum. */
 export function proposeSmaller(decision: Decision, source: Candidate, nodePool: NodePool): Proposal | undefined {
   if (!source.priced || coolDown(source, decision.input)) return undefined;
-  const usual = usualIn(zoneOf(source.node), optionsBeside(source.node, nodePool, decision.stock), decision);
+  const usual = usualIn(zoneOf(source.node), optionsBeside(source.node, nodePool, decision.staticCapacity), decision);
   if (!usual || usual.offering.hourlyCost >= source.hourlyCost) return undefined;
   const answer = decision.keepingPreferences(swap(decision, source, usual));
   if (isRefusal(answer)) return undefined;
@@ -43,17 +43,17 @@ export function proposeSmaller(decision: Decision, source: Candidate, nodePool: 
   return veto ? undefined : answer;
 }
 
-function usualIn(zone: string, options: readonly Option[], { stock }: Decision): Option | undefined {
-  return options.find((option) => option.offering.zone === zone && needsNoPod(option) && stock.allows(option));
+function usualIn(zone: string, options: readonly Option[], { staticCapacity }: Decision): Option | undefined {
+  return options.find((option) => option.offering.zone === zone && needsNoPod(option) && staticCapacity.allows(option));
 }
 
-export function rehearseSuccessor(stage: Stage, source: Candidate, option: Option): Proposal {
+export function simulateSuccessor(simulation: Simulation, source: Candidate, option: Option): Proposal {
   const node = nodeOf(option, `(successor of ${source.node.name})`);
-  return rehearse(stage, [source], [{ ...plannedAs(option), node }]);
+  return simulate(simulation, [source], [{ ...plannedAs(option), node }]);
 }
 
-function swap({ stage }: Decision, source: Candidate, option: Option): Proposal | Reason {
-  const proposal = rehearseSuccessor(stage, source, option);
+function swap({ simulation }: Decision, source: Candidate, option: Option): Proposal | Reason {
+  const proposal = simulateSuccessor(simulation, source, option);
   const [stranded] = proposal.outcome.stranded;
   const { size, zone } = option.offering;
   return stranded ? noRoom(stranded, `fits neither on a new ${size.name} in ${zone} nor on another node`) : proposal;

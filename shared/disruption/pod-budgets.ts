@@ -1,6 +1,6 @@
+import { compareText, memo } from '../model/collections.js';
 import { type Pod, type PodDisruptionBudget, podKey } from '../model/pod.js';
 import { matches } from '../model/requirements.js';
-import { compareText, memo } from '../scheduling/collections.js';
 import type { Reason } from '../scheduling/types.js';
 
 /** A cluster's PodDisruptionBudgets, of which there may be one for each of thousands of workloads. */

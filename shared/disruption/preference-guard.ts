@@ -1,5 +1,5 @@
+import { memo, sumOf } from '../model/collections.js';
 import type { Pod, PodSpec } from '../model/pod.js';
-import { memo, sumOf } from '../scheduling/collections.js';
 import { SURCHARGE_MAX } from '../scheduling/launch/preferences.js';
 import { Planner } from '../scheduling/planner.js';
 import type { FleetNode, PlannerInput, Reason } from '../scheduling/types.js';

@@ -1,13 +1,12 @@
 import { roundCost } from '../catalog/cost.js';
-import { type Pod, podKey } from '../model/pod.js';
+import { sumOf } from '../model/collections.js';
+import { mustMove, type Pod, podKey } from '../model/pod.js';
 import { dollarsAnHour } from '../model/text.js';
-import { sumOf } from '../scheduling/collections.js';
 import { isHeadroom } from '../scheduling/headroom.js';
 import type { Plan, Reason } from '../scheduling/types.js';
 import type { Candidate } from './candidates.js';
-import { mustMove } from './protection.js';
-import type { Draft, Outcome, Replacement, Stage, Swap } from './rehearsal/stage.js';
-import { ballastFor, inflated } from './rehearsal/stand-ins.js';
+import type { Draft, Outcome, Replacement, Simulation, Swap } from './simulation/simulation.js';
+import { ballastFor, inflated } from './simulation/stand-ins.js';
 import { laterInOrder, likeForLikeSaving } from './spot-rules.js';
 
 const DEFAULT_MIN_SAVING = 0.05;
@@ -36,30 +35,38 @@ export function isRefusal(answer: Proposal | Reason): answer is Reason {
   return 'code' in answer;
 }
 
-export function proposeDeletion(stage: Stage, source: Candidate): Proposal | Reason {
-  const proposal = rehearse(stage, [source], []);
+export function proposeDeletion(simulation: Simulation, source: Candidate): Proposal | Reason {
+  const proposal = simulate(simulation, [source], []);
   const [stranded] = proposal.outcome.stranded;
   return stranded ? noRoom(stranded, 'fits on no other node') : proposal;
 }
 
 /** The cheapest replacements that pass the rehearsal. A tight plan often fails it, and is then planned with slack. */
-export function proposeReplacement(stage: Stage, sources: readonly Candidate[], terms: Terms): Proposal | Reason {
-  const tight = stage.shop(sources, (pods) => pods, terms.effort);
+export function proposeReplacement(
+  simulation: Simulation,
+  sources: readonly Candidate[],
+  terms: Terms,
+): Proposal | Reason {
+  const tight = simulation.offeringIndex(sources, (pods) => pods, terms.effort);
   const refusal = unbuyable(tight.unschedulable) ?? terms.veto?.(sources, tight.replacements);
   if (refusal) return refusal;
-  const first = rehearse(stage, sources, tight.replacements);
+  const first = simulate(simulation, sources, tight.replacements);
   const [stranded] = first.outcome.stranded;
-  if (!stranded) return withoutIdleNodes(stage, first);
-  const looser = withMargins(stage, first, terms) ?? withBallast(stage, first, terms);
-  return looser ? withoutIdleNodes(stage, looser) : noRoom(stranded, 'would be left pending by kube-scheduler');
+  if (!stranded) return withoutIdleNodes(simulation, first);
+  const looser = withMargins(simulation, first, terms) ?? withBallast(simulation, first, terms);
+  return looser ? withoutIdleNodes(simulation, looser) : noRoom(stranded, 'would be left pending by kube-scheduler');
 }
 
-function withMargins(stage: Stage, { sources, replacements }: Proposal, { effort, veto }: Terms): Proposal | undefined {
+function withMargins(
+  simulation: Simulation,
+  { sources, replacements }: Proposal,
+  { effort, veto }: Terms,
+): Proposal | undefined {
   const drafts: Draft[] = [];
   const tooWide: typeof MARGINS = [];
   for (const margin of MARGINS) {
     if (tooWide.some(({ cpu, memory }) => margin.cpu >= cpu && margin.memory >= memory)) continue;
-    const draft = stage.shop(sources, (pods) => inflated(pods, margin), effort);
+    const draft = simulation.offeringIndex(sources, (pods) => inflated(pods, margin), effort);
     if (draft.unschedulable.length > 0 || veto?.(sources, draft.replacements)) tooWide.push(margin);
     else drafts.push(draft);
   }
@@ -68,14 +75,14 @@ function withMargins(stage: Stage, { sources, replacements }: Proposal, { effort
   for (const draft of drafts) {
     if (tried.has(kindsOf(draft.replacements))) continue;
     tried.add(kindsOf(draft.replacements));
-    const proposal = rehearse(stage, sources, draft.replacements);
+    const proposal = simulate(simulation, sources, draft.replacements);
     if (proposal.outcome.stranded.length === 0) return proposal;
   }
   return undefined;
 }
 
 /** Margins do not help a pod whose only suitable node is taken by others, so this buys room of its own kind. */
-function withBallast(stage: Stage, failed: Proposal, { effort, veto }: Terms): Proposal | undefined {
+function withBallast(simulation: Simulation, failed: Proposal, { effort, veto }: Terms): Proposal | undefined {
   const { sources } = failed;
   const ballast: Pod[] = [];
   let proposal = failed;
@@ -83,9 +90,9 @@ function withBallast(stage: Stage, failed: Proposal, { effort, veto }: Terms): P
     for (const pod of proposal.outcome.stranded) {
       for (let copy = 0; copy < copies; copy++) ballast.push(ballastFor(pod, ballast.length));
     }
-    const { replacements } = stage.shop(sources, (pods) => [...pods, ...ballast], effort);
+    const { replacements } = simulation.offeringIndex(sources, (pods) => [...pods, ...ballast], effort);
     if (veto?.(sources, replacements)) return undefined;
-    proposal = rehearse(stage, sources, replacements);
+    proposal = simulate(simulation, sources, replacements);
     if (proposal.outcome.stranded.length === 0) return proposal;
   }
   return undefined;
@@ -125,17 +132,21 @@ function lighterNodePool(sources: readonly Candidate[], replacements: readonly R
   return { code: 'Preference', message: `a replacement would come from NodePool ${name}, which has a lower weight` };
 }
 
-export function rehearse(stage: Stage, sources: readonly Candidate[], replacements: readonly Replacement[]): Proposal {
-  const outcome = stage.rehearse({ sources, replacements });
+export function simulate(
+  simulation: Simulation,
+  sources: readonly Candidate[],
+  replacements: readonly Replacement[],
+): Proposal {
+  const outcome = simulation.simulate({ sources, replacements });
   return { sources, replacements, outcome, saving: savingOf(sources, replacements) };
 }
 
 /** A new node on which nothing lands would be the next decision's empty node. */
-function withoutIdleNodes(stage: Stage, proposal: Proposal): Proposal {
+function withoutIdleNodes(simulation: Simulation, proposal: Proposal): Proposal {
   const used = new Set(proposal.outcome.landed.map(({ node }) => node));
   const busy = proposal.replacements.filter(({ node }) => used.has(node.name));
   if (busy.length === proposal.replacements.length) return proposal;
-  const leaner = rehearse(stage, proposal.sources, busy);
+  const leaner = simulate(simulation, proposal.sources, busy);
   return leaner.outcome.stranded.length === 0 ? leaner : proposal;
 }
 

@@ -1,22 +1,16 @@
 import { isSurged } from '../model/controller.js';
 import type { Node } from '../model/node.js';
+import { DISRUPTED_TAINT } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
-import { belongsToNode, isFinished, isRunOnce, type Pod, podKey } from '../model/pod.js';
-import { type Taint, tolerates } from '../model/taints.js';
+import { belongsToNode, isFinished, isRunOnce, mustMove, type Pod, podKey } from '../model/pod.js';
+import { tolerates } from '../model/taints.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../model/time.js';
 import type { Reason } from '../scheduling/types.js';
-
-export const DISRUPTED_TAINT: Taint = { key: 'karpenter.sh/disrupted', value: '', effect: 'NoSchedule' };
 
 const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 const UNIT_MS: Readonly<Record<string, number>> = { h: HOUR_MS, m: MINUTE_MS, s: SECOND_MS, ms: 1 };
-
-/** A pod that has to be evicted if its node goes. */
-export function mustMove(pod: Pod): boolean {
-  return !belongsToNode(pod) && !isFinished(pod) && pod.deletionAtMs === undefined;
-}
 
 /** Its successor is yet to be made, and will need room elsewhere. */
 export function needsRoom(pod: Pod): boolean {

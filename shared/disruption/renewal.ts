@@ -3,23 +3,23 @@ import type { Candidate } from './candidates.js';
 import type { Decision } from './decision.js';
 import { proposeSuccessor } from './one-for-one.js';
 import { isRefusal, type Proposal, proposeDeletion, proposeReplacement } from './proposals.js';
-import type { Stage } from './rehearsal/stage.js';
+import type { Simulation } from './simulation/simulation.js';
 
 // For a node that has to go, whatever that costs.
 
 const PLANNER_EFFORT = 100_000;
 
 /** Buys nodes only if the pods fit on no others. */
-export function proposeRemoval(stage: Stage, source: Candidate): Proposal | Reason {
-  const deletion = proposeDeletion(stage, source);
-  return isRefusal(deletion) ? proposeReplacement(stage, [source], { effort: PLANNER_EFFORT }) : deletion;
+export function proposeRemoval(simulation: Simulation, source: Candidate): Proposal | Reason {
+  const deletion = proposeDeletion(simulation, source);
+  return isRefusal(deletion) ? proposeReplacement(simulation, [source], { effort: PLANNER_EFFORT }) : deletion;
 }
 
 /** Where its NodePool's size counts on the node, another takes its place. */
 export function proposeRenewal(decision: Decision, source: Candidate): Proposal | Reason {
   const { nodePool } = source;
   if (nodePool?.replicas !== undefined) return proposeSuccessor(decision, source, nodePool);
-  const removal = proposeRemoval(decision.stage, source);
+  const removal = proposeRemoval(decision.simulation, source);
   if (!nodePool) return removal;
   if (decision.keepingMinimums(removal) !== removal) return proposeSuccessor(decision, source, nodePool);
   if (!isRefusal(removal)) return removal;

@@ -2,10 +2,10 @@ import { capacityTypeOf } from '../catalog/node-price.js';
 import { isShortage } from '../catalog/setbacks.js';
 import type { Market } from '../catalog/types.js';
 import { MINUTE_MS } from '../model/time.js';
-import { leaningOf, placeOf } from '../scheduling/shop/strategy.js';
+import { leaningOf, placeOf } from '../scheduling/offerings/strategy.js';
 import type { Reason } from '../scheduling/types.js';
 import type { Candidate } from './candidates.js';
-import type { Replacement } from './rehearsal/stage.js';
+import type { Replacement } from './simulation/simulation.js';
 import type { DisruptionInput } from './types.js';
 
 // What keeps consolidation from chasing spot prices, and from undoing an allocation strategy.

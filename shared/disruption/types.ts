@@ -1,22 +1,7 @@
 import type { Node } from '../model/node.js';
 import type { Placement, PlannedNode, PlannerInput, Reason } from '../scheduling/types.js';
-import type { Eviction } from './evictions.js';
-
-export const MOVE_REASONS = [
-  'Empty',
-  'Underutilized',
-  'Expired',
-  'Deleted',
-  'ScaledDown',
-  'Rebalanced',
-  'Evicted',
-  'Maintenance',
-  'Unhealthy',
-  'Drifted',
-  'Rejected',
-  'Migrated',
-] as const;
-export type MoveReason = (typeof MOVE_REASONS)[number];
+import type { Eviction } from '../state/evictions.js';
+import type { MoveReason } from '../state/reasons.js';
 
 /**
  * In `cluster`, the pods of moves under way already sit where room is reserved for them. In `fleet`,
@@ -27,7 +12,7 @@ export interface DisruptionInput extends PlannerInput {
   /** The nodes that are Joiner's to remove. */
   readonly managed: ReadonlySet<string>;
   /** A migration has named them, so they need no NodePool. */
-  readonly retiring?: boolean;
+  readonly isRequested?: boolean;
   /** Nodes in moves under way. They count against their budgets. */
   readonly leaving: ReadonlySet<string>;
   readonly evictions?: readonly Eviction[];

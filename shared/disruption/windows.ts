@@ -1,7 +1,7 @@
 import { CronExpressionParser } from 'cron-parser';
+import { memo } from '../model/collections.js';
 import type { MaintenanceWindow, NodePool } from '../model/node-pool.js';
 import { MINUTE_MS } from '../model/time.js';
-import { memo } from '../scheduling/collections.js';
 
 type Windowed = Pick<NodePool, 'maintenanceWindows'>;
 

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { KubernetesNeed } from '../fleet/preflight/permissions.js';
+import type { KubernetesNeed } from '../model/kubernetes-role.js';
 import type { KubernetesApi } from './api.js';
 import { pathOf } from './kinds.js';
 

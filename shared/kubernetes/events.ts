@@ -1,5 +1,5 @@
-import { digest } from '../fleet/digest.js';
-import type { Notice } from '../fleet/notice.js';
+import { digest } from '../model/digest.js';
+import type { Notice } from '../model/notice.js';
 import { MINUTE_MS } from '../model/time.js';
 import type { KubernetesApi } from './api.js';
 import { KINDS, type Kind, pathOf } from './kinds.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { KubeletConfig } from '../fleet/hardening/verify.js';
+import type { KubeletConfig } from '../model/hardening.js';
 import type { KubernetesApi } from './api.js';
 import { pathOf } from './kinds.js';
 

@@ -1,6 +1,5 @@
-import { DISRUPTED_TAINT } from '../disruption/protection.js';
-import { MOVE_ANNOTATION, TERMINATION_FINALIZER } from '../fleet/moves.js';
 import type { Node } from '../model/node.js';
+import { DISRUPTED_TAINT, MOVE_ANNOTATION, TERMINATION_FINALIZER } from '../model/node.js';
 import type { KubernetesApi } from './api.js';
 import { pathOf } from './kinds.js';
 import { editNode, readNode } from './nodes.js';
@@ -10,13 +9,13 @@ export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-exte
 /** Any value but false excludes the Node, so the value can say that it is Joiner's to take off. */
 export const OURS = 'joiner';
 
-export function isShutFor(move: string, { annotations, taints }: Node): boolean {
+export function isTaintedFor(move: string, { annotations, taints }: Node): boolean {
   return annotations[MOVE_ANNOTATION] === move && taints.some(({ key }) => key === DISRUPTED_TAINT.key);
 }
 
 /** Keeps new pods off these Nodes, and says whether any was still open. */
-export async function shutNodes(api: KubernetesApi, nodes: readonly Node[], move: string): Promise<boolean> {
-  const open = nodes.filter((node) => !isShutFor(move, node));
+export async function taintNodes(api: KubernetesApi, nodes: readonly Node[], move: string): Promise<boolean> {
+  const open = nodes.filter((node) => !isTaintedFor(move, node));
   const edit = { addTaints: [DISRUPTED_TAINT], annotations: { [MOVE_ANNOTATION]: move } };
   await Promise.all(open.map(({ name }) => editNode(api, name, () => edit)));
   return open.length > 0;
@@ -30,7 +29,7 @@ export async function excludeFromLoadBalancers(
   isExcluded: boolean,
 ): Promise<boolean> {
   const [from, to] = isExcluded ? [undefined, OURS] : [OURS, null];
-  const isDue = (node: Node): boolean => isShutFor(move, node) && node.labels[EXCLUDE_FROM_LOAD_BALANCERS] === from;
+  const isDue = (node: Node): boolean => isTaintedFor(move, node) && node.labels[EXCLUDE_FROM_LOAD_BALANCERS] === from;
   const edit = { labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: to } };
   const due = nodes.filter(isDue);
   await Promise.all(due.map(({ name }) => editNode(api, name, (node) => (isDue(node) ? edit : undefined))));
@@ -38,7 +37,7 @@ export async function excludeFromLoadBalancers(
 }
 
 /** Undoes all that a move did to a Node and its pods, unless another move has taken the Node since. */
-export async function reopenNode(api: KubernetesApi, name: string, move: string): Promise<void> {
+export async function untaintNode(api: KubernetesApi, name: string, move: string): Promise<void> {
   if ((await readNode(api, name))?.annotations[MOVE_ANNOTATION] !== move) return;
   // The pods come first, so that a crash leaves the annotation by which they are found.
   await undoSurges(api, name);

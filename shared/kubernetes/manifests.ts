@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { describeNeed } from '../fleet/preflight/permissions.js';
 import { customResourceDefinitions } from '../model/crds.js';
+import { describeNeed } from '../model/kubernetes-role.js';
 import { findDenied } from './access.js';
 import type { KubernetesApi } from './api.js';
 import { pathOf } from './kinds.js';

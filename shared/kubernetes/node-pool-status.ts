@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Condition } from '../fleet/conditions.js';
+import type { Condition } from '../model/notice.js';
 import type { KubernetesApi } from './api.js';
 import { pathOf } from './kinds.js';
 

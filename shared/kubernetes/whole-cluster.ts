@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { POD_EDITING } from '../fleet/preflight/permissions.js';
 import type { Cluster, Problem } from '../model/cluster.js';
+import { POD_EDITING } from '../model/kubernetes-role.js';
 import { mergeClusters } from '../model/parse/live.js';
 import type { Pod } from '../model/pod.js';
 import { findDenied } from './access.js';

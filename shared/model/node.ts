@@ -54,3 +54,13 @@ export function hasOutlivedDeletion({ deletedAtMs = Infinity, readyChangedAtMs =
 export function isBeingDeleted(node: Node): boolean {
   return node.deletedAtMs !== undefined && !hasOutlivedDeletion(node);
 }
+
+export const DISRUPTED_TAINT: Taint = { key: 'karpenter.sh/disrupted', value: '', effect: 'NoSchedule' };
+
+/** The annotation that names the move which tainted a Node. */
+export const MOVE_ANNOTATION = 'joiner/move';
+
+export const TERMINATION_FINALIZER = 'joiner/termination';
+
+/** On a Node: why it was bought, as a sentence. It lasts as long as the node does. */
+export const BOUGHT = 'joiner/bought';

@@ -161,3 +161,8 @@ export function wantsNode(pod: Pod): boolean {
     !belongsToNode(pod)
   );
 }
+
+/** A pod that has to be evicted if its node goes. */
+export function mustMove(pod: Pod): boolean {
+  return !belongsToNode(pod) && !isFinished(pod) && pod.deletionAtMs === undefined;
+}

@@ -1,19 +1,19 @@
-import { exceedsMaxPrice, listOfferings, restCovers } from '../catalog/offerings.js';
+import { backoffCovers, exceedsMaxPrice, listOfferings } from '../catalog/offerings.js';
 import type { Offering } from '../catalog/types.js';
+import { groupBy, memo, minBy } from '../model/collections.js';
 import { labelOf, NO_ZONE } from '../model/labels.js';
 import type { NodeClass, NodePool } from '../model/node-pool.js';
 import { DEFAULT_SCHEDULER, type Pod } from '../model/pod.js';
 import { admits } from '../model/requirements.js';
 import { MIB } from '../model/resources.js';
-import { groupBy, memo, minBy } from './collections.js';
-import { adviceOn, missingClass, NO_OFFERING, restCauses, unmetClusterLabel, whyNoOffering } from './no-offering.js';
+import { adviceOn, backoffCauses, missingClass, NO_OFFERING, unmetClusterLabel, whyNoOffering } from './no-offering.js';
+import type { Budget } from './offerings/budget.js';
+import { eligibilityRules } from './offerings/eligibility.js';
+import type { OfferingIndex } from './offerings/offering-index.js';
+import { listOptions, nodeOf, type Option } from './offerings/option.js';
 import { fits } from './packing/problem.js';
 import type { Placements } from './placements.js';
 import { fitsNodeAffinity, formatRequirement, formatTerms } from './rules/node-affinity.js';
-import type { Budget } from './shop/budget.js';
-import { eligibilityRules } from './shop/eligibility.js';
-import { listOptions, nodeOf, type Option } from './shop/option.js';
-import type { Shop } from './shop/shop.js';
 import type { PlannerInput, Reason } from './types.js';
 
 const NO_NODE_POOL: Reason = { code: 'NoNodePool', message: 'the cluster has no valid NodePool; create one' };
@@ -53,16 +53,16 @@ export class Explainer {
   constructor(
     private readonly input: PlannerInput,
     private readonly placements: Placements,
-    private readonly shop: Shop,
+    private readonly offeringIndex: OfferingIndex,
     private readonly budget: Budget,
   ) {
-    this.optionsByPool = groupBy(shop.options, ({ offering }) => offering.nodePool);
+    this.optionsByPool = groupBy(offeringIndex.options, ({ offering }) => offering.nodePool);
   }
 
   explain(pod: Pod, nodePools: readonly NodePool[]): Reason[] {
     if (nodePools.length === 0) return [NO_NODE_POOL];
-    const known = memo(this.verdicts, this.shop.eligible([pod]), () => new Map<string, Option | Reason>());
-    const size = JSON.stringify([pod.spec.requests, this.shop.demandOf([pod])]);
+    const known = memo(this.verdicts, this.offeringIndex.eligible([pod]), () => new Map<string, Option | Reason>());
+    const size = JSON.stringify([pod.spec.requests, this.offeringIndex.demandOf([pod])]);
     return nodePools.map((nodePool) => {
       const verdict = memo(known, `${nodePool.name} ${size}`, () => this.bestOption(pod, nodePool));
       return { ...('code' in verdict ? verdict : this.onEmptyNode(pod, verdict)), nodePool: nodePool.name };
@@ -87,8 +87,10 @@ export class Explainer {
   private whyNotOnSale(pod: Pod, nodePool: NodePool, nodeClass: NodeClass, againstOthers: Reason): Reason {
     const { market } = this.input;
     const resting = memo(this.resting, nodePool, () => {
-      const all = market.rests.length > 0 ? listOfferings(nodePool, nodeClass, { ...market, rests: [] }) : [];
-      return this.optionsOf(all.filter((offering) => market.rests.some((rest) => restCovers(rest, offering))));
+      const all = market.backoffs.length > 0 ? listOfferings(nodePool, nodeClass, { ...market, backoffs: [] }) : [];
+      return this.optionsOf(
+        all.filter((offering) => market.backoffs.some((backoff) => backoffCovers(backoff, offering))),
+      );
     });
     const waiting = this.survivors(pod, resting);
     if ('code' in waiting) {
@@ -97,7 +99,7 @@ export class Explainer {
       return reason === NO_OFFERING ? whyNoOffering(nodePool, nodeClass, market) : reason;
     }
     const offerings = waiting.map(({ offering }) => offering);
-    const message = `the sizes that fit are set aside for now (${restCauses(offerings, market)}); wait or allow others`;
+    const message = `the sizes that fit are set aside for now (${backoffCauses(offerings, market)}); wait or allow others`;
     return { code: 'Resting', message };
   }
 
@@ -119,7 +121,7 @@ export class Explainer {
     const { daemonSets } = this.input.cluster;
     return listOptions(
       offerings.map((offering) => [offering, {}]),
-      { daemonSets, resources: this.shop.resources, nodesByZone: new Map() },
+      { daemonSets, resources: this.offeringIndex.resources, nodesByZone: new Map() },
     );
   }
 
@@ -132,7 +134,7 @@ export class Explainer {
       if (passed.length === 0) return (left[0] && rule(left[0])) ?? NO_OFFERING;
       left = passed;
     }
-    const demand = this.shop.demandOf([pod]);
+    const demand = this.offeringIndex.demandOf([pod]);
     const roomy = demand ? left.filter(({ room }) => fits(demand, room)) : [];
     if (!roomy[0]) return this.tooLarge(pod, left);
     const affordable = roomy.filter((option) => this.budget.allows(option));
@@ -140,8 +142,8 @@ export class Explainer {
   }
 
   private tooLarge(pod: Pod, options: readonly Option[]): Reason {
-    const { resources } = this.shop;
-    const demand = this.shop.demandOf([pod]);
+    const { resources } = this.offeringIndex;
+    const demand = this.offeringIndex.demandOf([pod]);
     const needs = demand
       ? resources.map((name, d) => [name, demand[d] ?? 0] as const)
       : Object.entries(pod.spec.requests);

@@ -1,5 +1,5 @@
+import { compareText, groupBy, memo } from '../model/collections.js';
 import type { Pod, PodSpec } from '../model/pod.js';
-import { compareText, groupBy, memo } from './collections.js';
 import type { Placements } from './placements.js';
 import { needsGpu } from './rules/gpu.js';
 

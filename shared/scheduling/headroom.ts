@@ -1,11 +1,11 @@
 import { CATALOG_LABEL } from '../catalog/node-labels.js';
+import { groupBy } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import type { NodePool } from '../model/node-pool.js';
 import type { Pod, PodSpec } from '../model/pod.js';
 import { admits } from '../model/requirements.js';
 import { GIB, type Resources } from '../model/resources.js';
 import type { Toleration } from '../model/taints.js';
-import { groupBy } from './collections.js';
 import { plainSpec } from './plain-spec.js';
 import type { Plan } from './types.js';
 

@@ -1,12 +1,12 @@
 import { classObjection, unrestricted } from '../catalog/class-rules.js';
 import { CATALOG_LABEL } from '../catalog/node-labels.js';
-import { isWellKnownLabel, listOfferings, restCovers } from '../catalog/offerings.js';
+import { backoffCovers, isWellKnownLabel, listOfferings } from '../catalog/offerings.js';
 import { isClusterLabel, poolRulesOf } from '../catalog/pool-rules.js';
 import type { Market, Offering } from '../catalog/types.js';
+import { memo } from '../model/collections.js';
 import { LABEL, SIZE_KEYS } from '../model/labels.js';
 import type { NodeClass, NodePool } from '../model/node-pool.js';
 import { admits, type Requirement } from '../model/requirements.js';
-import { memo } from './collections.js';
 import { formatRequirement } from './rules/node-affinity.js';
 import type { Reason } from './types.js';
 
@@ -30,12 +30,12 @@ const causes = new WeakMap<Market, Map<NodePool, Reason>>();
 export function whyNoOffering(nodePool: NodePool, nodeClass: NodeClass, market: Market): Reason {
   const known = memo(causes, market, () => new Map<NodePool, Reason>());
   return memo(known, nodePool, () => {
-    const unrested = { ...market, rests: [] };
+    const available = { ...market, backoffs: [] };
     return (
-      unmetClusterLabel(nodePool, nodeClass, unrested) ??
-      objectingClass(nodePool, nodeClass, unrested) ??
-      lowMaxPrice(nodePool, nodeClass, unrested) ??
-      unmetRequirement(nodePool, nodeClass, unrested) ??
+      unmetClusterLabel(nodePool, nodeClass, available) ??
+      objectingClass(nodePool, nodeClass, available) ??
+      lowMaxPrice(nodePool, nodeClass, available) ??
+      unmetRequirement(nodePool, nodeClass, available) ??
       NO_OFFERING
     );
   });
@@ -47,8 +47,8 @@ export function missingClass({ nodeClassName }: NodePool): Reason {
 }
 
 /** Why these offerings rest. Empty if none does. */
-export function restCauses(offerings: readonly Offering[], { rests }: Market): string {
-  const covering = rests.filter((rest) => offerings.some((offering) => restCovers(rest, offering)));
+export function backoffCauses(offerings: readonly Offering[], { backoffs }: Market): string {
+  const covering = backoffs.filter((backoff) => offerings.some((offering) => backoffCovers(backoff, offering)));
   return [...new Set(covering.map(({ cause }) => cause))].sort().join('; ');
 }
 

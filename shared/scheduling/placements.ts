@@ -1,8 +1,8 @@
 import type { Cluster } from '../model/cluster.js';
+import { adjust, memo } from '../model/collections.js';
 import { LABEL, NO_ZONE } from '../model/labels.js';
 import { isFinished, type Pod } from '../model/pod.js';
 import { AZURE_DISK_DRIVER } from '../model/storage.js';
-import { adjust, memo } from './collections.js';
 import { checkHostPorts } from './rules/host-ports.js';
 import { checkNodeAffinity } from './rules/node-affinity.js';
 import { checkPodAffinity, checkPodAntiAffinity, checkRepellers } from './rules/pod-affinity.js';

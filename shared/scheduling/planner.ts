@@ -1,16 +1,16 @@
+import { compareText, groupBy } from '../model/collections.js';
 import type { Pod } from '../model/pod.js';
-import { compareText, groupBy } from './collections.js';
 import { Explainer, refusalOf } from './explain.js';
 import { type Group, groupPods, unplaced } from './groups.js';
 import { Launcher } from './launch/launcher.js';
 import { launchWithPreferences, type Workbench } from './launch/preferences.js';
 import { recheckSpread } from './launch/recheck.js';
+import type { OfferingIndex } from './offerings/offering-index.js';
+import { OfferingIndexes } from './offerings/offering-indexes.js';
 import { Placements } from './placements.js';
 import { keepPromises } from './promises.js';
 import { Reservations } from './reserved.js';
 import { useRoom } from './room.js';
-import type { Shop } from './shop/shop.js';
-import { Shops } from './shop/shops.js';
 import type { Placement, Plan, PlanInput, PlannedNode, PlannerInput } from './types.js';
 import { launchWarnings } from './warnings.js';
 
@@ -32,12 +32,12 @@ export function plan(input: PlanInput): Plan {
 export class Planner {
   /** A solve leaves its nodes and pods here. Take a `checkpoint()` first to try one and take it back. */
   readonly placements: Placements;
-  private readonly shops: Shops;
+  private readonly offeringIndexes: OfferingIndexes;
   private readonly launcher: Launcher;
 
   constructor(private readonly input: PlannerInput) {
     this.placements = new Placements(input.cluster, input.fleet);
-    this.shops = new Shops(input, this.placements);
+    this.offeringIndexes = new OfferingIndexes(input, this.placements);
     this.launcher = new Launcher(input, this.placements);
   }
 
@@ -56,11 +56,12 @@ export class Planner {
     const waiting = useRoom(promises ? unplaced(groups, placements) : groups, placements, launcher.suits);
     const fleet = new Set(placements.hosts.keys());
     // Offerings are slow to list, so a solve that buys nothing never asks for them.
-    const shop = waiting.length > 0 ? this.shops.shopFor(waiting.map(({ sample }) => sample)) : undefined;
-    const warnings = shop ? buy(waiting, fleet, { placements, launcher, shop, steps: effort }) : [];
+    const offeringIndex =
+      waiting.length > 0 ? this.offeringIndexes.indexFor(waiting.map(({ sample }) => sample)) : undefined;
+    const warnings = offeringIndex ? buy(waiting, fleet, { placements, launcher, offeringIndex, steps: effort }) : [];
     const { launch, placed } = this.read(all, fleet);
-    if (shop) warnings.push(...launchWarnings(launch, shop));
-    return { launch, placed, unschedulable: this.explain(unplaced(all, placements), shop), warnings };
+    if (offeringIndex) warnings.push(...launchWarnings(launch, offeringIndex));
+    return { launch, placed, unschedulable: this.explain(unplaced(all, placements), offeringIndex), warnings };
   }
 
   private read(groups: readonly Group[], fleet: ReadonlySet<string>): Pick<Plan, 'launch' | 'placed'> {
@@ -85,16 +86,17 @@ export class Planner {
   /** Which new nodes are prepaid is settled last, since a draft may drop some. */
   private bill(launch: readonly PlannedNode[], fleet: ReadonlySet<string>): PlannedNode[] {
     const earlier = [...this.placements.hosts.values()].map(({ node }) => node).filter(({ name }) => fleet.has(name));
-    const reservations = Reservations.after(this.shops.nodePools, earlier);
+    const reservations = Reservations.after(this.offeringIndexes.nodePools, earlier);
     return launch.map((node) => ({ ...node, offering: reservations.bill(node.offering) }));
   }
 
-  private explain(groups: readonly Group[], shop: Shop | undefined): Plan['unschedulable'] {
+  private explain(groups: readonly Group[], offeringIndex: OfferingIndex | undefined): Plan['unschedulable'] {
     if (groups.length === 0) return [];
-    const explainer = shop && new Explainer(this.input, this.placements, shop, this.launcher.budget());
+    const explainer =
+      offeringIndex && new Explainer(this.input, this.placements, offeringIndex, this.launcher.budget());
     return groups.flatMap(({ sample, pods }) => {
       const refusal = refusalOf(sample, this.placements);
-      const reasons = refusal ? [refusal] : (explainer?.explain(sample, this.shops.nodePools) ?? []);
+      const reasons = refusal ? [refusal] : (explainer?.explain(sample, this.offeringIndexes.nodePools) ?? []);
       return pods.map((pod) => ({ pod, reasons }));
     });
   }

@@ -1,9 +1,9 @@
 import { hourlyCostOf, roundCost } from '../catalog/cost.js';
 import { osDiskHourlyCost, placeOsDisk } from '../catalog/os-disk.js';
 import type { Offering } from '../catalog/types.js';
+import { adjust, compareText } from '../model/collections.js';
 import { LABEL, type Labels } from '../model/labels.js';
 import type { NodePool } from '../model/node-pool.js';
-import { adjust, compareText } from './collections.js';
 import type { FleetNode } from './types.js';
 
 /** A node that is leaving must not make one that stays look dear. */

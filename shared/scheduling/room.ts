@@ -1,5 +1,5 @@
+import { compareText } from '../model/collections.js';
 import type { Pod } from '../model/pod.js';
-import { compareText } from './collections.js';
 import { type Group, unplaced } from './groups.js';
 import type { Placements } from './placements.js';
 import { preferenceScore } from './rules/node-affinity.js';

@@ -1,11 +1,11 @@
 import { SPOT_TAINT } from '../catalog/offerings.js';
+import { memo, sumOf } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import type { NodePool } from '../model/node-pool.js';
 import { type Pod, type PodSpec, podKey } from '../model/pod.js';
 import { admits } from '../model/requirements.js';
 import { formatTaint, tolerates } from '../model/taints.js';
 import { abridged, counted, dollarsAnHour } from '../model/text.js';
-import { memo, sumOf } from './collections.js';
 import { isHeadroom } from './headroom.js';
 import { Planner } from './planner.js';
 import type { FleetNode, PlannedNode, PlannerInput } from './types.js';

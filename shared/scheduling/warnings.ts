@@ -1,11 +1,11 @@
-import { groupBy } from './collections.js';
+import { groupBy } from '../model/collections.js';
+import type { OfferingIndex } from './offerings/offering-index.js';
 import { unmetMinValues } from './rules/min-values.js';
-import type { Shop } from './shop/shop.js';
 import type { PlannedNode } from './types.js';
 
 /** What a user should know about the nodes of a launch. */
-export function launchWarnings(launch: readonly PlannedNode[], shop: Shop): string[] {
-  return [...new Set(launch.flatMap((node) => [unpriced(node) ?? [], inflexible(node, shop) ?? []].flat()))];
+export function launchWarnings(launch: readonly PlannedNode[], offeringIndex: OfferingIndex): string[] {
+  return [...new Set(launch.flatMap((node) => [unpriced(node) ?? [], inflexible(node, offeringIndex) ?? []].flat()))];
 }
 
 function unpriced({ offering: { priced, size, capacityType, hourlyCost } }: PlannedNode): string | undefined {
@@ -13,12 +13,12 @@ function unpriced({ offering: { priced, size, capacityType, hourlyCost } }: Plan
   return `${size.name} has no ${capacityType} price and no priced size would do; $${hourlyCost.toFixed(3)} an hour is an estimate`;
 }
 
-function inflexible({ offering: { nodePool }, pods }: PlannedNode, shop: Shop): string | undefined {
-  const demand = nodePool.requirements.some(({ minValues }) => minValues) && shop.demandOf(pods);
+function inflexible({ offering: { nodePool }, pods }: PlannedNode, offeringIndex: OfferingIndex): string | undefined {
+  const demand = nodePool.requirements.some(({ minValues }) => minValues) && offeringIndex.demandOf(pods);
   if (!demand) return undefined;
   // The pods' affinity for one another is met on a node of any size.
   const together = pods.map((pod) => ({ ...pod, spec: { ...pod.spec, podAffinity: [] } }));
-  const byPool = groupBy(shop.eligible(together), ({ offering }) => offering.nodePool);
+  const byPool = groupBy(offeringIndex.eligible(together), ({ offering }) => offering.nodePool);
   const unmet = unmetMinValues(nodePool.requirements, byPool.get(nodePool) ?? [], demand);
   return (
     unmet &&

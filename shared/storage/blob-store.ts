@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { text as readText } from 'node:stream/consumers';
 import { type BlockBlobUploadOptions, type ContainerClient, RestError } from '@azure/storage-blob';
-import type { Store, Stored } from './store.js';
+import type { Store, Stored } from '../ports.js';
 
 const CALL_TIMEOUT_MS = 60_000;
 const ABSENT = ['BlobNotFound', 'ContainerNotFound'];

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { messageOf } from '../errors.js';
-import type { Clock } from '../ports.js';
-import type { Store } from './store.js';
+import { messageOf } from '../model/errors.js';
+import type { Clock, Store } from '../ports.js';
 
 const FORMAT_VERSION = 1;
 

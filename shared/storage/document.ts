@@ -1,7 +1,6 @@
 import type { z } from 'zod';
-import type { Ports } from '../ports.js';
+import type { Ports, Stored } from '../ports.js';
 import { parseStored, unreadable } from './parse-stored.js';
-import type { Stored } from './store.js';
 
 const ATTEMPTS_MAX = 30;
 const BACK_OFF_STEP_MS = 20;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../model/errors.js';
 
 /** `complaint` names the document, and says what to do about it. */
 export function parseStored<Content>(text: string, schema: z.ZodType<Content>, complaint: string): Content {

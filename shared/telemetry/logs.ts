@@ -1,11 +1,4 @@
-export interface LogRecord {
-  readonly cluster: string;
-  /** The id of the workflow, where one is at work. */
-  readonly workflow?: string;
-  readonly message: string;
-}
-
-export type LogFormat = (record: LogRecord) => string;
+import type { LogFormat } from '../ports.js';
 
 /** For a terminal. */
 export const plainLog: LogFormat = ({ cluster, message }) => `[${cluster}] ${message}`;

@@ -1,13 +1,13 @@
-import { decideMoves } from '../../shared/disruption/decide.js';
-import { mustMove } from '../../shared/disruption/protection.js';
+import { decideMoves } from '../../shared/disruption/consolidation/moves.js';
 import type { DisruptionInput } from '../../shared/disruption/types.js';
+import { sumOf } from '../../shared/model/collections.js';
 import type { DisruptionBudget } from '../../shared/model/node-pool.js';
 import type { Pod } from '../../shared/model/pod.js';
-import { sumOf } from '../../shared/scheduling/collections.js';
+import { mustMove } from '../../shared/model/pod.js';
 import { plan } from '../../shared/scheduling/planner.js';
 import type { PlanInput } from '../../shared/scheduling/types.js';
-import { fleetCost, provisioned, sampleOf, settle, withNodePools, withoutPods } from '../disruption/support.js';
-import { costOf } from '../scheduling/support.js';
+import { fleetCost, provisioned, sampleOf, settle, withNodePools, withoutPods } from '../support/disruption.js';
+import { costOf } from '../support/scheduling.js';
 import { planInputOf } from './job.js';
 import type { Bench } from './sections.js';
 import { percent } from './terminal.js';

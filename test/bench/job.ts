@@ -1,12 +1,12 @@
 import { listOfferings } from '../../shared/catalog/offerings.js';
 import type { Offering } from '../../shared/catalog/types.js';
+import { groupBy, sumOf } from '../../shared/model/collections.js';
 import { MIB } from '../../shared/model/resources.js';
-import { groupBy, sumOf } from '../../shared/scheduling/collections.js';
 import { fits } from '../../shared/scheduling/packing/problem.js';
 import type { PlanInput } from '../../shared/scheduling/types.js';
-import { isIn } from '../scheduling/support.js';
 import { aMarket } from '../support/catalog.js';
 import { aDaemonSet, aDeployment, aNodeClass, aNodePool, clusterOf } from '../support/objects.js';
+import { isIn } from '../support/scheduling.js';
 import type { Data, Service } from './workloads.js';
 
 /** One problem for both schedulers: these pods, an empty cluster and one NodePool. */

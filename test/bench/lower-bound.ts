@@ -1,4 +1,4 @@
-import { minBy, sumOf } from '../../shared/scheduling/collections.js';
+import { minBy, sumOf } from '../../shared/model/collections.js';
 import { fits, shareOf, type Vector } from '../../shared/scheduling/packing/problem.js';
 import { type Column, CoverProgram } from '../../shared/scheduling/packing/simplex.js';
 import { demandOf, type Size, worthBuying } from './job.js';

@@ -5,9 +5,9 @@ import { KubeConfig, Watch } from '@kubernetes/client-node';
 import { attachCluster } from '../../emulator/remote/cluster.js';
 import { startSocketWorld } from '../../emulator/world/socket-world.js';
 import { Teardown } from '../../emulator/world/teardown.js';
-import { type ControlPlane, startControlPlane, until } from '../cluster/control-plane.js';
-import install from '../cluster/install.js';
-import { announceEviction, KEY, NO_TIMERS, startRelay } from '../cluster/joiner.js';
+import { type ControlPlane, startControlPlane, until } from '../contract/cluster/control-plane.js';
+import install from '../contract/cluster/install.js';
+import { announceEviction, KEY, NO_TIMERS, startRelay } from '../contract/cluster/joiner.js';
 import { aDeployment, aNodeClass, aNodePool } from '../support/objects.js';
 
 // Each clock starts before the write that causes the event, so every figure errs on the slow side.

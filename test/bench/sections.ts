@@ -1,4 +1,4 @@
-import { sumOf } from '../../shared/scheduling/collections.js';
+import { sumOf } from '../../shared/model/collections.js';
 import { consolidation, decision } from './consolidation.js';
 import { fitsSome, type Job, type Size, sizesOf } from './job.js';
 import { lowerBound } from './lower-bound.js';

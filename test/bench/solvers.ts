@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
-import { sumOf } from '../../shared/scheduling/collections.js';
+import { sumOf } from '../../shared/model/collections.js';
 import { plan } from '../../shared/scheduling/planner.js';
-import { costOf } from '../scheduling/support.js';
+import { costOf } from '../support/scheduling.js';
 import { deploymentsOf, type Job, planInputOf, type Size } from './job.js';
 import { countPods, type Service } from './workloads.js';
 

@@ -1,7 +1,7 @@
 import { sampleCatalog } from '../../shared/catalog/sample.js';
 import type { Catalog } from '../../shared/catalog/types.js';
-import { groupBy, sumOf } from '../../shared/scheduling/collections.js';
-import { apart, HOST, near, spread, ZONE } from '../scheduling/support.js';
+import { groupBy, sumOf } from '../../shared/model/collections.js';
+import { apart, HOST, near, spread, ZONE } from '../support/scheduling.js';
 import { chance } from './chance.js';
 import { catalogOf, readListings, readRows } from './data.js';
 

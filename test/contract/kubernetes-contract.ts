@@ -1,5 +1,4 @@
 import pLimit from 'p-limit';
-import { nodePoolRef, nodeRef, podRef } from '../../shared/fleet/notice.js';
 import type { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { postEvent } from '../../shared/kubernetes/events.js';
 import { pathOf } from '../../shared/kubernetes/kinds.js';
@@ -8,6 +7,7 @@ import { editNode } from '../../shared/kubernetes/nodes.js';
 import { bindPod, mayBindPods } from '../../shared/kubernetes/pods.js';
 import { EVERYTHING, findKarpenters, readCluster, readPodsOn, UNBOUND_PODS } from '../../shared/kubernetes/read.js';
 import { WholeCluster } from '../../shared/kubernetes/whole-cluster.js';
+import { nodePoolRef, nodeRef, podRef } from '../../shared/model/notice.js';
 import { MINUTE_MS } from '../../shared/model/time.js';
 import { clientFor } from './client.js';
 import { installCrd, Sandbox, soon } from './sandbox.js';

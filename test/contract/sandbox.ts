@@ -3,7 +3,7 @@ import type { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { type Kind, pathOf } from '../../shared/kubernetes/kinds.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
 import { customResourceDefinitions } from '../../shared/model/crds.js';
-import { until } from '../cluster/control-plane.js';
+import { until } from './cluster/control-plane.js';
 
 export function soon<Value>(what: string, probe: () => Promise<Value>) {
   return until(what, probe, { limitMs: 20_000, everyMs: 25 });

@@ -33,15 +33,15 @@ export function applyAtRest({ witness, nodePools }: Stage): void {
  * Every life ends in Joiner's hands, so that one standard of cleanliness judges them all. Each call takes the
  * operator's next step there, and says whether there is one.
  */
-export async function returnToJoiner(stage: Stage, restMs: number): Promise<boolean> {
+export async function returnToJoiner(stage: Stage, backoffMs: number): Promise<boolean> {
   const { witness, nodePools } = stage;
   const { napEnabled } = witness.azure;
   applyAtRest(stage);
   const open = openRuns(stage).find(({ type }) => MIGRATIONS.includes(type));
   if (open) {
-    const restedMs = witness.nowMs() - restMs;
+    const restedMs = witness.nowMs() - backoffMs;
     if (restedMs >= CLEARS_AFTER_MS) clearTheWay(stage);
-    const isWayBack = open.type === 'disable-nap' && (napEnabled || open.requestedAtMs >= restMs);
+    const isWayBack = open.type === 'disable-nap' && (napEnabled || open.requestedAtMs >= backoffMs);
     if (restedMs >= CANCELS_AFTER_MS && !isWayBack && open.intent !== 'cancel') {
       stage.rescue('a migration that does not end is cancelled', `${open.type} has not ended`);
       await steer(stage, open, 'cancel');

@@ -11,6 +11,6 @@ it('can still break every rule in the product as it is', async () => {
 });
 
 it('names the rule whose substitution no longer matches', async () => {
-  const rule = { name: 'Modes', substitutions: [answers('shared/fleet/modes.ts', 'renamed', 'undefined')] };
-  await expect(sabotagedSources(ROOT, [rule])).rejects.toThrow('Rule "Modes": shared/fleet/modes.ts has 0 matches');
+  const rule = { name: 'Modes', substitutions: [answers('shared/state/modes.ts', 'renamed', 'undefined')] };
+  await expect(sabotagedSources(ROOT, [rule])).rejects.toThrow('Rule "Modes": shared/state/modes.ts has 0 matches');
 });

@@ -39,7 +39,7 @@ const QUIET_SECOND = 55;
 export async function settle(stage: Stage, fail: (message: string, check: string) => void): Promise<void> {
   const { witness } = stage;
   stage.note('changes, faults and expiry stop');
-  const restMs = witness.nowMs();
+  const backoffMs = witness.nowMs();
   applyAtRest(stage);
   mendImage(stage);
   const countBills = watchBills(witness, (message) => fail(message, 'bills'));
@@ -55,7 +55,7 @@ export async function settle(stage: Stage, fail: (message: string, check: string
     for (const run of openRuns(stage)) if (run.intent === 'pause') await steer(stage, run, 'resume');
     if (minute === BROKEN_RELEASE_MINUTES) rollBack(stage);
     restoreZones(stage, minute);
-    const isAway = await returnToJoiner(stage, restMs);
+    const isAway = await returnToJoiner(stage, backoffMs);
     if (minute >= PATIENCE_MINUTES)
       for (const act of [releaseHeldNodes, releaseBrokenNodes, emptyBrokenNodes, liftLimits, deleteRelapsedNodes])
         act(stage);

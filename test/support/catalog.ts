@@ -27,5 +27,5 @@ export function aSize(fields: Partial<VmSize> = {}): VmSize {
 /** The Dsv5 series from 2 to 64 vCPUs with no quota, unless `sizes`, `quota` or a whole `catalog` is given. */
 export function aMarket(fields: Partial<Market> & { sizes?: readonly VmSize[]; quota?: Quota } = {}): Market {
   const { sizes = [2, 4, 8, 16, 32, 64].map((vCpus) => aSize({ vCpus })), quota = {}, ...market } = fields;
-  return { catalog: { region: 'eastus', sizes, quota }, traits: DEFAULT_TRAITS, learned: {}, rests: [], ...market };
+  return { catalog: { region: 'eastus', sizes, quota }, traits: DEFAULT_TRAITS, learned: {}, backoffs: [], ...market };
 }

@@ -1,6 +1,6 @@
 import { CronExpressionParser } from 'cron-parser';
 import { z } from 'zod';
-import { messageOf } from '../../errors.js';
+import { messageOf } from '../errors.js';
 import { complain } from './fields.js';
 import { didYouMean, nearest, quote } from './suggest.js';
 

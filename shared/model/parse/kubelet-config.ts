@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { messageOf } from '../../errors.js';
+import { messageOf } from '../errors.js';
 import {
   amountOf,
   EVICTION_SIGNALS,

@@ -1,10 +1,10 @@
+import { groupBy } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
 import type { Pod } from '../../model/pod.js';
-import { groupBy } from '../collections.js';
 import type { Group } from '../groups.js';
+import type { Unit } from '../offerings/eligibility.js';
 import { hasCompanion } from '../rules/daemons.js';
 import { isFirstOfItsKind } from '../rules/pod-affinity.js';
-import type { Unit } from '../shop/eligibility.js';
 import type { Topology } from '../state/topology.js';
 
 /** Units that every rule treats alike. */

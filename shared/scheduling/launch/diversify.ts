@@ -1,13 +1,13 @@
 import { capacityTypeOf } from '../../catalog/node-price.js';
+import { adjust, memo, minBy } from '../../model/collections.js';
 import { LABEL, NO_ZONE } from '../../model/labels.js';
-import { adjust, memo, minBy } from '../collections.js';
+import type { Budget } from '../offerings/budget.js';
+import type { OfferingIndex } from '../offerings/offering-index.js';
+import { NEW_POOL_PREMIUM, type Option } from '../offerings/option.js';
+import { offers } from '../offerings/shortlist.js';
+import { leaningOf, weighedCost } from '../offerings/strategy.js';
 import { fits } from '../packing/problem.js';
 import type { Placements } from '../placements.js';
-import type { Budget } from '../shop/budget.js';
-import { offers } from '../shop/menu.js';
-import { NEW_POOL_PREMIUM, type Option } from '../shop/option.js';
-import type { Shop } from '../shop/shop.js';
-import { leaningOf, weighedCost } from '../shop/strategy.js';
 import type { FleetNode } from '../types.js';
 import type { Order } from './domains.js';
 import type { Purchase } from './packing-job.js';
@@ -16,7 +16,7 @@ import type { Purchase } from './packing-job.js';
 const SLOTS_LEFT_ALONE = 20;
 
 export interface Setting {
-  readonly shop: Shop;
+  readonly offeringIndex: OfferingIndex;
   readonly budget: Budget;
   readonly placements: Placements;
 }
@@ -39,7 +39,7 @@ export function diversify(purchases: Purchase[], orders: readonly Order[], setti
     const { option: packed, units } = purchase;
     const suits = suitability(units.flatMap((unit) => orderOf.get(unit) ?? []));
     budget.refund(packed);
-    const open = memo(alternatives, packed, () => alternativesTo(packed, setting.shop)).filter(
+    const open = memo(alternatives, packed, () => alternativesTo(packed, setting.offeringIndex)).filter(
       (other) =>
         suits(other) && budget.allows(other) && (budget.freeSlots > SLOTS_LEFT_ALONE || !budget.takesSlot(other)),
     );
@@ -54,7 +54,7 @@ export function premiumOf({ offering }: Option): number {
   return leaningOf(offering.nodePool, offering.capacityType).spreadPremium;
 }
 
-function alternativesTo(packed: Option, { options }: Shop): Option[] {
+function alternativesTo(packed: Option, { options }: OfferingIndex): Option[] {
   const { nodePool, capacityType } = packed.offering;
   const ceiling = weighedCost(packed.offering) * (1 + premiumOf(packed));
   return options.filter(

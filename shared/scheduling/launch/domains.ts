@@ -1,14 +1,14 @@
+import { groupBy, memo } from '../../model/collections.js';
 import { LABEL, labelOf } from '../../model/labels.js';
 import type { Pod } from '../../model/pod.js';
-import { groupBy, memo } from '../collections.js';
+import type { Budget } from '../offerings/budget.js';
+import type { Unit } from '../offerings/eligibility.js';
+import type { OfferingIndex, Tier } from '../offerings/offering-index.js';
+import { nodeOf, type Option } from '../offerings/option.js';
 import type { Vector } from '../packing/problem.js';
 import type { Placements } from '../placements.js';
 import { lackingResource } from '../rules/resources.js';
 import { SPREAD } from '../rules/spread.js';
-import type { Budget } from '../shop/budget.js';
-import type { Unit } from '../shop/eligibility.js';
-import { nodeOf, type Option } from '../shop/option.js';
-import type { Shop, Tier } from '../shop/shop.js';
 import type { Host } from '../state/host.js';
 import type { PodSet } from '../state/pod-sets.js';
 import type { FleetNode } from '../types.js';
@@ -31,7 +31,7 @@ export interface Aim {
 
 export interface Setting {
   readonly placements: Placements;
-  readonly shop: Shop;
+  readonly offeringIndex: OfferingIndex;
   readonly budget: Budget;
   /** Nodes with room, which a spread may open up once other domains have caught up. */
   readonly hosts: readonly Host[];
@@ -73,7 +73,7 @@ class Aimer {
     batches: readonly Batch[],
     private readonly setting: Setting,
   ) {
-    this.followers = new Followers(batches, setting.placements, setting.shop, setting.budget);
+    this.followers = new Followers(batches, setting.placements, setting.offeringIndex, setting.budget);
     for (const pod of batches.flatMap(({ sample }) => sample)) {
       const { affinity, antiAffinity, spread } = setting.placements.topology.termsOf(pod);
       for (const term of [...affinity, ...antiAffinity, ...spread]) {
@@ -87,10 +87,10 @@ class Aimer {
 
   /** Returns the units that have to wait for other pods. */
   direct({ sample, units }: Batch): Batch {
-    const { shop, budget, placements } = this.setting;
-    const demand = shop.demandOf(sample);
+    const { offeringIndex, budget, placements } = this.setting;
+    const demand = offeringIndex.demandOf(sample);
     const keys = this.keysOf(sample);
-    const choices = demand ? shop.choose(sample, demand, keys, budget) : [];
+    const choices = demand ? offeringIndex.choose(sample, demand, keys, budget) : [];
     if (!demand || choices.length === 0) return { sample, units: [] };
     if (keys.length === 0) {
       for (const { tier } of choices) this.aim.orders.push({ sample, units, demand, tier });

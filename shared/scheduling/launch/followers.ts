@@ -1,11 +1,11 @@
+import { memo, sumOf } from '../../model/collections.js';
 import { LABEL, labelOf } from '../../model/labels.js';
 import type { Pod } from '../../model/pod.js';
-import { memo, sumOf } from '../collections.js';
 import type { Group } from '../groups.js';
+import type { Budget } from '../offerings/budget.js';
+import type { Unit } from '../offerings/eligibility.js';
+import type { Choice, OfferingIndex } from '../offerings/offering-index.js';
 import type { Placements } from '../placements.js';
-import type { Budget } from '../shop/budget.js';
-import type { Unit } from '../shop/eligibility.js';
-import type { Choice, Shop } from '../shop/shop.js';
 import type { PodSet } from '../state/pod-sets.js';
 import type { Storage } from '../state/storage.js';
 import type { Batch } from './bundles.js';
@@ -29,16 +29,16 @@ export class Followers {
   constructor(
     batches: readonly Batch[],
     private readonly placements: Placements,
-    shop: Shop,
+    offeringIndex: OfferingIndex,
     budget: Budget,
   ) {
     for (const { sample, units } of batches) {
       const links = sample.flatMap((pod) => linksOf(pod, placements));
-      const demand = links.length > 0 && shop.demandOf(sample);
+      const demand = links.length > 0 && offeringIndex.demandOf(sample);
       if (!demand) continue;
       for (const { leaders, key } of links) {
         const domains = new Set(
-          shop.choose(sample, demand, [key], budget).map(({ option }) => labelOf(option.labels, key)),
+          offeringIndex.choose(sample, demand, [key], budget).map(({ option }) => labelOf(option.labels, key)),
         );
         const scattered = sample.some((pod) => scattersOver(key, pod, placements));
         memo(this.ties, leaders, () => []).push({ key, domains, count: units.length, scattered });

@@ -1,17 +1,17 @@
+import { compareLists, groupBy, sumOf } from '../../model/collections.js';
 import type { Pod } from '../../model/pod.js';
-import { compareLists, groupBy, sumOf } from '../collections.js';
 import { type Group, narrow, unplaced } from '../groups.js';
+import { Budget } from '../offerings/budget.js';
+import type { Unit } from '../offerings/eligibility.js';
+import type { OfferingIndex } from '../offerings/offering-index.js';
+import { nodeOf, type Option } from '../offerings/option.js';
+import { countPlaces } from '../offerings/strategy.js';
 import type { Effort } from '../packing/problem.js';
 import type { Placements } from '../placements.js';
 import { Reservations } from '../reserved.js';
 import { hostsWithRoom, type Suits, settle, useRoom } from '../room.js';
 import { needsGpu } from '../rules/gpu.js';
 import { checkDiskTypes } from '../rules/volumes.js';
-import { Budget } from '../shop/budget.js';
-import type { Unit } from '../shop/eligibility.js';
-import { nodeOf, type Option } from '../shop/option.js';
-import type { Shop } from '../shop/shop.js';
-import { countPlaces } from '../shop/strategy.js';
 import type { FleetNode, Placement, PlannerInput } from '../types.js';
 import { bundle } from './bundles.js';
 import { diversify } from './diversify.js';
@@ -69,15 +69,18 @@ export class Launcher {
   }
 
   /** Returns the pods that no node could be bought for. */
-  launch(groups: readonly Group[], shop: Shop, effort: Effort): Group[] {
+  launch(groups: readonly Group[], offeringIndex: OfferingIndex, effort: Effort): Group[] {
     const undo = this.placements.checkpoint();
-    const left = this.launchAll(groups, shop, effort);
+    const left = this.launchAll(groups, offeringIndex, effort);
     const levels = [...groupBy(groups, ({ sample }) => sample.spec.priority).values()];
     const lowest = groups.at(-1)?.sample.spec.priority;
-    if (!left.some(({ sample }) => sample.spec.priority !== lowest && this.isPricedOut(sample, shop))) return left;
+    if (!left.some(({ sample }) => sample.spec.priority !== lowest && this.isPricedOut(sample, offeringIndex)))
+      return left;
     // Mixing priorities packs best, but a budget too small for all goes to the highest first.
     undo();
-    return levels.flatMap((level) => this.launchAll(useRoom(level, this.placements, this.suits), shop, effort));
+    return levels.flatMap((level) =>
+      this.launchAll(useRoom(level, this.placements, this.suits), offeringIndex, effort),
+    );
   }
 
   addNode(option: Option, name = `(new ${String(++this.serial).padStart(6, '0')})`): string {
@@ -97,31 +100,32 @@ export class Launcher {
     return refused;
   }
 
-  private isPricedOut(pod: Pod, shop: Shop): boolean {
-    const demand = shop.demandOf([pod]);
+  private isPricedOut(pod: Pod, offeringIndex: OfferingIndex): boolean {
+    const demand = offeringIndex.demandOf([pod]);
     const budget = this.budget();
-    return demand !== undefined && shop.roomy([pod], demand).some((option) => !budget.allows(option));
+    return demand !== undefined && offeringIndex.roomy([pod], demand).some((option) => !budget.allows(option));
   }
 
-  private launchAll(groups: readonly Group[], shop: Shop, effort: Effort): Group[] {
+  private launchAll(groups: readonly Group[], offeringIndex: OfferingIndex, effort: Effort): Group[] {
     const gpuGroups = groups.filter(({ sample }) => needsGpu(sample.spec));
     const accelerated = withLeaders(gpuGroups, groups, this.placements);
-    if (accelerated.length === 0 || accelerated.length === groups.length) return this.buyInRounds(groups, shop, effort);
+    if (accelerated.length === 0 || accelerated.length === groups.length)
+      return this.buyInRounds(groups, offeringIndex, effort);
     // GPU nodes come first and are sized for their own pods; others may then use what room is left on them.
-    this.buyInRounds(accelerated, shop, effort);
+    this.buyInRounds(accelerated, offeringIndex, effort);
     const others = unplaced(groups, this.placements).filter(({ sample }) => !needsGpu(sample.spec));
     // The room is of most use to pods that have to be beside a GPU pod.
     const followers = others.filter(({ sample }) => sample.spec.podAffinity.length > 0);
     useRoom(followers, this.placements, this.suits);
-    this.buyInRounds(useRoom(unplaced(others, this.placements), this.placements, this.suits), shop, effort);
+    this.buyInRounds(useRoom(unplaced(others, this.placements), this.placements, this.suits), offeringIndex, effort);
     return unplaced(groups, this.placements);
   }
 
-  private buyInRounds(groups: readonly Group[], shop: Shop, effort: Effort): Group[] {
+  private buyInRounds(groups: readonly Group[], offeringIndex: OfferingIndex, effort: Effort): Group[] {
     let waiting = [...groups];
     const rounds = SPARE_ROUNDS + sumOf(this.input.cluster.nodePools, (nodePool) => 2 + countPlaces(nodePool));
     for (let round = 0; round < rounds && waiting.length > 0; round++) {
-      this.buyOnce(waiting, shop, effort);
+      this.buyOnce(waiting, offeringIndex, effort);
       const left = unplaced(waiting, this.placements);
       if (countPods(left) === countPods(waiting)) break;
       waiting = left.length > 0 ? useRoom(left, this.placements, this.suits) : [];
@@ -129,12 +133,12 @@ export class Launcher {
     return waiting;
   }
 
-  private buyOnce(groups: readonly Group[], shop: Shop, effort: Effort): void {
+  private buyOnce(groups: readonly Group[], offeringIndex: OfferingIndex, effort: Effort): void {
     this.rounds++;
     let wanted = groups;
     for (let drafts = 1; ; drafts++) {
       const undo = this.placements.checkpoint();
-      const fewer = this.draft(wanted, shop, effort);
+      const fewer = this.draft(wanted, offeringIndex, effort);
       if (!fewer || drafts === DRAFTS_MAX) return;
       wanted = fewer;
       undo();
@@ -142,25 +146,25 @@ export class Launcher {
   }
 
   /** If the rules refuse any pod, returns the pods to draft again for. */
-  private draft(groups: readonly Group[], shop: Shop, effort: Effort): Group[] | undefined {
+  private draft(groups: readonly Group[], offeringIndex: OfferingIndex, effort: Effort): Group[] | undefined {
     const { placements, suits } = this;
     const budget = this.budget();
     const slots = new Slots(placements.topology);
     const countSites = (unit: Unit, keys: readonly string[]): number => {
-      const demand = shop.demandOf(unit);
-      return demand ? shop.choose(unit, demand, keys, budget).length : 0;
+      const demand = offeringIndex.demandOf(unit);
+      return demand ? offeringIndex.choose(unit, demand, keys, budget).length : 0;
     };
     const batches = bundle(groups, placements.topology, {
       fitsOneNode: (unit) => slots.usesOf(unit).every(({ count, cap }) => count <= cap) && countSites(unit, []) > 0,
       countDomains: (unit, key) => countSites(unit, [key]),
     });
     const hosts = hostsWithRoom(groups, placements);
-    const { orders, sequence } = chooseDomains(batches, { placements, shop, budget, hosts, suits });
+    const { orders, sequence } = chooseDomains(batches, { placements, offeringIndex, budget, hosts, suits });
     const slotted = orders.map((order) => ({ ...order, slots: slots.usesOf(order.sample) }));
 
     const unordered: Placement[] = [];
-    const purchases = purchaseWithReservations(slotted, shop, budget, effort);
-    const setting = { shop, budget, placements };
+    const purchases = purchaseWithReservations(slotted, offeringIndex, budget, effort);
+    const setting = { offeringIndex, budget, placements };
     const mixed = diversify(purchases, slotted, setting);
     const spread = this.input.skipsZoneSpread ? mixed : spreadOverZones(mixed, slotted, setting);
     const newNodes = spread.map(({ option, units }) => {
@@ -189,14 +193,14 @@ export class Launcher {
 /** A prepaid node is no bargain when the pods that it leaves over need as large a node as all of them would. */
 function purchaseWithReservations(
   orders: readonly SlottedOrder[],
-  shop: Shop,
+  offeringIndex: OfferingIndex,
   budget: Budget,
   effort: Effort,
 ): Purchase[] {
   const spare = { ...effort };
-  const eager = purchase(orders, shop, budget, effort);
-  if (!shop.prepaid.some((option) => budget.allows(option))) return eager;
-  const plain = purchase(orders, shop, budget.copy(Reservations.after([], [])), spare);
+  const eager = purchase(orders, offeringIndex, budget, effort);
+  if (!offeringIndex.prepaid.some((option) => budget.allows(option))) return eager;
+  const plain = purchase(orders, offeringIndex, budget.copy(Reservations.after([], [])), spare);
   const score = (purchases: readonly Purchase[]): number[] => {
     const reservations = budget.reservations.copy();
     return [

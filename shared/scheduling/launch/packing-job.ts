@@ -1,10 +1,10 @@
-import { adjust, groupBy, memo } from '../collections.js';
+import { adjust, groupBy, memo } from '../../model/collections.js';
+import type { Unit } from '../offerings/eligibility.js';
+import type { Tier } from '../offerings/offering-index.js';
+import type { Option } from '../offerings/option.js';
+import { type BatchOptions, offers } from '../offerings/shortlist.js';
 import { cheapestNode } from '../packing/load.js';
 import { type Bin, contentsOf, fits, type Item, type Pattern, type Problem, type SlotUse } from '../packing/problem.js';
-import type { Unit } from '../shop/eligibility.js';
-import { type Appetite, offers } from '../shop/menu.js';
-import type { Option } from '../shop/option.js';
-import type { Tier } from '../shop/shop.js';
 import type { Order } from './domains.js';
 
 export interface SlottedOrder extends Order {
@@ -16,7 +16,7 @@ export interface Purchase {
   readonly units: readonly Unit[];
 }
 
-export function appetiteOf(orders: readonly Order[]): Appetite {
+export function batchOptionsOf(orders: readonly Order[]): BatchOptions {
   const positions = [...(orders[0]?.demand.keys() ?? [])];
   return {
     tiers: [...new Set(orders.map(({ tier }) => tier))],
@@ -33,18 +33,18 @@ export class PackingJob {
   /** Orders that nothing on the menu holds are left out. */
   constructor(
     orders: readonly SlottedOrder[],
-    private readonly menu: readonly Option[],
+    private readonly shortlist: readonly Option[],
     price: (option: Option) => number,
   ) {
-    const { dimensions } = appetiteOf(orders);
+    const { dimensions } = batchOptionsOf(orders);
     const project = (vector: readonly number[]): number[] => dimensions.map((d) => vector[d] ?? 0);
-    const bins = menu.map((option, id): Bin => ({ id, cost: price(option), room: project(option.room) }));
+    const bins = shortlist.map((option, id): Bin => ({ id, cost: price(option), room: project(option.room) }));
     const tight = tightSlots(orders);
     const masks = new Map<string, { id: number; allowed: boolean[] }>();
     const maskByTier = new Map<Tier, { id: number; allowed: boolean[] }>();
     const parts = orders.map(({ tier, demand, slots, units }) => {
       const mask = memo(maskByTier, tier, () => {
-        const allowed = menu.map((option) => offers(tier, option));
+        const allowed = shortlist.map((option) => offers(tier, option));
         return memo(masks, allowed.join(), () => ({ id: masks.size, allowed }));
       });
       return { mask, demand: project(demand), slots: slots.filter(({ slot }) => tight.has(slot)), units };
@@ -58,13 +58,13 @@ export class PackingJob {
       items.push({ id: items.length, demand: first.demand, allowed: first.mask.allowed, slots: first.slots });
       this.queues.push(members.flatMap(({ units }) => units).reverse());
     }
-    const stock = this.queues.map(({ length }) => length);
-    const ceiling = cheapestNode(bins, [contentsOf({ items, bins, stock })], Infinity)?.bin.cost ?? Infinity;
-    this.problem = { items, stock, bins: bins.filter(({ cost }) => cost <= ceiling) };
+    const staticCapacity = this.queues.map(({ length }) => length);
+    const ceiling = cheapestNode(bins, [contentsOf({ items, bins, staticCapacity })], Infinity)?.bin.cost ?? Infinity;
+    this.problem = { items, staticCapacity, bins: bins.filter(({ cost }) => cost <= ceiling) };
   }
 
   optionOf({ id }: Bin): Option {
-    const option = this.menu[id];
+    const option = this.shortlist[id];
     if (!option) throw new Error(`Bin ${id} is not on the menu`);
     return option;
   }

@@ -1,12 +1,12 @@
+import { memo, minBy, sumOf } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
 import type { Pod, PodAffinityTerm, PodSpec, Weighted } from '../../model/pod.js';
-import { memo, minBy, sumOf } from '../collections.js';
 import { type Group, groupPods, unplaced } from '../groups.js';
+import type { OfferingIndex } from '../offerings/offering-index.js';
+import type { Option } from '../offerings/option.js';
 import type { Effort } from '../packing/problem.js';
 import type { Placements } from '../placements.js';
 import { useRoom } from '../room.js';
-import type { Option } from '../shop/option.js';
-import type { Shop } from '../shop/shop.js';
 import type { Placement } from '../types.js';
 import type { Launcher } from './launcher.js';
 
@@ -23,7 +23,7 @@ type Kind = keyof typeof KINDS;
 export interface Workbench {
   readonly placements: Placements;
   readonly launcher: Launcher;
-  readonly shop: Shop;
+  readonly offeringIndex: OfferingIndex;
   readonly steps: number;
 }
 
@@ -36,11 +36,11 @@ interface Trial {
 
 /** Buys nodes for the pods, honouring each kind of preference that is cheap. Returns what to tell the user. */
 export function launchWithPreferences(groups: readonly Group[], bench: Workbench): string[] {
-  const { launcher, shop, steps } = bench;
+  const { launcher, offeringIndex, steps } = bench;
   const present = new Set(groups.flatMap(({ sample }) => kindsOf(sample.spec)));
   const kinds = (['node', 'domain', 'host'] as const).filter((kind) => present.has(kind));
   if (kinds.length === 0) {
-    launcher.launch(groups, shop, { steps });
+    launcher.launch(groups, offeringIndex, { steps });
     return [];
   }
   const plain = attempt(groups, [], bench);
@@ -63,7 +63,7 @@ export function launchWithPreferences(groups: readonly Group[], bench: Workbench
 
 /** Plans with these kinds of preference made binding, and takes the plan back. */
 function attempt(groups: readonly Group[], kinds: readonly Kind[], bench: Workbench): Trial {
-  const { placements, launcher, shop, steps } = bench;
+  const { placements, launcher, offeringIndex, steps } = bench;
   const effort = { steps };
   const undo = placements.checkpoint();
   const before = new Set(placements.hosts.keys());
@@ -71,7 +71,7 @@ function attempt(groups: readonly Group[], kinds: readonly Kind[], bench: Workbe
   const originals = new Map(pods.map((pod) => [pod.uid, pod]));
   const specs = new Map<PodSpec, PodSpec>();
   const strict = pods.map((pod): Pod => ({ ...pod, spec: memo(specs, pod.spec, () => harden(pod.spec, kinds)) }));
-  launcher.launch(groupPods(strict, placements), shop, effort);
+  launcher.launch(groupPods(strict, placements), offeringIndex, effort);
   // A pod that got no node on the stricter terms gets one on its own.
   const moves = placements.sequenceOf(new Set(originals.keys()));
   for (const { pod, node } of moves) placements.add(originals.get(pod.uid) ?? pod, node);
@@ -88,8 +88,8 @@ function attempt(groups: readonly Group[], kinds: readonly Kind[], bench: Workbe
   return trial;
 }
 
-function finish(groups: readonly Group[], { placements, launcher, shop }: Workbench, effort: Effort): void {
-  launcher.launch(useRoom(unplaced(groups, placements), placements, launcher.suits), shop, effort);
+function finish(groups: readonly Group[], { placements, launcher, offeringIndex }: Workbench, effort: Effort): void {
+  launcher.launch(useRoom(unplaced(groups, placements), placements, launcher.suits), offeringIndex, effort);
 }
 
 function kindOf({ topologyKey }: { readonly topologyKey: string }): Kind {

@@ -1,9 +1,9 @@
+import { memo } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
 import type { Pod } from '../../model/pod.js';
-import { memo } from '../collections.js';
+import type { Unit } from '../offerings/eligibility.js';
 import type { SlotUse } from '../packing/problem.js';
 import { ANY_ADDRESS } from '../rules/host-ports.js';
-import type { Unit } from '../shop/eligibility.js';
 import type { PodSet } from '../state/pod-sets.js';
 import type { Topology } from '../state/topology.js';
 

@@ -1,8 +1,8 @@
+import { adjust, compareLists, groupBy } from '../../model/collections.js';
 import { LABEL, NO_ZONE } from '../../model/labels.js';
-import { adjust, compareLists, groupBy } from '../collections.js';
-import type { Option } from '../shop/option.js';
-import type { Shop } from '../shop/shop.js';
-import { weighedCost } from '../shop/strategy.js';
+import type { OfferingIndex } from '../offerings/offering-index.js';
+import type { Option } from '../offerings/option.js';
+import { weighedCost } from '../offerings/strategy.js';
 import { premiumOf, type Setting, suitability } from './diversify.js';
 import type { Order } from './domains.js';
 import type { Purchase } from './packing-job.js';
@@ -12,12 +12,12 @@ const SLOTS_LEFT_ALONE = 40;
 /** A new agent pool is slow, so a zone that has one wins while it is ahead by no more than this share of the nodes. */
 const SKEW_TOLERATED = 0.1;
 
-const indexes = new WeakMap<Shop, Map<string, Option[]>>();
+const indexes = new WeakMap<OfferingIndex, Map<string, Option[]>>();
 
 /** Moves each packed node to its NodePool's emptiest zone in which the same size costs no more and suits its pods. */
 export function spreadOverZones(purchases: Purchase[], orders: readonly Order[], setting: Setting): Purchase[] {
-  const { shop, placements } = setting;
-  if (!purchases.some(({ option }) => twinsOf(option, shop).length > 1)) return purchases;
+  const { offeringIndex, placements } = setting;
+  if (!purchases.some(({ option }) => twinsOf(option, offeringIndex).length > 1)) return purchases;
 
   const budget = setting.budget.copy();
   const counts = new Map<string, number>();
@@ -37,12 +37,12 @@ export function spreadOverZones(purchases: Purchase[], orders: readonly Order[],
     const isNew = budget.takesSlot(option);
     const tolerated = isNew ? Math.floor(SKEW_TOLERATED * (counts.get(nodePool.name) ?? 0)) : 0;
     // A launch has lately failed there, and pods should not wait for another to fail just for the sake of balance.
-    const hasFailed = shop.market.rests.some((rest) => rest.zone === zone);
+    const hasFailed = offeringIndex.market.backoffs.some((backoff) => backoff.zone === zone);
     return [Number(hasFailed), (counts.get(`${nodePool.name} ${zone}`) ?? 0) + tolerated, Number(isNew)];
   };
   const choices = purchases.map((purchase) => {
     const suits = suitability(purchase.units.flatMap((unit) => orderOf.get(unit) ?? []));
-    return { purchase, twins: twinsOf(purchase.option, shop).filter(suits) };
+    return { purchase, twins: twinsOf(purchase.option, offeringIndex).filter(suits) };
   });
   const chosen = new Map<Purchase, Option>();
   // Nodes that are tied to a zone come first, so that the others make up for them.
@@ -61,15 +61,15 @@ export function spreadOverZones(purchases: Purchase[], orders: readonly Order[],
 }
 
 /** The same node in each zone where it costs no more. None under a strategy that does its own spreading. */
-function twinsOf(option: Option, shop: Shop): Option[] {
+function twinsOf(option: Option, offeringIndex: OfferingIndex): Option[] {
   if (premiumOf(option) > 0) return [];
-  let index = indexes.get(shop);
+  let index = indexes.get(offeringIndex);
   if (!index) {
     index = groupBy(
-      shop.options.filter(({ offering }) => offering.zone !== NO_ZONE),
+      offeringIndex.options.filter(({ offering }) => offering.zone !== NO_ZONE),
       kindOf,
     );
-    indexes.set(shop, index);
+    indexes.set(offeringIndex, index);
   }
   return (index.get(kindOf(option)) ?? []).filter(
     ({ offering, customLabels }) =>

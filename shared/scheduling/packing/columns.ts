@@ -1,4 +1,4 @@
-import { minBy, sumOf } from '../collections.js';
+import { minBy, sumOf } from '../../model/collections.js';
 import { fill, shelve } from './fill.js';
 import { packGreedily } from './greedy.js';
 import { Load } from './load.js';
@@ -34,25 +34,25 @@ interface Share {
  * and repeat on the rest. Returns one plan for each step, completed greedily.
  */
 export function packByColumns(problem: Problem, known: readonly Pattern[], effort: Effort): Pattern[][] {
-  const stock = [...problem.stock];
+  const staticCapacity = [...problem.staticCapacity];
   const bought: Pattern[] = [];
   const plans: Pattern[][] = [];
   let pool = [...new Set(known)];
   let toBeat = costOf(known);
-  for (let rest = problem; rest.items.length > 0 && effort.steps > 0; ) {
+  for (let backoff = problem; backoff.items.length > 0 && effort.steps > 0; ) {
     const share: Effort = { steps: effort.steps * 0.6 };
     effort.steps -= share.steps;
-    const mix = cheapestMix(rest, pool, share);
+    const mix = cheapestMix(backoff, pool, share);
     effort.steps += share.steps;
     if (costOf(bought) + sumOf(mix, ({ pattern, nodes }) => pattern.bin.cost * nodes) >= toBeat / MIN_GAIN) break;
     for (const { pattern, nodes } of roundDown(mix)) {
-      const contents = trim(pattern.contents, stock);
-      const times = contents.size > 0 ? Math.min(nodes, timesInStock(stock, contents)) : 0;
+      const contents = trim(pattern.contents, staticCapacity);
+      const times = contents.size > 0 ? Math.min(nodes, timesInStock(staticCapacity, contents)) : 0;
       for (let time = 0; time < times; time++) bought.push({ bin: pattern.bin, contents });
-      take(stock, contents, times);
+      take(staticCapacity, contents, times);
     }
-    rest = withStock(rest, stock);
-    const tail = packGreedily(rest, effort);
+    backoff = withStock(backoff, staticCapacity);
+    const tail = packGreedily(backoff, effort);
     plans.push([...bought, ...tail]);
     toBeat = Math.min(toBeat, costOf(bought) + costOf(tail));
     pool = [...mix.map(({ pattern }) => pattern), ...new Set(tail)];
@@ -70,7 +70,7 @@ function roundDown(mix: readonly Share[]): Share[] {
 }
 
 function cheapestMix(problem: Problem, pool: readonly Pattern[], effort: Effort): Share[] {
-  const { items, bins, stock } = problem;
+  const { items, bins, staticCapacity } = problem;
   const rowOf = new Map(items.map((item, row) => [item, row]));
   const columnOf = (pattern: Pattern): PatternColumn => ({
     pattern,
@@ -79,19 +79,19 @@ function cheapestMix(problem: Problem, pool: readonly Pattern[], effort: Effort)
     amounts: [...pattern.contents.values()],
   });
   const program = new CoverProgram(
-    items.map(({ id }) => stock[id] ?? 0),
+    items.map(({ id }) => staticCapacity[id] ?? 0),
     items.flatMap((item) => alone(problem, item) ?? []).map(columnOf),
   );
-  for (const { bin, contents } of pool) program.add(columnOf({ bin, contents: trim(contents, stock) }));
+  for (const { bin, contents } of pool) program.add(columnOf({ bin, contents: trim(contents, staticCapacity) }));
 
   const shelves = shelve(problem);
-  const values = stock.map(() => 0);
+  const values = staticCapacity.map(() => 0);
   // Bins that gave nothing sit out until the others run dry.
   let promising = bins;
   for (let round = 0, barren = 0; barren <= FOCUSES.length && effort.steps > 0; round++) {
     program.solve(effort);
     for (const [row, { id }] of items.entries()) values[id] = program.prices[row] ?? 0;
-    const options = { stock, values, focus: FOCUSES[round % FOCUSES.length] ?? 1, effort };
+    const options = { staticCapacity, values, focus: FOCUSES[round % FOCUSES.length] ?? 1, effort };
     const searching = barren === FOCUSES.length;
     const gainful = promising
       .flatMap((bin) =>
@@ -108,18 +108,18 @@ function cheapestMix(problem: Problem, pool: readonly Pattern[], effort: Effort)
 }
 
 /** The cheapest way to pack an item with no other. */
-function alone({ bins, stock }: Problem, item: Item): Pattern | undefined {
+function alone({ bins, staticCapacity }: Problem, item: Item): Pattern | undefined {
   const choices = bins
     .filter(({ id }) => item.allowed[id])
-    .map((bin) => ({ bin, units: Math.min(new Load(bin.room).spaceFor(item), stock[item.id] ?? 0) }));
+    .map((bin) => ({ bin, units: Math.min(new Load(bin.room).spaceFor(item), staticCapacity[item.id] ?? 0) }));
   const best = minBy(choices, ({ bin, units }) => bin.cost / units);
   return best && { bin: best.bin, contents: new Map([[item, best.units]]) };
 }
 
-function trim(contents: Contents, stock: readonly number[]): Contents {
+function trim(contents: Contents, staticCapacity: readonly number[]): Contents {
   const trimmed = new Map<Item, number>();
   for (const [item, count] of contents) {
-    const units = Math.min(count, stock[item.id] ?? 0);
+    const units = Math.min(count, staticCapacity[item.id] ?? 0);
     if (units > 0) trimmed.set(item, units);
   }
   return trimmed;

@@ -1,4 +1,4 @@
-import { groupBy, memo } from '../collections.js';
+import { groupBy, memo } from '../../model/collections.js';
 import { Load } from './load.js';
 import { type Bin, type Effort, fits, type Item, type Pattern, type Problem, type Vector } from './problem.js';
 
@@ -12,7 +12,7 @@ export interface Shelf {
 }
 
 export interface FillOptions {
-  readonly stock: readonly number[];
+  readonly staticCapacity: readonly number[];
   /** What a unit is worth, by item id. */
   readonly values: readonly number[];
   /** From 0 to 1: how far an item is judged by its scarcest resource alone, not by all it takes. */
@@ -28,10 +28,10 @@ interface Cursor {
   at: number;
 }
 
-export function shelve({ items, stock }: Problem): Shelf[] {
+export function shelve({ items, staticCapacity }: Problem): Shelf[] {
   if (items.length <= SHELVES_MAX) return items.map((item) => ({ items: [item], least: item.demand }));
   const choices = new Map<Item['allowed'], number>();
-  const fullestFirst = items.toSorted((a, b) => (stock[b.id] ?? 0) - (stock[a.id] ?? 0));
+  const fullestFirst = items.toSorted((a, b) => (staticCapacity[b.id] ?? 0) - (staticCapacity[a.id] ?? 0));
   for (let grain = 16; ; grain /= 2) {
     const shelves = groupBy(fullestFirst, ({ demand, allowed }) => {
       const sizes = demand.map((amount) => Math.round(Math.log2(amount) * grain));
@@ -48,10 +48,10 @@ function shelfOf(items: readonly Item[]): Shelf {
 
 /** Fills one node with as much value as a quick search finds: a knapsack in several dimensions. */
 export function fill(bin: Bin, shelves: readonly Shelf[], options: FillOptions): Pattern {
-  const { stock, values, focus, effort } = options;
+  const { staticCapacity, values, focus, effort } = options;
   const load = new Load(bin.room);
   const available = (item: Item): number => {
-    const inStock = stock[item.id] ?? 0;
+    const inStock = staticCapacity[item.id] ?? 0;
     const space = inStock > 0 ? load.spaceFor(item) : 0;
     return space > 0 ? Math.min(space, inStock - (load.contents.get(item) ?? 0)) : 0;
   };

@@ -1,4 +1,4 @@
-import { sumOf } from '../collections.js';
+import { sumOf } from '../../model/collections.js';
 import { appraise } from './appraisal.js';
 import { type FillOptions, fill, type Shelf, shelve } from './fill.js';
 import { cheapestNode } from './load.js';
@@ -24,33 +24,39 @@ const TOLERANCE = 0.99;
 
 /** Buys the node with the most value per dollar, again and again. */
 export function packGreedily(problem: Problem, effort: Effort): Pattern[] {
-  const stock = [...problem.stock];
+  const staticCapacity = [...problem.staticCapacity];
   const patterns: Pattern[] = [];
   let shelves = shelve(problem);
   let finished: Pattern[] | undefined;
-  for (let rest = problem; rest.items.length > 0; rest = withStock(rest, stock)) {
+  for (let backoff = problem; backoff.items.length > 0; backoff = withStock(backoff, staticCapacity)) {
     // The best node per dollar can leave an awkward remainder, so one node for all the rest is tried too.
     const toBeat = finished ? costOf(finished) - costOf(patterns) : Infinity;
-    const last = cheapestNode(rest.bins, [contentsOf(rest)], toBeat);
+    const last = cheapestNode(backoff.bins, [contentsOf(backoff)], toBeat);
     if (last) finished = [...patterns, last];
-    shelves = restock(shelves, stock);
+    shelves = restock(shelves, staticCapacity);
     const before = patterns.length;
-    packStride(rest, shelves, stock, patterns, effort);
+    packStride(backoff, shelves, staticCapacity, patterns, effort);
     if (patterns.length === before) throw new Error('An item of the packing problem fits no bin');
   }
   return finished && costOf(finished) <= costOf(patterns) ? finished : patterns;
 }
 
-function packStride(rest: Problem, shelves: Shelf[], stock: number[], patterns: Pattern[], effort: Effort): void {
-  const { values, appeals, ceilings, spending, seeds } = appraise(rest);
+function packStride(
+  backoff: Problem,
+  shelves: Shelf[],
+  staticCapacity: number[],
+  patterns: Pattern[],
+  effort: Effort,
+): void {
+  const { values, appeals, ceilings, spending, seeds } = appraise(backoff);
   const worth = (contents: Contents): number => sumOf(contents, ([{ id }, count]) => count * (values[id] ?? 0));
-  const options: FillOptions = { stock, values: appeals, focus: 1, seeds, effort };
+  const options: FillOptions = { staticCapacity, values: appeals, focus: 1, seeds, effort };
   // A bin's ratio seldom rises as the stock shrinks, so only the leader is filled afresh.
-  const total = worth(contentsOf(rest));
+  const total = worth(contentsOf(backoff));
   const ratios = new Map([...ceilings].map(([bin, ceiling]) => [bin, Math.min(ceiling, total) / bin.cost]));
   const fresh = new Map<Bin, Pattern>();
   // Prices hold only while purchases keep roughly to the ideal mix.
-  const allowances = new Map(rest.bins.map((bin) => [bin, Math.max(STRAY * total, (spending.get(bin) ?? 0) / 3)]));
+  const allowances = new Map(backoff.bins.map((bin) => [bin, Math.max(STRAY * total, (spending.get(bin) ?? 0) / 3)]));
   let toPack = STRIDE * total;
   while (toPack > 0) {
     const bin = leader(ratios, fresh);
@@ -65,9 +71,12 @@ function packStride(rest: Problem, shelves: Shelf[], stock: number[], patterns: 
     }
     const value = worth(pattern.contents);
     const allowance = allowances.get(bin) ?? 0;
-    const times = Math.min(timesInStock(stock, pattern.contents), Math.ceil(Math.min(toPack, allowance) / value));
+    const times = Math.min(
+      timesInStock(staticCapacity, pattern.contents),
+      Math.ceil(Math.min(toPack, allowance) / value),
+    );
     for (let time = 0; time < times; time++) patterns.push(pattern);
-    take(stock, pattern.contents, times);
+    take(staticCapacity, pattern.contents, times);
     if (times * value >= allowance) return;
     allowances.set(bin, allowance - times * value);
     toPack -= times * value;
@@ -88,8 +97,8 @@ function leader(ratios: ReadonlyMap<Bin, number>, fresh: ReadonlyMap<Bin, Patter
   return best;
 }
 
-function restock(shelves: readonly Shelf[], stock: readonly number[]): Shelf[] {
+function restock(shelves: readonly Shelf[], staticCapacity: readonly number[]): Shelf[] {
   return shelves
-    .map(({ items, least }) => ({ least, items: items.filter(({ id }) => (stock[id] ?? 0) > 0) }))
+    .map(({ items, least }) => ({ least, items: items.filter(({ id }) => (staticCapacity[id] ?? 0) > 0) }))
     .filter(({ items }) => items.length > 0);
 }

@@ -1,4 +1,4 @@
-import { minBy } from '../collections.js';
+import { minBy } from '../../model/collections.js';
 import { appraise } from './appraisal.js';
 import { packByColumns } from './columns.js';
 import { packFirstFit } from './first-fit.js';

@@ -1,4 +1,4 @@
-import { memo } from '../collections.js';
+import { memo } from '../../model/collections.js';
 import { cheapestNode } from './load.js';
 import type { Bin, Contents, Pattern } from './problem.js';
 

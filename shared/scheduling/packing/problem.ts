@@ -1,4 +1,4 @@
-import { sumOf } from '../collections.js';
+import { sumOf } from '../../model/collections.js';
 
 /** An amount of each resource, in an order that the whole problem shares. */
 export type Vector = readonly number[];
@@ -33,7 +33,7 @@ export interface Problem {
   /** Cheapest first. Every item fits one. */
   readonly bins: readonly Bin[];
   /** Units to pack, by item id. */
-  readonly stock: readonly number[];
+  readonly staticCapacity: readonly number[];
 }
 
 export type Contents = ReadonlyMap<Item, number>;
@@ -76,27 +76,27 @@ export function demandOf(contents: Iterable<readonly [Item, number]>): number[] 
   return total;
 }
 
-export function contentsOf({ items, stock }: Problem): Map<Item, number> {
-  return new Map(items.map((item) => [item, stock[item.id] ?? 0]));
+export function contentsOf({ items, staticCapacity }: Problem): Map<Item, number> {
+  return new Map(items.map((item) => [item, staticCapacity[item.id] ?? 0]));
 }
 
-export function withStock(problem: Problem, stock: readonly number[]): Problem {
-  return { bins: problem.bins, items: problem.items.filter(({ id }) => (stock[id] ?? 0) > 0), stock };
+export function withStock(problem: Problem, staticCapacity: readonly number[]): Problem {
+  return { bins: problem.bins, items: problem.items.filter(({ id }) => (staticCapacity[id] ?? 0) > 0), staticCapacity };
 }
 
 /** The problem of packing again what these nodes hold. */
 export function repacking(problem: Problem, patterns: readonly Pattern[]): Problem {
-  const stock = problem.stock.map(() => 0);
-  for (const { contents } of patterns) take(stock, contents, -1);
-  return withStock(problem, stock);
+  const staticCapacity = problem.staticCapacity.map(() => 0);
+  for (const { contents } of patterns) take(staticCapacity, contents, -1);
+  return withStock(problem, staticCapacity);
 }
 
-export function take(stock: number[], contents: Contents, times: number): void {
-  for (const [{ id }, count] of contents) stock[id] = (stock[id] ?? 0) - count * times;
+export function take(staticCapacity: number[], contents: Contents, times: number): void {
+  for (const [{ id }, count] of contents) staticCapacity[id] = (staticCapacity[id] ?? 0) - count * times;
 }
 
-export function timesInStock(stock: readonly number[], contents: Contents): number {
+export function timesInStock(staticCapacity: readonly number[], contents: Contents): number {
   let times = Infinity;
-  for (const [{ id }, count] of contents) times = Math.min(times, Math.floor((stock[id] ?? 0) / count));
+  for (const [{ id }, count] of contents) times = Math.min(times, Math.floor((staticCapacity[id] ?? 0) / count));
   return times;
 }

@@ -5,7 +5,7 @@ const BRANCHES_MAX = 1500;
 
 /** Branch and bound for a node worth more than `toBeat`. Items with slots are left to the quick fill. */
 export function searchPattern(
-  { items, stock }: Problem,
+  { items, staticCapacity }: Problem,
   bin: Bin,
   values: readonly number[],
   toBeat: number,
@@ -31,12 +31,12 @@ export function searchPattern(
     if (room.some((left, d) => worth + left * (yields[at]?.[d] ?? 0) <= best.worth)) return;
     const space = item.demand.reduce(
       (most, amount, d) => (amount > 0 ? Math.min(most, Math.floor((room[d] ?? 0) / amount)) : most),
-      stock[item.id] ?? 0,
+      staticCapacity[item.id] ?? 0,
     );
     for (let count = space; count >= 0 && branches <= BRANCHES_MAX; count--) {
       counts[at] = count;
-      const rest = count === 0 ? room : room.map((left, d) => left - count * (item.demand[d] ?? 0));
-      branch(at + 1, rest, worth + count * worthOf(item));
+      const backoff = count === 0 ? room : room.map((left, d) => left - count * (item.demand[d] ?? 0));
+      branch(at + 1, backoff, worth + count * worthOf(item));
     }
     counts[at] = 0;
   };

@@ -8,11 +8,11 @@ import { checkHostPorts } from './host-ports.js';
 export function checkDaemons(pod: Pod, daemons: readonly Pod[], topology: Topology): Reason | undefined {
   const repels = (owner: Pod, other: Pod): boolean =>
     topology.termsOf(owner).antiAffinity.some(({ set }) => set.has(other));
-  const rival = daemons.find((daemon) => repels(pod, daemon) || repels(daemon, pod));
-  if (!rival) return checkHostPorts(pod.spec, daemons);
+  const other = daemons.find((daemon) => repels(pod, daemon) || repels(daemon, pod));
+  if (!other) return checkHostPorts(pod.spec, daemons);
   return {
     code: 'PodAntiAffinity',
-    message: `anti-affinity keeps the pod apart from DaemonSet ${podKey(rival)}, which runs on these nodes; narrow the term`,
+    message: `anti-affinity keeps the pod apart from DaemonSet ${podKey(other)}, which runs on these nodes; narrow the term`,
   };
 }
 

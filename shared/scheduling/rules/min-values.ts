@@ -1,7 +1,7 @@
 import { labelOf } from '../../model/labels.js';
 import type { Requirement } from '../../model/requirements.js';
+import type { Option } from '../offerings/option.js';
 import { fits, type Vector } from '../packing/problem.js';
-import type { Option } from '../shop/option.js';
 
 /** The first `minValues` requirement of a NodePool that its options with this much room fall short of. */
 export function unmetMinValues(

@@ -1,6 +1,6 @@
+import { sumOf } from '../../model/collections.js';
 import type { NodeSelectorTerm, PodSpec } from '../../model/pod.js';
 import { matches, type Requirement } from '../../model/requirements.js';
-import { sumOf } from '../collections.js';
 import type { FleetNode, Reason } from '../types.js';
 
 type Named = Pick<FleetNode, 'name' | 'labels'>;

@@ -1,8 +1,8 @@
 import type { Namespace } from '../../model/cluster.js';
+import { memo, minBy } from '../../model/collections.js';
 import { type Labels, labelOf } from '../../model/labels.js';
 import type { Pod, PodAffinityTerm } from '../../model/pod.js';
 import { matches, type Requirement } from '../../model/requirements.js';
-import { memo, minBy } from '../collections.js';
 import type { Resident } from './host.js';
 
 type PodQuery = Omit<PodAffinityTerm, 'topologyKey'>;

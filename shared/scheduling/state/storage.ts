@@ -1,7 +1,7 @@
 import type { Cluster } from '../../model/cluster.js';
+import { adjust, compareText, memo } from '../../model/collections.js';
 import { isFinished, type NodeSelectorTerm, type Pod, type PodVolume } from '../../model/pod.js';
 import { AZURE_DISK_DRIVER, type StorageClass, type Volume, type VolumeClaim } from '../../model/storage.js';
-import { adjust, compareText, memo } from '../collections.js';
 import type { Reason } from '../types.js';
 
 /** What one claim asks of a node. */

@@ -1,5 +1,5 @@
+import { adjust } from '../../model/collections.js';
 import { labelOf } from '../../model/labels.js';
-import { adjust } from '../collections.js';
 import type { FleetNode } from '../types.js';
 import type { Resident } from './host.js';
 

@@ -1,7 +1,7 @@
 import type { Namespace } from '../../model/cluster.js';
+import { memo } from '../../model/collections.js';
 import { labelOf } from '../../model/labels.js';
 import type { Pod, PodSpec, SpreadConstraint } from '../../model/pod.js';
-import { memo } from '../collections.js';
 import { checkNodeAffinity } from '../rules/node-affinity.js';
 import { checkTaints } from '../rules/taints.js';
 import type { FleetNode } from '../types.js';

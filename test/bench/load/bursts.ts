@@ -1,7 +1,7 @@
 import { createWorld } from '../../../emulator/world.js';
-import { POOLS_PER_CLUSTER_MAX } from '../../../shared/fleet/agent-pool.js';
-import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../../../shared/fleet/pool-choice.js';
+import { POOLS_PER_CLUSTER_MAX } from '../../../shared/model/agent-pool.js';
 import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.js';
+import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../../../shared/provider/agent-pools/pool-choice.js';
 import { microservices } from '../../support/microservices.js';
 import { aDeployment, aNodeClass, aNodePool } from '../../support/objects.js';
 import { type Figure, Meter } from './meter.js';

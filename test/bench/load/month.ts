@@ -80,7 +80,7 @@ async function liveADay(world: World, day: number): Promise<void> {
 }
 
 /** In kB, unless a count. */
-function stock(world: World, meter: Meter): Record<string, number> {
+function staticCapacity(world: World, meter: Meter): Record<string, number> {
   const instances = world.host.instances();
   const histories = instances.map(({ history }) => kilobytes(JSON.stringify(history).length));
   const blobs: Record<string, number> = {};
@@ -107,7 +107,7 @@ export async function* month({ days, seed }): AsyncGenerator<Figure> {
   for (let day = 1; day <= days; day++) {
     await liveADay(world, day);
     meter.weighHistories();
-    stocks.push(stock(world, meter));
+    stocks.push(staticCapacity(world, meter));
   }
   const routine = Object.entries(ROUTINE).map(([what, pattern]) => ({
     what,

@@ -4,13 +4,13 @@ import '../../../functions/app.js';
 import { text } from 'node:stream/consumers';
 import { MemoryStore } from '../../../emulator/memory-store.js';
 import { loopbackTransport } from '../../../emulator/transport.js';
+import { openCluster } from '../../../functions/open-cluster.js';
 import { decideMoves } from '../../../orchestrations/consolidate/activities.js';
+import { consolidationTick } from '../../../orchestrations/consolidate/tick.js';
+import { housekeepingTick } from '../../../orchestrations/housekeep/tick.js';
 import { decideLaunches } from '../../../orchestrations/provision/activities.js';
+import { provisioningTick } from '../../../orchestrations/provision/tick.js';
 import { CatalogSource } from '../../../shared/azure/catalog-source.js';
-import { consolidationTick } from '../../../shared/cluster/consolidation-tick.js';
-import { openCluster } from '../../../shared/cluster/context.js';
-import { housekeepingTick } from '../../../shared/cluster/housekeeping-tick.js';
-import { provisioningTick } from '../../../shared/cluster/provisioning-tick.js';
 import { MINUTE_MS } from '../../../shared/model/time.js';
 import { parseSettings } from '../../../shared/settings.js';
 

@@ -1,7 +1,7 @@
 import { machineOf } from '../../../shared/catalog/allocatable.js';
+import { groupBy, memo } from '../../../shared/model/collections.js';
 import { MIB } from '../../../shared/model/resources.js';
 import { HOUR_MS } from '../../../shared/model/time.js';
-import { groupBy, memo } from '../../../shared/scheduling/collections.js';
 import { type Job, type Size, sizesOf } from '../job.js';
 import { lowerBound } from '../lower-bound.js';
 import { merge, type Service } from '../workloads.js';

@@ -57,8 +57,8 @@ export function traceEnd(
     .flatMap(({ cpuMilli, memoryMiB, createdSeconds = -Infinity, deletedSeconds = Infinity }, index): Change[] => {
       const pod = { name: `pod-${index}`, cpuMilli, memoryMiB };
       const arrival = { ...pod, atMs: timeMs(createdSeconds), replicas: 1 };
-      const departure = { ...pod, atMs: timeMs(deletedSeconds), replicas: 0 };
-      return arrival.atMs < departure.atMs ? [arrival, departure] : [];
+      const disruption = { ...pod, atMs: timeMs(deletedSeconds), replicas: 0 };
+      return arrival.atMs < disruption.atMs ? [arrival, disruption] : [];
     });
   return { changes: inOrder(changes.filter(({ atMs }) => atMs < durationMs)), durationMs };
 }

@@ -2,9 +2,9 @@ import { isActive, isReady } from '../../../emulator/kubernetes/state/objects.js
 import type { World } from '../../../emulator/world.js';
 import { hourlyCostOf } from '../../../shared/catalog/cost.js';
 import type { Catalog } from '../../../shared/catalog/types.js';
-import { DISRUPTED_TAINT } from '../../../shared/disruption/protection.js';
+import { adjust, sumOf } from '../../../shared/model/collections.js';
+import { DISRUPTED_TAINT } from '../../../shared/model/node.js';
 import { HOUR_MS } from '../../../shared/model/time.js';
-import { adjust, sumOf } from '../../../shared/scheduling/collections.js';
 
 // Both meters watch the emulators, and take no figure from the app.
 

@@ -1,6 +1,6 @@
 import { defaultNodePool } from '../../../emulator/world/manifests.js';
 import { createWorld } from '../../../emulator/world.js';
-import { groupBy, sumOf } from '../../../shared/scheduling/collections.js';
+import { groupBy, sumOf } from '../../../shared/model/collections.js';
 import { aDaemonSet, aDeployment } from '../../support/objects.js';
 import { catalogOf, type Listings } from '../data.js';
 import { podOf } from '../job.js';

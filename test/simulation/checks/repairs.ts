@@ -28,7 +28,7 @@ const DEAD_BATCH_MAX = 3;
 const LONG_OUTAGE_MS = 120 * MINUTE;
 const CLUSTER = 'the cluster';
 
-interface Ailment {
+interface BadCondition {
   readonly sinceMs: number;
   readonly dueMs: number;
 }
@@ -40,7 +40,7 @@ function badConditions({ status }: Node): Condition[] {
 }
 
 /** Of the node's bad conditions, the one whose wait ends first. */
-export function ailmentOf(witness: Witness, node: Node): Ailment | undefined {
+export function ailmentOf(witness: Witness, node: Node): BadCondition | undefined {
   return badConditions(node)
     .map(({ type, lastTransitionTime }) => {
       const rules = witness.setting(nodePoolOf(node), REPAIR_RULES) ?? '';

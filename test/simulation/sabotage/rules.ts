@@ -15,9 +15,9 @@ const PROTECTION = 'shared/disruption/protection.ts';
 const LEAVING = 'shared/kubernetes/leaving.ts';
 const EXCLUDING =
   '{ addTaints: [DISRUPTED_TAINT], annotations: { [MOVE_ANNOTATION]: move }, labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: OURS } }';
-const DEPARTURES = 'shared/fleet/departures.ts';
+const DEPARTURES = 'shared/disruption/forced/detect.ts';
 const AVAILABILITY = 'shared/disruption/availability.ts';
-const AGENT_POOL = 'shared/fleet/agent-pool.ts';
+const AGENT_POOL = 'shared/model/agent-pool.ts';
 
 const strikes = ({ due }: Plan, fault: string) => due.faults.some(({ name }) => name === fault);
 const changes = ({ due }: Plan, change: string) => due.changes.some(({ name }) => name === change);
@@ -48,7 +48,7 @@ export const RULES: readonly Rule[] = [
   },
   {
     name: 'Protection: the taint comes first',
-    substitutions: [answers(LEAVING, 'shutNodes', 'false')],
+    substitutions: [answers(LEAVING, 'taintNodes', 'false')],
     caughtBy: /which is not tainted/,
     needs: drifts,
   },
@@ -97,27 +97,29 @@ export const RULES: readonly Rule[] = [
   {
     name: 'Room',
     substitutions: [
-      answers('shared/fleet/departure-room.ts', 'podsToPlace', '[]'),
-      answers('shared/fleet/drain.ts', 'lackOfRoom', 'undefined'),
+      answers('shared/disruption/forced/room.ts', 'podsToPlace', '[]'),
+      answers('shared/disruption/drain/checks.ts', 'lackOfRoom', 'undefined'),
     ],
     caughtBy: /with no room for it/,
     needs: (plan) => strikes(plan, 'many Nodes deleted at once'),
   },
   {
     name: 'Grace',
-    substitutions: [swaps('orchestrations/replace/force.ts', 'Math.min(pod.spec.gracePeriodSeconds, graceMax)', '1')],
+    substitutions: [
+      swaps('orchestrations/steps/replace/force.ts', 'Math.min(pod.spec.gracePeriodSeconds, graceMax)', '1'),
+    ],
     caughtBy: /was given 1 s to stop/,
     needs: holdsADeadline,
   },
   {
     name: 'Deadlines stand still in an outage',
-    substitutions: [answers('shared/fleet/deadlines.ts', 'noteActive', 'undefined')],
+    substitutions: [answers('shared/disruption/drain/deadlines.ts', 'noteActive', 'undefined')],
     caughtBy: /protected pod|broke PodDisruptionBudget|available/,
     needs: holdsADeadline,
   },
   {
     name: 'Bills: dead VMs',
-    substitutions: [answers('shared/fleet/repair/proof.ts', 'proofFor', "'Awaited'")],
+    substitutions: [answers('shared/disruption/forced/repair-proof.ts', 'proofFor', "'Awaited'")],
     caughtBy: /is dead and still billed/,
     needs: (plan) => strikes(plan, 'a zone lost for hours'),
   },
@@ -130,36 +132,36 @@ export const RULES: readonly Rule[] = [
   {
     name: 'Reasons that lift the budgets',
     substitutions: [
-      answers(DEPARTURES, 'departureOf', "{ node, reason: 'Evicted' }"),
-      answers(DEPARTURES, 'reprieve', 'undefined'),
+      answers(DEPARTURES, 'forcedDisruptionOf', "{ node, reason: 'Evicted' }"),
+      answers(DEPARTURES, 'whyUnneeded', 'undefined'),
     ],
     caughtBy: /as Evicted without cause/,
     needs: () => true,
   },
   {
     name: 'Repairs: the wait',
-    substitutions: [answers('shared/fleet/repair/rules.ts', 'waitMsFor', '0')],
+    substitutions: [answers('shared/state/repair-rules.ts', 'waitMsFor', '0')],
     caughtBy: /repaired before its time/,
     needs: (plan) => strikes(plan, 'nodes sick for good') && !repairsSoon(plan),
   },
   {
     name: 'Repairs: the 20% limit',
-    substitutions: [answers('shared/fleet/repair/assess.ts', 'epidemic', 'undefined')],
+    substitutions: [answers('shared/state/sick-nodes.ts', 'epidemic', 'undefined')],
     caughtBy: /while over 20%/,
     needs: (plan) =>
       strikes(plan, 'epidemics') && runs(plan, /^apart/) && repairsSoon(plan) && !general(plan).includes('limits'),
   },
   {
     name: 'Repairs: a new node first',
-    substitutions: [answers('shared/fleet/termination.ts', 'needsSuccessor', 'false')],
+    substitutions: [answers('shared/disruption/forced/plan.ts', 'needsSuccessor', 'false')],
     caughtBy: /before a replacement was Ready/,
     needs: (plan) => strikes(plan, 'nodes sick for good') && repairsSoon(plan) && plan.workloads.length <= 3,
   },
   {
     name: 'Bad images',
     substitutions: [
-      answers('shared/fleet/drift/rollout.ts', 'needsCanary', 'false'),
-      answers('shared/fleet/images/sources.ts', 'verdictOf', "'approved'"),
+      answers('shared/upgrade/rollout.ts', 'needsCanary', 'false'),
+      answers('shared/images/sources.ts', 'verdictOf', "'approved'"),
     ],
     caughtBy: /spread to/,
     needs: (plan) => strikes(plan, 'bad images') && plan.busyMs >= 20 * MINUTE,
@@ -172,21 +174,21 @@ export const RULES: readonly Rule[] = [
   },
   {
     name: 'Drains',
-    substitutions: [answers('shared/fleet/occupants.ts', 'occupantsOf', '{ leaving: [], returned: [] }')],
+    substitutions: [answers('shared/disruption/drain/occupants.ts', 'occupantsOf', '{ leaving: [], returned: [] }')],
     caughtBy: /undrained/,
     needs: drifts,
   },
   {
     name: 'Counts',
     substitutions: [
-      swaps('orchestrations/launch/request.ts', 'Math.max(0, launch.claims.length - brought)', '(pool ? -1 : 1)'),
+      swaps('orchestrations/steps/launch/request.ts', 'Math.max(0, launch.claims.length - brought)', '(pool ? -1 : 1)'),
     ],
     caughtBy: /below its \d+ machines/,
     needs: (plan) => changes(plan, 'all workloads grow'),
   },
   {
     name: 'Limits',
-    substitutions: [answers('shared/scheduling/shop/budget.ts', 'checkLimits', 'undefined')],
+    substitutions: [answers('shared/scheduling/offerings/budget.ts', 'checkLimits', 'undefined')],
     caughtBy: /over its limit/,
     needs: (plan) => /"limits":\{"cpu":"(\d|1[0-2])"/.test(general(plan)),
   },
@@ -200,7 +202,7 @@ export const RULES: readonly Rule[] = [
     name: 'Requests',
     substitutions: [
       swaps(
-        'shared/cluster/retire.ts',
+        'shared/disruption/io/requested.ts',
         '{ ...input, cluster, holds, managed: nodes, retiring: true }',
         '{ ...input, cluster, holds, retiring: true }',
       ),
@@ -210,7 +212,7 @@ export const RULES: readonly Rule[] = [
   },
   {
     name: 'Modes',
-    substitutions: [answers('shared/fleet/modes.ts', 'refusal', 'undefined')],
+    substitutions: [answers('shared/state/modes.ts', 'refusal', 'undefined')],
     caughtBy: /in mode (observe|provision-only)/,
     needs: (plan) => asks(plan, 'mode observe') && general(plan).includes('"expireAfter":"12m"'),
   },

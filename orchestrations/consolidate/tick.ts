@@ -1,0 +1,79 @@
+import { decideConsolidation, noteActivity } from '../../shared/disruption/consolidation/decide.js';
+import { obstacleNotices } from '../../shared/disruption/consolidation/notices.js';
+import { MUTE_MS } from '../../shared/kubernetes/events.js';
+import { readCluster } from '../../shared/kubernetes/read.js';
+import { undoSurges } from '../../shared/kubernetes/surge.js';
+import { ownerOf } from '../../shared/model/agent-pool.js';
+import { isSurged } from '../../shared/model/controller.js';
+import { digest } from '../../shared/model/digest.js';
+import { messageOf } from '../../shared/model/errors.js';
+import { warningNotices } from '../../shared/model/notice.js';
+import { mustMove } from '../../shared/model/pod.js';
+import { decideProvisioning } from '../../shared/provisioning/decide.js';
+import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import { censusOf, fewestNodes, shortageOf } from '../../shared/provisioning/node-groups/members.js';
+import { sampleCosts, sampleCostsOfOthers } from '../../shared/reporting/io/cost-watch.js';
+import { announce } from '../../shared/state/io/announce.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { leavingNodes } from '../../shared/state/moves.js';
+import type { Snapshot } from '../../shared/state/snapshot.js';
+import { watchDrift } from '../../shared/upgrade/io/drift-watch.js';
+import { enqueue } from '../../shared/work.js';
+
+/** A look costs time in proportion to the pods, so a large cluster gets fewer: one in five minutes at 150,000. */
+const PODS_WITHOUT_PAUSE = 10_000;
+const PAUSE_PER_POD_MS = 2;
+
+/** The timer's look, which reports what stands in the way and says whether any node can go. */
+export async function consolidationTick(context: ClusterContext): Promise<boolean> {
+  if (context.ports.clock.nowMs() < context.nextConsolidation.atMs) return false;
+  const { pools } = await context.managedCluster();
+  const { nodePools } = await readCluster(context.kubernetes, { NodePool: {} });
+  const buysUnasked = nodePools.some((nodePool) => nodePool.headroom || fewestNodes(nodePool) > 0);
+  if (!buysUnasked && !pools.some((pool) => ownerOf(pool) === context.installation && pool.count > 0)) {
+    await sampleCostsOfOthers(context);
+    return false;
+  }
+
+  const snapshot = await readSnapshot(context, 'followed');
+  context.nextConsolidation.atMs =
+    snapshot.nowMs + PAUSE_PER_POD_MS * Math.max(0, snapshot.cluster.pods.length - PODS_WITHOUT_PAUSE);
+  for (const node of nodesWithStraySurges(snapshot))
+    await undoSurges(context.kubernetes, node).catch((error: unknown) => context.log.warn(messageOf(error)));
+  const shortages = buysUnasked ? await wakeProvisioning(context, snapshot) : [];
+  const decision = decideConsolidation(snapshot);
+  const notices = [
+    ...warningNotices(shortages, snapshot.cluster.nodePools),
+    ...obstacleNotices(decision, snapshot),
+    ...(await watchDrift(context, snapshot)),
+  ];
+  const told = digest([notices, Math.floor(snapshot.nowMs / MUTE_MS)]);
+  if (told !== snapshot.ledger.lastTold) await announce(context, notices);
+  await context.ledger.change((ledger) => {
+    noteActivity(ledger, snapshot, decision);
+    ledger.lastTold = told;
+  });
+  await sampleCosts(context, snapshot, decision);
+  return decision.moves.length > 0;
+}
+
+/** A step that ran twice can surge a pod just after its move was cancelled. */
+function nodesWithStraySurges({ ledger, cluster }: Snapshot): string[] {
+  const leaving = leavingNodes(ledger.moves, cluster.nodes);
+  const nodes = cluster.pods.filter((pod) => isSurged(pod) && mustMove(pod)).flatMap(({ nodeName }) => nodeName ?? []);
+  return [...new Set(nodes)].filter((node) => !leaving.has(node));
+}
+
+/**
+ * Headroom is used up and members are lost without any pod going pending, and this is the look that sees every
+ * pod and node. Returns the warnings of a NodePool that is short and can buy nothing, which no workflow would tell.
+ */
+async function wakeProvisioning(context: ClusterContext, snapshot: Snapshot): Promise<readonly string[]> {
+  const { nodePools } = snapshot.cluster;
+  const census = censusOf(snapshot);
+  const isShort = nodePools.some((nodePool) => shortageOf(nodePool, census) > 0);
+  if (!isShort && !nodePools.some(({ headroom }) => headroom)) return [];
+  const { launch, warnings } = decideProvisioning(snapshot);
+  if (launch.length > 0) await enqueue(context.ports, { cluster: context.settings.name, type: 'provision' });
+  return isShort && launch.length === 0 ? warnings : [];
+}

@@ -1,0 +1,43 @@
+import { dueChores } from '../../shared/disruption/housekeeping.js';
+import { findForced } from '../../shared/disruption/io/forced.js';
+import { watchSpotNodes } from '../../shared/disruption/io/spot-watch.js';
+import { keepUpWithImages } from '../../shared/images/io/watch.js';
+import { readCluster } from '../../shared/kubernetes/read.js';
+import { messageOf } from '../../shared/model/errors.js';
+import { measureCluster } from '../../shared/reporting/io/gauges.js';
+import { reportHealth } from '../../shared/reporting/io/health.js';
+import { forgetEndedMode } from '../../shared/state/control.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { reviveWorkflows } from '../../shared/state/io/workflows.js';
+import { isOrphan } from '../../shared/state/leases.js';
+
+/** The timer's look at Nodes and agent pools, which says whether anything needs tidying. */
+export async function housekeepingTick(context: ClusterContext): Promise<boolean> {
+  await context.control.change((control) => forgetEndedMode(control, context.settings.mode));
+  await reviveWorkflows(context);
+  const managedCluster = await context.managedCluster();
+  const { pools } = managedCluster;
+  const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
+  const { nodes, nodePools } = cluster;
+  const seen = {
+    nowMs: context.ports.clock.nowMs(),
+    installation: context.installation,
+    managedCluster,
+    pools,
+    nodes,
+    nodePools,
+  };
+  const snapshot = { ...seen, nodes: await watchSpotNodes(context, seen) };
+  await reportHealth(context, snapshot).catch((error: unknown) => context.log.warn(messageOf(error)));
+  await measureCluster(context, cluster);
+  const images = await keepUpWithImages(context, { ...seen, cluster });
+  const { ledger, chores } = await context.ledger.change((latest) => ({
+    ledger: latest,
+    chores: dueChores(latest, { ...snapshot, cluster, images }),
+  }));
+  return (
+    chores.length > 0 ||
+    ledger.moves.some((move) => isOrphan(move, snapshot.nowMs)) ||
+    (await findForced(context, ledger, snapshot)).length > 0
+  );
+}

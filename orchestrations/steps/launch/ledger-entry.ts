@@ -1,0 +1,52 @@
+import { nodePoolRef } from '../../../shared/model/notice.js';
+import { describeKind } from '../../../shared/provider/purchase.js';
+import { announce } from '../../../shared/state/io/announce.js';
+import type { ClusterContext } from '../../../shared/state/io/context.js';
+import { renew } from '../../../shared/state/leases.js';
+import { findLaunch, type Launch, type Ledger } from '../../../shared/state/ledger.js';
+import { enqueue } from '../../../shared/work.js';
+
+/** Reads the ledger, and renews the launch's lease on the way. */
+export function holdLaunch(context: ClusterContext, launchId: string): Promise<{ ledger: Ledger; launch?: Launch }> {
+  return context.ledger.change((ledger) => {
+    const launch = findLaunch(ledger, launchId);
+    renew(launch, context.ports.clock.nowMs());
+    return { ledger, launch };
+  });
+}
+
+/**
+ * Edits a launch that is still open, and returns it as it then stands. If the edit spoiled the plan
+ * (fewer nodes, or smaller ones), the remainder is replanned at once.
+ */
+export async function changeLaunch(
+  context: ClusterContext,
+  launchId: string,
+  edit: (launch: Launch, ledger: Ledger) => void,
+): Promise<Launch | undefined> {
+  const { launch, spoiled, newShortfall } = await context.ledger.change((ledger) => {
+    const entry = findLaunch(ledger, launchId);
+    const before = { epoch: ledger.epoch, shortfall: entry?.shortfall };
+    if (entry && !entry.closed) edit(entry, ledger);
+    return {
+      launch: entry,
+      spoiled: ledger.epoch !== before.epoch,
+      newShortfall: !before.shortfall && entry?.shortfall,
+    };
+  });
+  if (launch && newShortfall) {
+    const message = `Agent pool ${launch.pool}, ${describeKind(launch.spec)}: ${newShortfall.message}`;
+    await announce(context, [
+      { type: 'Warning', object: nodePoolRef({ name: launch.spec.nodePool }), reason: newShortfall.reason, message },
+    ]);
+  }
+  if (spoiled) await enqueue(context.ports, { cluster: context.settings.name, type: 'provision' });
+  return launch;
+}
+
+/** Stops waiting for nodes, which frees the pods still promised to them. */
+export function close(launch: Launch, nowMs: number, neverJoined: readonly string[] = []): void {
+  const joined = launch.claims.flatMap(({ ready, node }) => (ready && node ? [node] : []));
+  launch.closed = { joined, neverJoined: [...neverJoined], atMs: nowMs };
+  launch.claims = launch.claims.filter(({ ready }) => ready);
+}

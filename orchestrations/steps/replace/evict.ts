@@ -1,0 +1,154 @@
+import { lackOfRoom, type View } from '../../../shared/disruption/drain/checks.js';
+import { forcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
+import { occupantsOf } from '../../../shared/disruption/drain/occupants.js';
+import {
+  givesWay,
+  isEvacuated,
+  mayRestart,
+  nextInLine,
+  type Obstacle,
+  planWave,
+  type Wave,
+} from '../../../shared/disruption/drain/wave.js';
+import { mustNotStrand } from '../../../shared/disruption/forced/room.js';
+import { nodeProtection, podProtection } from '../../../shared/disruption/protection.js';
+import { readNode } from '../../../shared/kubernetes/nodes.js';
+import { evictPod } from '../../../shared/kubernetes/pods.js';
+import { surgePod } from '../../../shared/kubernetes/surge.js';
+import type { Cluster } from '../../../shared/model/cluster.js';
+import type { Pod } from '../../../shared/model/pod.js';
+import { SECOND_MS } from '../../../shared/model/time.js';
+import { noteDisplaced } from '../../../shared/state/breaker.js';
+import { recentEvictions, SNAPSHOT_AGE_MAX_MS, withdrawn } from '../../../shared/state/evictions.js';
+import type { ClusterContext } from '../../../shared/state/io/context.js';
+import { askGate } from '../../../shared/state/io/gate.js';
+import type { MoveRecord } from '../../../shared/state/ledger.js';
+import { BLOCKED_DRAIN_MS } from '../../../shared/state/moves.js';
+import { deleteOverdue } from './force.js';
+import { changeMove, isPatient, isVoluntary } from './ledger-entry.js';
+
+/** After this long without an eviction a drain is waiting, and follows the pods' changes in place of listing them all. */
+const WAITING_AFTER_MS = 10 * SECOND_MS;
+
+export interface WaveResult {
+  /** Evicted, surged or deleted. */
+  readonly moved: boolean;
+  readonly obstacle?: Obstacle;
+  /** Why the move should be cancelled. */
+  readonly undo?: string;
+}
+
+/** Evicts or surges those of the pods that may go now. `around` shows only the move's own nodes. */
+export async function evictWave(
+  context: ClusterContext,
+  move: MoveRecord,
+  pods: readonly Pod[],
+  around: View,
+): Promise<WaveResult> {
+  if (await deleteOverdue(context, move, pods, around)) return { moved: true };
+  const protections = nextInLine(pods).map((pod) => podProtection(pod, around.nowMs));
+  if (protections.every(Boolean)) return { moved: false, obstacle: protections[0] };
+
+  const isWaiting = around.nowMs - (move.lastEvictionAtMs ?? move.drainStartedAtMs ?? 0) > WAITING_AFTER_MS;
+  if (isWaiting) {
+    const followed = waveIn(move, { ...around, cluster: await context.wholeCluster.catchUp() });
+    if (followed.steps.length === 0) return { ...followed, moved: false };
+  }
+  const cluster = await (isWaiting ? context.wholeCluster.read() : context.recentCluster());
+  const view = { ledger: around.ledger, cluster, nowMs: context.ports.clock.nowMs() };
+  const planned = waveIn(move, view);
+  if (planned.steps.length === 0) return { ...planned, moved: false };
+  const shortage = await answerLackOfRoom(context, move, planned, view);
+  if (shortage) return { ...shortage, moved: false };
+  const wave = await commitWave(context, move, view, around.nowMs);
+  return wave ? carryOut(context, move, wave, view) : { moved: false };
+}
+
+function waveIn(move: MoveRecord, view: View): Wave {
+  return planWave(move, occupantsOf(move, view.cluster, view.nowMs).leaving, view);
+}
+
+/** A move whose pods lack room is cancelled, so that a new one can buy it or wait for it. */
+async function answerLackOfRoom(
+  context: ClusterContext,
+  move: MoveRecord,
+  { steps }: Wave,
+  view: View,
+): Promise<Omit<WaveResult, 'moved'> | undefined> {
+  const source = view.cluster.nodes.find(({ name }) => name === move.sources[0]?.node);
+  const isEvacuating = steps.some(({ pod }) => isEvacuated(pod, move, view.nowMs));
+  if (!isVoluntary(move) && (!source?.ready || isEvacuating)) return undefined;
+  const mayLaunch = isVoluntary(move) || !(await askGate(context, 'launch', [move.sources[0]?.nodePool]));
+  // A node that is drained first may strand replicas, but never a workload's only one.
+  const going = steps
+    .filter(({ pod, action }) => (move.drainsFirst ? action === 'Restart' : mustNotStrand(pod, mayLaunch)))
+    .map(({ pod }) => pod);
+  const lack = lackOfRoom(move, view, going);
+  if (!lack) return undefined;
+  return !isVoluntary(move) && waitsForRoom(move, view, mayLaunch) ? { obstacle: { message: lack } } : { undo: lack };
+}
+
+/** A new move would gain nothing so close to a deadline or under a limit, and none is planned for a rejected canary. */
+function waitsForRoom(move: MoveRecord, { cluster, nowMs }: View, mayLaunch: boolean): boolean {
+  if (move.deadlineMs !== undefined || move.reason === 'Rejected') return true;
+  const leftMs = move.reason === 'Deleted' && mayLaunch ? forcedAtMs(move, cluster) - nowMs : Infinity;
+  return leftMs < (move.drainsFirst ? Infinity : BLOCKED_DRAIN_MS);
+}
+
+/** Plans the wave again beside every other move's evictions, so that no two spend the same replica. */
+function commitWave(
+  context: ClusterContext,
+  move: MoveRecord,
+  view: View,
+  readAtMs: number,
+): Promise<Wave | undefined> {
+  return context.ledger.change((ledger) => {
+    const entry = ledger.moves.find(({ id, phase }) => id === move.id && phase === move.phase);
+    if (!entry || context.ports.clock.nowMs() - readAtMs > SNAPSHOT_AGE_MAX_MS) return undefined;
+    const wave = waveIn(entry, { ...view, ledger });
+    ledger.evictions = [...recentEvictions(ledger.evictions, view.nowMs), ...wave.evictions];
+    const pods = wave.steps.map(({ pod }) => pod);
+    if (pods.length > 0) noteDisplaced(ledger, entry, pods, view.cluster.pods, view.nowMs);
+    return wave;
+  });
+}
+
+async function carryOut(context: ClusterContext, move: MoveRecord, wave: Wave, view: View): Promise<WaveResult> {
+  const { cluster } = view;
+  const stayed = new Set(wave.steps.map(({ pod }) => pod.uid));
+  const refused: Pod[] = [];
+  let refusal: string | undefined;
+  let { undo } = wave;
+  for (const { pod, action } of wave.steps) {
+    if (givesWay(pod, refused, move, view.ledger)) continue;
+    if (await hasGainedProtection(context, move, pod, cluster)) break;
+    const surge = action === 'Surge' ? await surgePod(context.kubernetes, pod) : undefined;
+    // Where an admission rule forbids the edit, the pod is one more that cannot surge.
+    if (typeof surge === 'object' && !mayRestart(pod, move, cluster)) undo = surge.refusal;
+    if (surge === 'Changed' || undo) break;
+    const { resourceVersion } = pod;
+    const why = surge === 'Surged' ? undefined : await evictPod(context.kubernetes, pod, { resourceVersion });
+    if (why) refused.push(pod);
+    else stayed.delete(pod.uid);
+    refusal ??= why;
+  }
+  const moved = stayed.size < wave.steps.length;
+  const nowMs = context.ports.clock.nowMs();
+  await changeMove(context, move, (entry, ledger) => {
+    if (moved) Object.assign(entry, { lastEvictionAtMs: nowMs, emptiedAtMs: undefined });
+    ledger.evictions = recentEvictions(withdrawn(ledger.evictions ?? [], stayed, wave.evictions[0]?.atMs ?? 0), nowMs);
+  });
+  return { moved, obstacle: refusal ? { message: refusal } : wave.obstacle, undo };
+}
+
+/** The Node's protection is read before each eviction. A pod's own is caught by the eviction's precondition. */
+async function hasGainedProtection(
+  context: ClusterContext,
+  move: MoveRecord,
+  { nodeName = '' }: Pod,
+  cluster: Cluster,
+): Promise<boolean> {
+  if (isPatient(move, cluster) || move.reason === 'Expired') return false;
+  const node = await readNode(context.kubernetes, nodeName);
+  return node !== undefined && nodeProtection(node) !== undefined;
+}

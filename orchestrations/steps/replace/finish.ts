@@ -1,0 +1,44 @@
+import { removeNode, untaintNode } from '../../../shared/kubernetes/leaving.js';
+import { undoSurges } from '../../../shared/kubernetes/surge.js';
+import { measure } from '../../../shared/metrics.js';
+import type { Notice } from '../../../shared/model/notice.js';
+import { credit } from '../../../shared/state/credits.js';
+import { announce } from '../../../shared/state/io/announce.js';
+import { sourceNames } from '../../../shared/state/moves.js';
+import { type Activity, done } from '../../step.js';
+import { holdMove } from './ledger-entry.js';
+
+/** Removes the Nodes, or gives them back, and then frees all that the move had reserved. */
+export const finishMove: Activity<{ moveId: string }, null> = async (context, { moveId }) => {
+  const { move } = await holdMove(context, moveId);
+  if (!move) return done(null);
+  const deleted = move.phase === 'Deleted';
+  const nodes = sourceNames([move]);
+  if (deleted) await Promise.all(nodes.map((node) => removeNode(context.kubernetes, node)));
+  // A deleted Node stays tainted, for the next move to take up.
+  else if (move.reason === 'Deleted') await Promise.all(nodes.map((node) => undoSurges(context.kubernetes, node)));
+  else await Promise.all(nodes.map((node) => untaintNode(context.kubernetes, node, moveId)));
+
+  const setback = move.reason === 'Deleted' ? "The node's removal is planned again" : 'The node stays for now';
+  const news: Omit<Notice, 'object'> = deleted
+    ? { type: 'Normal', reason: 'Removed', message: `${move.reason}: the node was drained and its machine deleted` }
+    : { type: 'Warning', reason: 'DisruptionAbandoned', message: `${setback}, because ${move.cause}` };
+  await announce(
+    context,
+    nodes.map((name) => ({ ...news, object: { kind: 'Node', name } })),
+  );
+  const isRemoval = await context.ledger.change((ledger) => {
+    // A repeat finds the move gone, and so counts nothing.
+    const counts = deleted && ledger.moves.some(({ id }) => id === moveId);
+    if (counts) credit(ledger, move.saving, context.ports.clock.nowMs());
+    ledger.moves = ledger.moves.filter(({ id }) => id !== moveId);
+    // A decision made meanwhile saw these nodes as leaving.
+    ledger.epoch++;
+    return counts;
+  });
+  for (const { nodePool: nodepool = '' } of isRemoval ? move.sources : []) {
+    measure(context, 'karpenter_nodes_terminated_total', 1, { nodepool });
+    measure(context, 'karpenter_nodeclaims_disrupted_total', 1, { nodepool, reason: move.reason.toLowerCase() });
+  }
+  return done(null);
+};

@@ -1,0 +1,29 @@
+import type { View } from '../../../shared/disruption/drain/checks.js';
+import { podForcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
+import { deletePod } from '../../../shared/kubernetes/pods.js';
+import { type Pod, podKey } from '../../../shared/model/pod.js';
+import { noteDisplaced } from '../../../shared/state/breaker.js';
+import type { ClusterContext } from '../../../shared/state/io/context.js';
+import type { MoveRecord } from '../../../shared/state/ledger.js';
+import { REASON_POLICY } from '../../../shared/state/reasons.js';
+import { changeMove } from './ledger-entry.js';
+
+/** Deletes the pods whose time has run out, whatever protects them, and says whether there were any. */
+export async function deleteOverdue(
+  context: ClusterContext,
+  move: MoveRecord,
+  pods: readonly Pod[],
+  { cluster, nowMs }: View,
+): Promise<boolean> {
+  const late = pods.filter((pod) => pod.deletionAtMs === undefined && nowMs >= podForcedAtMs(pod, move, cluster));
+  if (late.length === 0) return false;
+  const stands = await changeMove(context, move, (entry, ledger) =>
+    noteDisplaced(ledger, entry, late, cluster.pods, nowMs),
+  );
+  const graceMax = REASON_POLICY[move.reason].force === 'azure' ? 1 : Infinity;
+  for (const pod of stands ? late : []) {
+    context.log.warn(`Deleting pod ${podKey(pod)}: the time for draining its node is running out`);
+    await deletePod(context.kubernetes, pod, Math.min(pod.spec.gracePeriodSeconds, graceMax));
+  }
+  return true;
+}

@@ -1,0 +1,63 @@
+import type { ContainerServiceClient } from '@azure/arm-containerservice';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { cached } from '../cached.js';
+import { type AgentPool, isBusy, isUpgrading } from '../model/agent-pool.js';
+import { SECOND_MS } from '../model/time.js';
+import type { Ports } from '../ports.js';
+import type { ClusterSettings } from '../settings.js';
+import { AgentPools } from './agent-pools.js';
+import type { ClusterResource } from './cluster-resource.js';
+import type { ClusterReading } from './managed-cluster.js';
+import { isOverBudget } from './pacing.js';
+import { previewFieldsOf } from './preview.js';
+
+/** One pool of each image lineage is asked. */
+const PROFILES_KEPT = 32;
+
+const wireProfiles = z.array(z.object({ name: z.string(), kubeletConfig: z.looseObject({}).nullish() }));
+
+/** Agent pools for the service, which has many launches and clusters to serve with one request a second. */
+export class BudgetedPools extends AgentPools {
+  private readonly profiles: LRUCache<string, () => Promise<string | undefined>>;
+  private readonly recently: () => Promise<ClusterReading>;
+
+  constructor(
+    client: ContainerServiceClient,
+    ports: Pick<Ports, 'transport' | 'clock'>,
+    settings: ClusterSettings,
+    private readonly resource: ClusterResource,
+  ) {
+    super(client, ports, settings);
+    this.recently = cached(ports.clock, 2 * SECOND_MS, () => resource.read());
+    this.profiles = new LRUCache({
+      max: PROFILES_KEPT,
+      memoMethod: (pool) => cached(ports.clock, SECOND_MS, () => super.latestImage(pool)),
+    });
+  }
+
+  /** No decision waits for the subscription's budget: the cluster resource has one of its own. */
+  override list(): Promise<AgentPool[]> {
+    return super.list().catch(async (error: unknown) => {
+      if (!isOverBudget(error)) throw error;
+      return poolsOf(await this.resource.read());
+    });
+  }
+
+  /** Whether an operation that ends soon is under way. Only a yes can be relied on, as a reason to wait. */
+  async isSeenChanging(name: string): Promise<boolean> {
+    const cluster = await this.recently().catch(() => undefined);
+    return cluster?.pools.some((pool) => pool.name === name && isBusy(pool) && !isUpgrading(pool)) ?? false;
+  }
+
+  /** Pools that are created together share one answer. */
+  override latestImage(pool: string): Promise<string | undefined> {
+    return this.profiles.memo(pool)();
+  }
+}
+
+function poolsOf({ pools, wire }: ClusterReading): AgentPool[] {
+  const profiles = wireProfiles.parse(wire.body.properties.agentPoolProfiles);
+  const configs = new Map(profiles.map(({ name, kubeletConfig }) => [name, kubeletConfig]));
+  return pools.map((pool) => ({ ...pool, kubeletOverrides: previewFieldsOf(configs.get(pool.name) ?? {}) }));
+}

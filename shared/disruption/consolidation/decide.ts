@@ -1,0 +1,212 @@
+import { aksUpgradeUnderWay } from '../../images/aks-upgrades.js';
+import { imageBackoffs } from '../../images/sources.js';
+import { hasFailedUpgrade, isUpgrading, ownedNodes } from '../../model/agent-pool.js';
+import { groupBy } from '../../model/collections.js';
+import { digest } from '../../model/digest.js';
+import { LABEL } from '../../model/labels.js';
+import type { Node } from '../../model/node.js';
+import { mustMove, podKey } from '../../model/pod.js';
+import type { Taint } from '../../model/taints.js';
+import { PoolChooser } from '../../provider/agent-pools/pool-choice.js';
+import { strayMachines } from '../../provider/agent-pools/strays.js';
+import { failingNodePoolBackoffs } from '../../provider/shortfall.js';
+import { fleetOf } from '../../provisioning/fleet.js';
+import { dropSettledPromises, openPromises } from '../../provisioning/promises.js';
+import type { FleetNode, Reason } from '../../scheduling/types.js';
+import { breaker, forgetLanded, heedsBreaker, nodePoolsInDoubt, podsOfStranded } from '../../state/breaker.js';
+import { matchClaims } from '../../state/claims.js';
+import { recentEvictions } from '../../state/evictions.js';
+import { isDoomed } from '../../state/interruptions.js';
+import type { Ledger } from '../../state/ledger.js';
+import { refusal } from '../../state/modes.js';
+import { leavingNodes, replacementNodes, withReservations } from '../../state/moves.js';
+import { consolidationLosses, isAnyChainFull, rateLimit, withRound } from '../../state/rate-limit.js';
+import { assessRepairs } from '../../state/sick-nodes.js';
+import type { Snapshot } from '../../state/snapshot.js';
+import { Availability } from '../availability.js';
+import { addMoves } from '../moves.js';
+import type { Disruption, DisruptionInput, Move } from '../types.js';
+import { decideMoves } from './moves.js';
+
+const SICK: Taint = { key: 'joiner/unhealthy', value: '', effect: 'NoSchedule' };
+
+export interface Consolidation extends Disruption {
+  /** Moves that would be made but for `blockers`. */
+  readonly withheld: readonly Move[];
+  readonly blockers: readonly string[];
+  /** Why the breaker is open. */
+  readonly tripped?: string;
+  readonly activity: Ledger['activity'];
+}
+
+export function decideConsolidation(snapshot: Snapshot): Consolidation {
+  const activity = activityOf(snapshot);
+  const quietSinceMs = new Map(Object.entries(activity).map(([node, { sinceMs }]) => [node, sinceMs]));
+  const input = disruptionInputOf(snapshot);
+  const decision = decideMoves({ ...input, holds: new Map([...input.holds, ...rateLimits(snapshot)]), quietSinceMs });
+  const tripped = breaker(snapshot.ledger, snapshot.cluster.pods);
+  const everywhere = refusal(snapshot.authority, 'disrupt') ?? aksUpgradeUnderWay(snapshot);
+  const inDoubt = tripped ? nodePoolsInDoubt(snapshot.ledger, snapshot.cluster, snapshot.nowMs) : undefined;
+  const isStopped = (move: Move): boolean =>
+    heedsBreaker(move) || move.sources.some(({ labels }) => inDoubt?.has(labels[LABEL.nodePool]));
+  const blockerOf = (move: Move): string | undefined =>
+    everywhere ?? (isStopped(move) ? tripped : undefined) ?? launchRefusal(move, snapshot);
+  return {
+    ...decision,
+    moves: decision.moves.filter((move) => !blockerOf(move)),
+    withheld: decision.moves.filter(blockerOf),
+    blockers: [...new Set([everywhere, tripped, ...decision.moves.map(blockerOf)].flatMap((blocker) => blocker ?? []))],
+    tripped,
+    activity,
+  };
+}
+
+export function disruptionInputOf(snapshot: Snapshot): DisruptionInput {
+  const { ledger, cluster, market, nowMs } = snapshot;
+  const backoffs = [...market.backoffs, ...failingNodePoolBackoffs(ledger, nowMs), ...imageBackoffs(snapshot)];
+  return {
+    nowMs,
+    market: { ...market, backoffs },
+    cluster: withReservations(snapshot),
+    fleet: [...fleetOf(snapshot).nodes.map(shunningSick(snapshot)), ...strayMachines(snapshot)],
+    agentPools: new PoolChooser(snapshot, ledger).room(0),
+    managed: new Set(ownedNodes(snapshot).map(({ name }) => name)),
+    leaving: leavingNodes(ledger.moves, cluster.nodes),
+    replacements: replacementNodes(ledger, cluster.nodes),
+    evictions: recentEvictions(ledger.evictions, nowMs),
+    doomed: new Set(cluster.nodes.filter((node) => isDoomed(node, nowMs)).map(({ name }) => name)),
+    holds: holdsOf(snapshot),
+    quietSinceMs: new Map(),
+  };
+}
+
+/** No move counts on room on a node that is to be repaired. */
+function shunningSick({ cluster, nowMs }: Snapshot): (node: FleetNode) => FleetNode {
+  const sick = new Set(assessRepairs({ ...cluster, nowMs }).sick.map(({ node }) => node.name));
+  return (node) => (sick.has(node.name) ? { ...node, taints: [...node.taints, SICK] } : node);
+}
+
+/** Why no node of the cluster may be removed of Joiner's own accord now. */
+export function voluntaryWorkBlocker(snapshot: Snapshot): string | undefined {
+  return (
+    refusal(snapshot.authority, 'disrupt') ??
+    breaker(snapshot.ledger, snapshot.cluster.pods) ??
+    aksUpgradeUnderWay(snapshot)
+  );
+}
+
+/** Makes the moves count, unless the ledger has moved on since the survey. */
+export function commitConsolidation(ledger: Ledger, snapshot: Snapshot, decision: Consolidation): boolean {
+  if (ledger.epoch !== snapshot.ledger.epoch) return false;
+  noteActivity(ledger, snapshot, decision);
+  if (decision.moves.length > 0) addMoves(ledger, snapshot, decision.moves);
+  countRounds(ledger, snapshot, decision.moves);
+  return true;
+}
+
+/** Keeps what the next look needs, and forgets nodes and workloads that are settled. */
+export function noteActivity(ledger: Ledger, snapshot: Snapshot, { activity }: Consolidation): void {
+  ledger.activity = activity;
+  dropSettledPromises(ledger, snapshot);
+  forgetSettledEvictions(ledger, snapshot);
+  forgetLanded(ledger, snapshot.ledger, snapshot.cluster.pods);
+  const present = new Set(snapshot.cluster.nodes.map(({ name }) => name));
+  for (const node of Object.keys(snapshot.ledger.restingNodes))
+    if (!present.has(node)) delete ledger.restingNodes[node];
+}
+
+function forgetSettledEvictions(ledger: Ledger, { cluster, nowMs }: Snapshot): void {
+  if (!ledger.evictions?.length) return;
+  const availability = new Availability(cluster, nowMs);
+  ledger.evictions = recentEvictions(
+    ledger.evictions.map((eviction) => availability.settled(eviction)),
+    nowMs,
+  );
+}
+
+/** The rate limit holds only what Joiner does for cost. It never holds an upgrade, a request or an empty node. */
+function rateLimits({ ledger: { repairs: rounds = [] }, cluster, nowMs }: Snapshot): [string, Reason][] {
+  if (!isAnyChainFull(rounds, nowMs)) return [];
+  const lossOf = consolidationLosses(cluster.pods);
+  const inUse = new Set(cluster.pods.filter(mustMove).map(({ nodeName }) => nodeName));
+  return cluster.nodes.flatMap((node): [string, Reason][] => {
+    const limit = inUse.has(node.name) && rateLimit(lossOf(node), rounds, nowMs);
+    return limit ? [[node.name, limit]] : [];
+  });
+}
+
+function countRounds(ledger: Ledger, { cluster, nowMs }: Snapshot, moves: readonly Move[]): void {
+  const nodes = moves.filter(({ reason }) => reason === 'Underutilized').flatMap(({ sources }) => sources);
+  if (nodes.length === 0) return;
+  const lossOf = consolidationLosses(cluster.pods);
+  for (const node of nodes) ledger.repairs = withRound(ledger.repairs ?? [], lossOf(node), nowMs);
+}
+
+function launchRefusal({ launch }: Move, { authority }: Snapshot): string | undefined {
+  return launch.map(({ offering }) => refusal(authority, 'launch', offering.nodePool)).find(Boolean);
+}
+
+/** Of two holds on a node, the later one is told. */
+function holdsOf(snapshot: Snapshot): Map<string, Reason> {
+  const { ledger, cluster, authority, nowMs } = snapshot;
+  const holds = new Map<string, Reason>();
+  const hold = (node: string | undefined, code: string, message: string): void => {
+    if (node) holds.set(node, { code, message });
+  };
+  const upgrading = new Set<string | undefined>(snapshot.pools.filter(isUpgrading).map(({ name }) => name));
+  for (const { name, labels } of ownedNodes(snapshot)) {
+    const pool = labels[LABEL.agentPool];
+    if (upgrading.has(pool)) hold(name, 'Upgrading', `AKS is upgrading agent pool ${pool}`);
+    // The cluster's own mode withholds whole moves instead, so that they are still reported.
+    const nodePool = cluster.nodePools.find((candidate) => candidate.name === labels[LABEL.nodePool]);
+    const narrowed = refusal(authority, 'disrupt') ? undefined : refusal(authority, 'disrupt', nodePool);
+    if (narrowed) hold(name, 'Mode', narrowed);
+  }
+  for (const [pool, nodes] of halfUpgradedPools(snapshot)) {
+    for (const { name } of nodes) hold(name, 'UpgradeFailed', `AKS's upgrade of agent pool ${pool} has failed`);
+  }
+  for (const [node, { untilMs, cause }] of Object.entries(ledger.restingNodes)) {
+    if (untilMs > nowMs) hold(node, 'Resting', `it rests until ${new Date(untilMs).toISOString()}, because ${cause}`);
+  }
+  for (const node of cluster.nodes.filter((each) => isDoomed(each, nowMs))) {
+    hold(node.name, 'Evicting', 'Azure has given notice that it will evict the VM');
+  }
+  for (const pod of podsOfStranded(ledger, cluster.pods)) {
+    hold(pod.nodeName, 'Stranded', `the workload of pod ${podKey(pod)} still has an evicted pod that fits nowhere`);
+  }
+  for (const { node } of openPromises(snapshot)) hold(node, 'Promised', 'the pods it was bought for are still pending');
+  for (const { node } of ledger.launches.flatMap((launch) => matchClaims(launch, cluster.nodes))) {
+    hold(node, 'Starting', 'its launch is still under way');
+  }
+  for (const { node } of ledger.moves.flatMap(({ destinations }) => destinations)) {
+    hold(node, 'Destination', 'it keeps room for pods that are being moved');
+  }
+  hold(ledger.trial?.node, 'Canary', 'it is the canary of an upgrade');
+  return holds;
+}
+
+/** AKS may refuse to delete their machines, so a drain would evict for nothing. A last node can go with its pool. */
+function halfUpgradedPools(snapshot: Snapshot): [string, Node[]][] {
+  const nodesByPool = groupBy(ownedNodes(snapshot), ({ labels }) => labels[LABEL.agentPool]);
+  return snapshot.pools.flatMap((pool): [string, Node[]][] => {
+    const nodes = nodesByPool.get(pool.name) ?? [];
+    return nodes.length > 1 && hasFailedUpgrade(pool, nodes) ? [[pool.name, nodes]] : [];
+  });
+}
+
+/** A deleted pod leaves no trace, so each look compares a node's pods with those of the last. */
+function activityOf(snapshot: Snapshot): Ledger['activity'] {
+  const { cluster, ledger, nowMs } = snapshot;
+  const waiting = new Set(
+    cluster.nodePools.filter(({ consolidateAfterMs }) => consolidateAfterMs > 0).map(({ name }) => name),
+  );
+  const podsByNode = groupBy(cluster.pods.filter(mustMove), ({ nodeName }) => nodeName);
+  return Object.fromEntries(
+    ownedNodes(snapshot)
+      .filter(({ labels }) => waiting.has(labels[LABEL.nodePool] ?? ''))
+      .map(({ name }) => {
+        const pods = digest((podsByNode.get(name) ?? []).map(({ uid }) => uid).sort());
+        return [name, ledger.activity[name]?.pods === pods ? ledger.activity[name] : { pods, sinceMs: nowMs }];
+      }),
+  );
+}

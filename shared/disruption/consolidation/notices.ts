@@ -1,0 +1,90 @@
+import { hasOutlivedDeletion, type Node } from '../../model/node.js';
+import { type Notice, nodePoolRef, nodeRef, warningNotices } from '../../model/notice.js';
+import { abridged, dollarsAnHour } from '../../model/text.js';
+import { describeNodes } from '../../provisioning/notices.js';
+import type { Snapshot } from '../../state/snapshot.js';
+import type { Move } from '../types.js';
+import type { Consolidation } from './decide.js';
+
+const NODES_REPORTED_MAX = 50;
+/** Reasons for staying that an operator may want to do something about. The dry run gives all. */
+const OBSTACLES = [
+  'DoNotDisrupt',
+  'PodDisruptionBudget',
+  'BarePod',
+  'RunningJob',
+  'ToleratesDrain',
+  'OnlyReadyReplica',
+  'SingleReplica',
+  'NodePoolGone',
+  'RateLimited',
+  'Stranded',
+];
+
+export function moveNotices(moves: readonly Move[]): Notice[] {
+  return moves.flatMap((move) =>
+    move.sources.map(
+      (node): Notice => ({ type: 'Normal', object: nodeRef(node), reason: 'Disrupting', message: describeMove(move) }),
+    ),
+  );
+}
+
+/** What is not being done, and why. */
+export function obstacleNotices(
+  { withheld, blockers, tripped, stays, warnings, oversized }: Consolidation,
+  { cluster }: Snapshot,
+): Notice[] {
+  const breakerOpen = (tripped ? cluster.nodePools : []).map(
+    (nodePool): Notice => ({
+      type: 'Warning',
+      object: nodePoolRef(nodePool),
+      reason: 'DisruptionStopped',
+      message: `No node is drained voluntarily while ${tripped}`,
+    }),
+  );
+  const scaleDownBlocked = cluster.nodePools.flatMap((nodePool): Notice[] => {
+    const message = oversized?.get(nodePool.name);
+    return message ? [{ type: 'Warning', object: nodePoolRef(nodePool), reason: 'ScaleDownBlocked', message }] : [];
+  });
+  const wouldMove = moveNotices(withheld).map((notice) => ({
+    ...notice,
+    reason: 'WouldDisrupt',
+    message: `${notice.message}; but ${blockers.join('; ')}`,
+  }));
+  const blocked = cluster.nodes.flatMap((node): Notice[] => {
+    const { code = '', message = '' } = stays.get(node.name) ?? {};
+    if (!OBSTACLES.includes(code)) return [];
+    return [
+      {
+        type: code === 'NodePoolGone' ? 'Warning' : 'Normal',
+        object: nodeRef(node),
+        reason: 'DisruptionBlocked',
+        message,
+      },
+    ];
+  });
+  return [
+    ...breakerOpen,
+    ...scaleDownBlocked,
+    ...warningNotices(warnings, cluster.nodePools),
+    ...[...cluster.nodes.filter(hasOutlivedDeletion).map(doubtNotice), ...wouldMove, ...blocked].slice(
+      0,
+      NODES_REPORTED_MAX,
+    ),
+  ];
+}
+
+function doubtNotice(node: Node): Notice {
+  const doubt = 'The Node is deleted, but has restarted since, as after a reimage by AKS';
+  const message = `${doubt}. It keeps its pods until it is replaced like an expired node. Load balancers skip it meanwhile.`;
+  return { type: 'Warning', object: nodeRef(node), reason: 'DeletionInDoubt', message };
+}
+
+function describeMove({ reason, sources, launch, saving }: Move): string {
+  const nodes = abridged(
+    sources.map(({ name }) => name),
+    3,
+  );
+  const action = launch.length > 0 ? `replace ${nodes} with ${describeNodes(launch)}` : `remove ${nodes}`;
+  return `${reason}: ${action}${saving > 0 ? `, saving ${dollarsAnHour(saving)}` : ''}`;
+}

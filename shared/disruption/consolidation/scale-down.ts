@@ -1,0 +1,92 @@
+import { compareLists, groupBy, minBy } from '../../model/collections.js';
+import type { NodePool } from '../../model/node-pool.js';
+import { counted } from '../../model/text.js';
+import { zoneOf } from '../../scheduling/static/outages.js';
+import type { Reason } from '../../scheduling/types.js';
+import { type Candidate, isFreeMember } from '../candidates.js';
+import type { Decision } from '../decision.js';
+import { isRefusal, proposeDeletion, proposeReplacement } from '../proposals.js';
+
+const WORK_MAX = 3_000_000;
+/** These end within minutes. Going on to another zone meanwhile would cost a rebalancing later. */
+const PASSING_HOLDS = ['Starting', 'Destination'];
+
+interface Zone {
+  size: number;
+  /** Every node is first tried without buying anything, and then with nodes from the dynamic NodePools. */
+  readonly turns: { readonly member: Candidate; readonly buys: boolean }[];
+  readonly settling: boolean;
+}
+
+/** Removes the members beyond `replicas`, from the fullest zone first. Says what holds them if none can go. */
+export function scaleDown(decision: Decision, nodePool: NodePool, members: readonly Candidate[]): string | undefined {
+  const { simulation } = decision;
+  const isSpent = simulation.allow(WORK_MAX);
+  const surplus = members.length - (nodePool.replicas ?? Infinity);
+  if (surplus <= 0) return undefined;
+  const zones = [...groupBy(leastDisruptiveFirst(members), ({ node }) => zoneOf(node)).values()].map(zoneFrom);
+  const obstacles = new Map<Candidate, Reason>();
+  let removed = 0;
+  while (removed < surplus && !isSpent()) {
+    const zone = fullest(zones);
+    if (!zone) break;
+    const turn = zone.turns.shift();
+    if (!turn) return undefined;
+    const { member, buys } = turn;
+    if (decision.isTaken(member)) continue;
+    const answer = buys ? proposeReplacement(simulation, [member], { effort: 0 }) : proposeDeletion(simulation, member);
+    if (isRefusal(answer)) obstacles.set(member, answer);
+    else if (decision.attempt(member, 'ScaledDown', () => answer)) {
+      zone.size--;
+      removed++;
+    }
+  }
+  if (removed > 0) return undefined;
+  const excess = `NodePool ${nodePool.name} has ${counted(surplus, 'node')} more than replicas: ${nodePool.replicas}`;
+  return explainExcess(decision, excess, members, obstacles);
+}
+
+function explainExcess(
+  decision: Decision,
+  excess: string,
+  members: readonly Candidate[],
+  obstacles: ReadonlyMap<Candidate, Reason>,
+): string {
+  const held = members.flatMap((member) => {
+    const reason = obstacles.get(member) ?? (isFreeMember(member) ? undefined : member.hold);
+    if (reason) decision.refuse(member, { ...reason, message: `${excess}, but ${reason.message}` }, 'ScaledDown');
+    return reason ? [`${member.node.name} stays because ${reason.message}`] : [];
+  });
+  return `${excess}, and none can go: ${held.slice(0, 3).join('; ')}`;
+}
+
+/** A node that someone has cordoned, or that would have to be replaced anyway, is the least loss. */
+export function leastDisruptiveFirst(members: readonly Candidate[]): Candidate[] {
+  const rankOf = ({ node, expiry, disruption, hourlyCost }: Candidate): number[] => [
+    Number(!node.cordoned),
+    Number(!expiry),
+    disruption,
+    -hourlyCost,
+  ];
+  return members.toSorted((a, b) => compareLists(rankOf(a), rankOf(b)));
+}
+
+function zoneFrom(members: readonly Candidate[]): Zone {
+  const free = members.filter(isFreeMember);
+  return {
+    size: members.length,
+    turns: [false, true].flatMap((buys) => free.map((member) => ({ member, buys }))),
+    settling: members.some(({ hold }) => PASSING_HOLDS.includes(hold?.code ?? '')),
+  };
+}
+
+/** Among equally full zones, the one whose next node goes most easily. */
+function fullest(zones: readonly Zone[]): Zone | undefined {
+  const open = zones.filter(({ turns, settling }) => turns.length > 0 || settling);
+  const size = Math.max(...open.map((zone) => zone.size));
+  const tied = open.filter((zone) => zone.size === size);
+  const heads = tied.flatMap(({ turns }) => turns.slice(0, 1));
+  const buys = heads.every((turn) => turn.buys);
+  const [easiest] = leastDisruptiveFirst(heads.filter((turn) => turn.buys === buys).map(({ member }) => member));
+  return minBy(tied, ({ turns }) => Number(turns[0]?.member !== easiest));
+}

@@ -1,0 +1,132 @@
+import { DEFAULT_TRAITS } from '../../catalog/traits.js';
+import type { ManagedCluster } from '../../catalog/types.js';
+import { isUpgrading, mayReimage } from '../../model/agent-pool.js';
+import type { Cluster } from '../../model/cluster.js';
+import { describeProblem } from '../../model/parse/cluster.js';
+import { mustMove, type Pod, podKey, wantsNode } from '../../model/pod.js';
+import { fleetOf } from '../../provisioning/fleet.js';
+import { plan } from '../../scheduling/planner.js';
+import type { Ledger, MoveRecord } from '../../state/ledger.js';
+import {
+  isVoluntary,
+  leavingNodes,
+  replacementNodes,
+  reservations,
+  sourceNames,
+  withReservations,
+} from '../../state/moves.js';
+import type { Snapshot } from '../../state/snapshot.js';
+import { allowance, BUDGETED_AS } from '../budgets.js';
+import { PodBudgets } from '../pod-budgets.js';
+import { needsRoom, nodeProtection, podBlocker } from '../protection.js';
+import { isWindowOpen } from '../windows.js';
+
+// What a move checks, again and again, between its decision and its last eviction.
+
+export type View = Pick<Snapshot, 'ledger' | 'cluster' | 'nowMs'>;
+
+const NOTHING_FOR_SALE = {
+  catalog: { region: '', sizes: [], quota: {} },
+  traits: DEFAULT_TRAITS,
+  learned: {},
+  backoffs: [],
+};
+
+/** What cannot be read may be protected. */
+export function unreadable(move: MoveRecord, { problems }: Cluster): string | undefined {
+  const sources = new Set(sourceNames([move]));
+  const problem = problems.find(
+    ({ severity, object, nodeName }) =>
+      severity === 'error' && sources.has((object.kind === 'Node' ? object.name : nodeName) ?? ''),
+  );
+  return problem && describeProblem(problem);
+}
+
+/** What undoes a voluntary move. A budget that allows none for the moment is waited for instead. */
+export function newBlocker(move: MoveRecord, { cluster, nowMs }: View): string | undefined {
+  const budgets = new PodBudgets(cluster.podDisruptionBudgets);
+  for (const source of move.sources) {
+    const node = cluster.nodes.find(({ name }) => name === source.node);
+    const nodePool = cluster.nodePools.find(({ name }) => name === source.nodePool);
+    const pods = cluster.pods.filter(({ nodeName }) => nodeName === source.node);
+    const reason =
+      (node && move.reason !== 'Expired' ? nodeProtection(node) : undefined) ??
+      pods.map((pod) => podBlocker(pod, nodePool, nowMs)).find(Boolean) ??
+      pods
+        .filter(mustMove)
+        .map((pod) => budgets.overlap(pod))
+        .find(Boolean);
+    if (reason) return reason.message;
+    const consolidates = move.reason === 'Empty' || move.reason === 'Underutilized';
+    if (consolidates && nodePool?.consolidateAfterMs === Infinity)
+      return `NodePool ${nodePool.name} has consolidateAfter: Never`;
+    const emptyOnly =
+      (!nodePool && move.reason !== 'Migrated') ||
+      move.reason === 'Empty' ||
+      (consolidates && nodePool?.consolidationPolicy === 'WhenEmpty');
+    const arrival = emptyOnly ? pods.find(mustMove) : undefined;
+    if (arrival) return `only an empty node may go, and pod ${podKey(arrival)} is on it`;
+  }
+  return undefined;
+}
+
+/** A budget's window may have opened, or a maintenance window closed, while the replacements were starting. */
+export function budgetBreach(move: MoveRecord, ledger: Ledger, { cluster, nowMs }: View): string | undefined {
+  const reason = BUDGETED_AS[move.reason];
+  const { nodes } = cluster;
+  const leaving = leavingNodes(
+    ledger.moves.filter(({ id, phase }) => id !== move.id && phase !== 'Launching'),
+    nodes,
+  );
+  const replacements = replacementNodes(ledger, nodes);
+  const isReady = (name: string): boolean => nodes.some((node) => node.name === name && node.ready);
+  const breached = cluster.nodePools.find((nodePool) => {
+    const going = move.sources.filter((source) => source.nodePool === nodePool.name && isReady(source.node));
+    return reason && going.length > allowance(nodePool, reason, { nodes, leaving, replacements, nowMs });
+  });
+  const own = cluster.nodePools.find(({ name }) => name === move.sources[0]?.nodePool);
+  if (move.reason === 'Drifted' && own && !isWindowOpen(own, nowMs)) return 'the maintenance window has closed';
+  return breached && `the budget of NodePool ${breached.name} no longer allows it`;
+}
+
+/**
+ * Whether the pods still fit on Ready nodes, beside those of every other drain and those about to land. A node that
+ * has to go was given no room for pods that could not leave it, so those count only once they are `going`.
+ */
+export function lackOfRoom(move: MoveRecord, view: View, going: readonly Pod[] = []): string | undefined {
+  const { ledger, cluster } = view;
+  if ((move.drainsFirst && isVoluntary(move)) || move.awaitsRival) return undefined;
+  const draining = ledger.moves.filter(({ id, phase }) => id === move.id || phase === 'Draining');
+  const sources = new Set(sourceNames(draining.filter(isVoluntary)));
+  const promises = reservations(draining, view);
+  const expected = new Set([...promises.keys(), ...going.map(({ uid }) => uid)]);
+  const moving = cluster.pods.filter(
+    (pod) => (sources.has(pod.nodeName ?? '') || expected.has(pod.uid)) && needsRoom(pod),
+  );
+  const landing = cluster.pods.filter((pod) => wantsNode(pod) && !pod.unschedulable);
+  const { unschedulable } = plan({
+    pods: [...moving, ...landing],
+    promises,
+    fleet: fleetOf(view).nodes.map((node) => (node.state === 'ready' ? node : { ...node, state: 'closed' })),
+    cluster: { ...withReservations(view), nodePools: [] },
+    market: NOTHING_FOR_SALE,
+  });
+  const matters = (pod: Pod): boolean =>
+    isVoluntary(move)
+      ? move.sources.some(({ node }) => node === pod.nodeName)
+      : going.some(({ uid }) => uid === pod.uid);
+  const homeless = unschedulable.find(({ pod }) => matters(pod));
+  return homeless && `pod ${podKey(homeless.pod)} no longer fits anywhere else`;
+}
+
+/** Why these are no longer the nodes that the move was decided for. */
+export function takenOver(move: MoveRecord, { nodes }: Cluster, { pools, state }: ManagedCluster): string | undefined {
+  if (move.reason === 'Deleted' && mayReimage(state))
+    return 'AKS is updating the cluster, and may have deleted the Node';
+  const upgrading = pools.find((pool) => isUpgrading(pool) && move.sources.some((source) => source.pool === pool.name));
+  if (upgrading) return `AKS is upgrading agent pool ${upgrading.name}`;
+  const reborn = nodes.find(({ name, uid }) =>
+    move.sources.some((source) => source.node === name && source.uid !== uid),
+  );
+  return reborn && `Node ${reborn.name} has registered anew`;
+}

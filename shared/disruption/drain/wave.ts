@@ -1,0 +1,136 @@
+import type { Cluster } from '../../model/cluster.js';
+import { isSurged } from '../../model/controller.js';
+import type { Pod } from '../../model/pod.js';
+import { mustMove } from '../../model/pod.js';
+import { MINUTE_MS, SECOND_MS } from '../../model/time.js';
+import { type Eviction, recentEvictions } from '../../state/evictions.js';
+import type { Ledger, MoveRecord } from '../../state/ledger.js';
+import { isVoluntary, sourceNames } from '../../state/moves.js';
+import { REASON_POLICY } from '../../state/reasons.js';
+import { Availability, type Exit } from '../availability.js';
+import { acceptsDowntime, singleReplica } from '../blockers.js';
+import { bulkOf, inEvictionOrder } from '../eviction-order.js';
+import { podProtection } from '../protection.js';
+import type { View } from './checks.js';
+import { evacuateAtMs } from './deadlines.js';
+
+/** How long smaller pods let a StatefulSet's pod go first. */
+const SHUTDOWN_WAIT_MAX_MS = 2 * MINUTE_MS;
+/** The longest that a drain may take to come round to a pod again. */
+const NEXT_WAVE_MS = 20 * SECOND_MS;
+
+/** What a drain may do now. */
+export interface Wave {
+  /** Largest first. */
+  readonly steps: readonly { readonly pod: Pod; readonly action: Exclude<Exit['kind'], 'Wait'> }[];
+  /** The steps' evictions, to be committed before they are made. */
+  readonly evictions: readonly Eviction[];
+  readonly obstacle?: Obstacle;
+  /** Why the move should be cancelled. */
+  readonly undo?: string;
+}
+
+/** Why the first pod that stays does. */
+export interface Obstacle {
+  readonly message: string;
+  /** The pod waits for its own successor. */
+  readonly isSurge?: boolean;
+  /** How long the pod's own workload would wait for a replica to start. */
+  readonly patienceMs?: number;
+  /** When any move last evicted from that workload. */
+  readonly lastEvictionAtMs?: number;
+}
+
+/** `pods` are those that are yet to leave the move's nodes, and the view is of the whole cluster. */
+export function planWave(move: MoveRecord, pods: readonly Pod[], view: View): Wave {
+  const { ledger, cluster, nowMs } = view;
+  const availability = new Availability(withOrphansDown(cluster), nowMs, recentEvictions(ledger.evictions, nowMs));
+  const yetToLand = [...pods.filter((pod) => isAboutToBeSucceeded(pod, nowMs)), ...statefulInOtherDrains(move, view)];
+  const steps: Wave['steps'][number][] = [];
+  let obstacle: Obstacle | undefined;
+  for (const pod of nextInLine(pods)) {
+    if (givesWay(pod, yetToLand, move, ledger)) continue;
+    const exit = exitIn(move, pod, availability, nowMs);
+    if (exit.kind === 'Restart' && !mayRestart(pod, move, cluster))
+      return { steps: [], evictions: [], undo: singleReplica(pod, exit.obstacle).message };
+    if (exit.kind === 'Wait') {
+      if (!obstacle && !isSurged(pod)) yetToLand.push(pod);
+      obstacle ??= {
+        message: exit.reason.message,
+        isSurge: isSurged(pod),
+        patienceMs: availability.progressDeadlineMs(pod),
+        lastEvictionAtMs: availability.lastEvictionAtMs(pod),
+      };
+      continue;
+    }
+    steps.push({ pod, action: exit.kind });
+    if (exit.kind !== 'Surge') availability.spend(pod);
+    if (isStateful(pod)) yetToLand.push(pod);
+  }
+  return { steps, evictions: availability.evictions(), obstacle };
+}
+
+/** A pod whose Node is gone still says that it is Ready, until Kubernetes collects it a minute later. */
+function withOrphansDown(cluster: Cluster): Cluster {
+  const nodes = new Set<string | undefined>(cluster.nodes.map(({ name }) => name));
+  const pods = cluster.pods.map((pod) => (pod.ready && !nodes.has(pod.nodeName) ? { ...pod, ready: false } : pod));
+  return { ...cluster, pods };
+}
+
+/** DNS and the like go last, since the others may need them to shut down. */
+export function nextInLine(pods: readonly Pod[]): Pod[] {
+  const ordinary = pods.filter(({ spec }) => !/^system-(cluster|node)-critical$/.test(spec.priorityClassName ?? ''));
+  return inEvictionOrder((ordinary.length > 0 ? ordinary : pods).filter(mustMove));
+}
+
+/**
+ * Small pods would scatter over the room that a large one is waiting for, so they keep to the order in which the move
+ * was simulated. Only a move that is not for cost, on its first try, hurries: it lets pods of half the size go ahead,
+ * except of a StatefulSet's pod, whose disk leaves it few other places.
+ */
+export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord, { restingNodes }: Ledger): boolean {
+  const hurries = REASON_POLICY[move.reason].restarts && !move.sources.some(({ node }) => restingNodes[node]);
+  const ratioTo = (large: Pod): number => (hurries && !isStateful(large) ? 2 : 1);
+  return isVoluntary(move) && !isSurged(pod) && yetToLand.some((large) => ratioTo(large) * bulkOf(pod) < bulkOf(large));
+}
+
+export function mayRestart(pod: Pod, { reason, sources }: MoveRecord, { nodePools }: Cluster): boolean {
+  const source = sources.find(({ node }) => node === pod.nodeName);
+  const nodePool = nodePools.find(({ name }) => name === source?.nodePool);
+  return REASON_POLICY[reason].restarts || acceptsDowntime(pod, nodePool);
+}
+
+/** Azure is about to take the VM, so the pod leaves whether or not it has room. */
+export function isEvacuated(pod: Pod, move: MoveRecord, nowMs: number): boolean {
+  return nowMs + NEXT_WAVE_MS >= evacuateAtMs(move, pod.spec.gracePeriodSeconds);
+}
+
+/** Azure's deadline and `joiner/max-unavailable` set the availability rule aside, but no pod's own protection. */
+function exitIn(move: MoveRecord, pod: Pod, availability: Availability, nowMs: number): Exit {
+  const protection = podProtection(pod, nowMs);
+  if (protection) return { kind: 'Wait', reason: protection };
+  const exit = availability.exitOf(pod);
+  const isLastOfSeveral = exit.kind === 'Wait' && exit.reason.code === 'OnlyReadyReplica';
+  const isAskedFor = move.drainsFirst && isVoluntary(move) && !isLastOfSeveral;
+  if (!isEvacuated(pod, move, nowMs) && !isAskedFor) return exit;
+  const refusal = availability.budgets.refusal(pod);
+  return refusal ? { kind: 'Wait', reason: refusal } : { kind: 'Evict' };
+}
+
+/** Its successor is made only once it is gone. */
+function isStateful({ owner }: Pod): boolean {
+  return owner?.kind === 'StatefulSet';
+}
+
+function isAboutToBeSucceeded(pod: Pod, nowMs: number): boolean {
+  if (!isStateful(pod) || pod.deletionAtMs === undefined) return false;
+  const evictedAtMs = pod.deletionAtMs - pod.spec.gracePeriodSeconds * SECOND_MS;
+  return nowMs - evictedAtMs < SHUTDOWN_WAIT_MAX_MS;
+}
+
+/** The scheduler would give their room to this drain's pods. It waits only at its start, so that it cannot starve. */
+function statefulInOtherDrains(move: MoveRecord, { ledger, cluster, nowMs }: View): Pod[] {
+  if (nowMs - (move.drainStartedAtMs ?? -Infinity) >= SHUTDOWN_WAIT_MAX_MS) return [];
+  const nodes = new Set(sourceNames(ledger.moves.filter(({ id, phase }) => id !== move.id && phase === 'Draining')));
+  return cluster.pods.filter((pod) => isStateful(pod) && nodes.has(pod.nodeName ?? ''));
+}

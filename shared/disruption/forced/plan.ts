@@ -1,0 +1,192 @@
+import type { Node } from '../../model/node.js';
+import { type Notice, nodeRef } from '../../model/notice.js';
+import { type Pod, podKey } from '../../model/pod.js';
+import { MINUTE_MS } from '../../model/time.js';
+import { PoolChooser } from '../../provider/agent-pools/pool-choice.js';
+import { strayMachines } from '../../provider/agent-pools/strays.js';
+import { withCreditFor } from '../../provisioning/ceiling.js';
+import { fleetOf } from '../../provisioning/fleet.js';
+import { censusOf, type Member } from '../../provisioning/node-groups/members.js';
+import { successorOf } from '../../provisioning/node-groups/successor.js';
+import { repairRateLimit, withRepair } from '../../provisioning/sick-rounds.js';
+import { rememberOutages } from '../../provisioning/zone-outages.js';
+import { plan } from '../../scheduling/planner.js';
+import { zoneOf } from '../../scheduling/static/outages.js';
+import type { Plan, PlannedNode } from '../../scheduling/types.js';
+import type { Ledger } from '../../state/ledger.js';
+import { refusal } from '../../state/modes.js';
+import { restNode, withReservations } from '../../state/moves.js';
+import type { Snapshot } from '../../state/snapshot.js';
+import { recordEviction } from '../../state/spot.js';
+import { addMoves } from '../moves.js';
+import type { Move } from '../types.js';
+import { detectForced, type ForcedDisruption, nodePoolOf } from './detect.js';
+import { mayMakeRoom, noteRoomMade } from './repair-proof.js';
+import { podsToPlace, strandingJudge } from './room.js';
+
+export { isHeldByFinalizer } from './detect.js';
+
+/** For a node that nothing can replace yet. Asking again disturbs no pod and buys nothing, so the wait stays short. */
+const HELD_BACKOFF_MS = { first: MINUTE_MS, most: 8 * MINUTE_MS };
+
+export interface ForcedPlan {
+  readonly moves: readonly Move[];
+  /** Nodes that stay until something can take their place. */
+  readonly held: readonly { readonly disruption: ForcedDisruption; readonly cause: string }[];
+}
+
+/** A move for each node that has to go, whatever the mode. */
+export function decideForced(snapshot: Snapshot): Move[] {
+  return [...planForced(detectForced(snapshot.ledger, { ...snapshot, ...snapshot.cluster }), snapshot).moves];
+}
+
+export function planForced(disruptions: readonly ForcedDisruption[], snapshot: Snapshot): ForcedPlan {
+  const relapses = disruptions.flatMap((disruption) => {
+    const { sickness } = disruption;
+    const cause = sickness && repairRateLimit(sickness, snapshot)?.message;
+    return cause ? [{ disruption, cause }] : [];
+  });
+  const going = disruptions.filter((each) => !relapses.some(({ disruption }) => disruption === each));
+  const repaired = going.flatMap(({ sickness }) => sickness?.node ?? []);
+  const { moves, held } = planMoves(going, withCreditFor(repaired, awayFromDeadZones(repaired, snapshot)));
+  return { moves, held: [...relapses, ...held] };
+}
+
+/** A short wait in `joiner/repair` ends before a zone counts as down. No Ready node there is cause enough to buy elsewhere. */
+function awayFromDeadZones(repaired: readonly Node[], snapshot: Snapshot): Snapshot {
+  const { cluster, market } = snapshot;
+  const dead = repaired
+    .map(zoneOf)
+    .filter((zone) => !cluster.nodes.some((node) => node.ready && zoneOf(node) === zone));
+  if (dead.every((zone) => market.avoidedZones?.has(zone))) return snapshot;
+  return { ...snapshot, market: { ...market, avoidedZones: new Set([...(market.avoidedZones ?? []), ...dead]) } };
+}
+
+/** Enters the plan in the ledger, unless that has moved on since the survey. */
+export function commitForced(
+  ledger: Ledger,
+  snapshot: Snapshot,
+  disruptions: readonly ForcedDisruption[],
+  { moves, held }: ForcedPlan,
+): boolean {
+  const { nowMs } = snapshot;
+  if (moves.length > 0) {
+    if (ledger.epoch !== snapshot.ledger.epoch) return false;
+    addMoves(ledger, snapshot, moves);
+    rememberOutages(ledger, snapshot.cluster.nodes, nowMs);
+  }
+  for (const disruption of disruptions) {
+    const { node, reason, sickness } = disruption;
+    const cause = held.find((each) => each.disruption === disruption)?.cause;
+    if (reason === 'Evicted') recordEviction(ledger, node, nowMs);
+    // Deleted Nodes take turns, so the wait of one that is held does not grow.
+    if (cause && reason === 'Deleted') delete ledger.restingNodes[node.name];
+    if (cause)
+      restNode(ledger, node.name, { cause, departing: true }, HELD_BACKOFF_MS.first, nowMs, HELD_BACKOFF_MS.most);
+    else if (sickness) {
+      ledger.repairs = withRepair(ledger.repairs ?? [], sickness, snapshot);
+      const goesAlone = moves.some(({ sources, launch }) => sources.includes(node) && launch.length === 0);
+      if (sickness.needsCanary && goesAlone) noteRoomMade(ledger, node, nowMs);
+    }
+  }
+  return true;
+}
+
+function planMoves(disruptions: readonly ForcedDisruption[], snapshot: Snapshot): ForcedPlan {
+  if (disruptions.length === 0) return { moves: [], held: [] };
+  const { launch, placed, unschedulable } = planPods(disruptions, snapshot);
+  const planned = [...launch];
+  const going = new Set<Member>(disruptions.map(({ node }) => node));
+  const { members } = censusOf(snapshot);
+  const sizeAfter = (name: string): number =>
+    (members.get(name) ?? []).filter((member) => !going.has(member)).length +
+    planned.filter(({ offering }) => offering.nodePool.name === name).length;
+  const judgeStranding = strandingJudge(snapshot, unschedulable);
+  const moves: Move[] = [];
+  const held: ForcedPlan['held'][number][] = [];
+  for (const disruption of disruptions) {
+    const { node, reason, forceAfterMs, deadlineMs, sickness } = disruption;
+    const isOwn = (pod: Pod): boolean => pod.nodeName === node.name;
+    const replacements = launch.filter(({ pods }) => pods.some(isOwn));
+    const homeless = unschedulable.map(({ pod }) => pod).filter(isOwn);
+    // A dead node is of no use to its pods, so they do not keep it.
+    let lack = node.ready ? homeless[0] && `pod ${podKey(homeless[0])} fits nowhere else` : undefined;
+    if (replacements.length === 0 && needsSuccessor(disruption, snapshot, sizeAfter)) {
+      const successor = successorOf(node, snapshot, planned);
+      if ('code' in successor) {
+        const makesRoom = sickness && mayMakeRoom(sickness, successor, snapshot.ledger, snapshot.nowMs);
+        lack = makesRoom ? undefined : `no replacement can be bought: ${successor.message}`;
+      } else if (!lack || successor.offering.nodePool.replicas !== undefined) {
+        // The planner buys nothing for a node group, so only there can a successor hold pods that it found no room for.
+        lack = undefined;
+        const replacement: PlannedNode = { ...successor, pods: homeless };
+        planned.push(replacement);
+        replacements.push(replacement);
+      }
+    }
+    if (lack && (sickness?.smallGroup || sickness?.needsCanary || reason === 'Maintenance'))
+      held.push({ disruption, cause: lack });
+    else {
+      const housed = new Set(replacements.flatMap(({ pods }) => pods));
+      const stranding = judgeStranding(
+        disruption,
+        homeless.filter((pod) => !housed.has(pod)),
+      );
+      const terms = {
+        reason,
+        forceAfterMs,
+        deadlineMs,
+        ...(sickness?.isUrgent && { isUrgent: true as const }),
+        ...(stranding.kind === 'DrainsFirst' && { drainsFirst: true as const }),
+      };
+      const own = placed.filter(({ pod }) => isOwn(pod));
+      if (stranding.kind === 'Held') held.push({ disruption, cause: stranding.cause });
+      else moves.push({ ...terms, sources: [node], launch: replacements, placed: own, saving: 0 });
+    }
+  }
+  return { moves, held };
+}
+
+export function forcedNotices(disruptions: readonly ForcedDisruption[], held: ForcedPlan['held']): Notice[] {
+  return disruptions.flatMap((disruption): Notice[] => {
+    const { node, sickness, deadlineMs } = disruption;
+    const at = (timeMs: number): string => new Date(timeMs).toISOString();
+    const trouble = sickness
+      ? `Condition ${sickness.condition} has been bad since ${at(sickness.sinceMs)}`
+      : deadlineMs && `Azure redeploys or terminates the VM at ${at(deadlineMs)}`;
+    const cause = held.find((each) => each.disruption === disruption)?.cause;
+    const object = nodeRef(node);
+    if (!trouble) return cause ? [{ type: 'Warning', object, reason: 'DrainBlocked', message: cause }] : [];
+    return cause
+      ? [{ type: 'Warning', object, reason: 'ReplacementBlocked', message: `${trouble}, but ${cause}` }]
+      : [{ type: 'Warning', object, reason: disruption.reason, message: `${trouble}, so the node is replaced` }];
+  });
+}
+
+function planPods(disruptions: readonly ForcedDisruption[], snapshot: Snapshot): Plan {
+  const { cluster, ledger, market, authority } = snapshot;
+  const going = new Set(disruptions.map(({ node }) => node.name));
+  const nodePools = cluster.nodePools.filter((nodePool) => !refusal(authority, 'launch', nodePool));
+  return plan({
+    pods: podsToPlace(disruptions, snapshot),
+    fleet: [
+      ...fleetOf(snapshot).nodes.map((node) => (going.has(node.name) ? { ...node, state: 'closed' as const } : node)),
+      ...strayMachines(snapshot),
+    ],
+    cluster: { ...withReservations(snapshot), nodePools },
+    market,
+    agentPools: new PoolChooser(snapshot, ledger).room(0),
+  });
+}
+
+/** A node group is kept at its size. A repair may need a canary, to show that a new node works. */
+function needsSuccessor(
+  { node, reason, sickness }: ForcedDisruption,
+  { cluster, authority }: Snapshot,
+  sizeAfter: (nodePool: string) => number,
+): boolean {
+  const nodePool = nodePoolOf(node, cluster.nodePools);
+  if (!nodePool || reason === 'Evicted' || refusal(authority, 'launch', nodePool)) return false;
+  if (node.ready && sizeAfter(nodePool.name) < (nodePool.replicas ?? 0)) return true;
+  return sickness?.needsCanary === true;
+}

@@ -1,0 +1,163 @@
+import type { ManagedCluster } from '../catalog/types.js';
+import { isLastSource } from '../images/snapshots.js';
+import {
+  type AgentPool,
+  hasFailed,
+  isAddingNodes,
+  isBusy,
+  ownerOf,
+  POOLS_PER_CLUSTER_MAX,
+} from '../model/agent-pool.js';
+import { groupBy } from '../model/collections.js';
+import { LABEL } from '../model/labels.js';
+import {
+  hasOutlivedDeletion,
+  isBeingDeleted,
+  MOVE_ANNOTATION,
+  type Node,
+  TERMINATION_FINALIZER,
+} from '../model/node.js';
+import type { Templates } from '../model/templates.js';
+import { MINUTE_MS } from '../model/time.js';
+import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../provider/agent-pools/pool-choice.js';
+import { changedTags, takesUpdates } from '../provider/agent-pools/tags.js';
+import { DELETED_TAINT } from '../provisioning/fleet.js';
+import type { Images } from '../state/image-record.js';
+import type { Ledger } from '../state/ledger.js';
+import { isHeldByFinalizer, mayBeReimaging } from './forced/detect.js';
+
+/** How long each state must last before housekeeping acts on it. */
+const PATIENCE_MS = {
+  /** A deleted Node whose VM is not Joiner's to touch. */
+  ReleaseNode: 0,
+  /** A Node that AKS has deleted, and that must go before the reimaged VM registers. */
+  ReleaseToAks: 0,
+  /** A deleted Node that is not Ready, so that its VM may be gone. */
+  CheckDeletedNode: 0,
+  AddFinalizer: MINUTE_MS,
+  LiftTaint: MINUTE_MS,
+  /** A Node that has outlived its deletion. */
+  TaintDeletedNode: 0,
+  /** The pool's count, machines and Nodes may disagree. */
+  InspectPool: MINUTE_MS,
+  AbortOperation: 20 * MINUTE_MS,
+  DeletePool: 30 * MINUTE_MS,
+  /** The pool's tags or live labels are out of date. */
+  UpdatePool: 0,
+};
+
+export interface Chore {
+  readonly kind: keyof typeof PATIENCE_MS;
+  /** The name of a Node or of an agent pool. */
+  readonly subject: string;
+}
+
+export interface NodeSnapshot {
+  readonly nowMs: number;
+  readonly installation: string;
+  readonly managedCluster: Pick<ManagedCluster, 'state'>;
+  readonly pools: readonly AgentPool[];
+  readonly nodes: readonly Node[];
+  /** Without it, no pool's tags and labels are looked at. */
+  readonly cluster?: Templates;
+  /** Without it, or without `cluster`, no pool is kept for its image. */
+  readonly images?: Images;
+}
+
+/** Notes what looks wrong now, forgets what no longer does, and returns what has looked wrong for long enough. */
+export function dueChores(ledger: Ledger, snapshot: NodeSnapshot): Chore[] {
+  const { nowMs, pools } = snapshot;
+  const chores = [...nodeChores(ledger, snapshot), ...poolChores(ledger, snapshot)];
+  const crowded = pools.length > POOLS_PER_CLUSTER_MAX - 2 * SLOTS_KEPT_FOR_REPLACEMENTS;
+  const patienceMs = ({ kind }: Chore): number => (kind === 'DeletePool' && crowded ? MINUTE_MS : PATIENCE_MS[kind]);
+  ledger.chores = Object.fromEntries(
+    chores.map((chore) => [choreKey(chore), ledger.chores[choreKey(chore)] ?? nowMs + patienceMs(chore)]),
+  );
+  const joined = new Set(snapshot.nodes.filter(({ ready }) => ready).map(({ name }) => name));
+  ledger.strays = ledger.strays.filter(
+    ({ machine, pool }) => !joined.has(machine) && pools.some(({ name }) => name === pool),
+  );
+  return chores.filter((chore) => (ledger.chores[choreKey(chore)] ?? Infinity) <= nowMs);
+}
+
+export function choreKey({ kind, subject }: Chore): string {
+  return `${kind}/${subject}`;
+}
+
+function nodeChores({ moves }: Ledger, snapshot: NodeSnapshot): Chore[] {
+  const { nodes, pools, installation } = snapshot;
+  const byName = new Map(pools.map((pool) => [pool.name, pool]));
+  return nodes.flatMap((node): Chore[] => {
+    const pool = byName.get(node.labels[LABEL.agentPool] ?? '');
+    const chore = (kind: Chore['kind']): Chore[] => [{ kind, subject: node.name }];
+    // A pool that has lost its tags is nobody's, but Joiner's marks on its Nodes must still come off.
+    const owner = pool && ownerOf(pool);
+    if (owner !== undefined && owner !== installation) return [];
+    const move = node.annotations[MOVE_ANNOTATION];
+    // While the pool is busy, the machine may be on its way out.
+    const isStale = move !== undefined && pool && !isBusy(pool) && !moves.some(({ id }) => id === move);
+    if (isStale && !(isHeldByFinalizer(node) && isBeingDeleted(node))) return chore('LiftTaint');
+    if (isHeldByFinalizer(node)) {
+      if (!pool || !owner) return chore('ReleaseNode');
+      if (mayBeReimaging(node, snapshot) && isDownForReimage(node)) return chore('ReleaseToAks');
+      if (!node.ready) return chore('CheckDeletedNode');
+      if (isBeingDeleted(node)) return [];
+    }
+    if (!pool || move !== undefined) return [];
+    if (owner && hasOutlivedDeletion(node))
+      return node.taints.some(({ key }) => key === DELETED_TAINT.key) ? [] : chore('TaintDeletedNode');
+    return owner && node.deletedAtMs === undefined && !node.finalizers.includes(TERMINATION_FINALIZER)
+      ? chore('AddFinalizer')
+      : [];
+  });
+}
+
+/** AKS cordons a node before it reimages it. One that is back in service must keep its Node, or it loses its pods. */
+export function isDownForReimage(node: Node): boolean {
+  return !node.ready || (node.cordoned && !hasOutlivedDeletion(node));
+}
+
+function poolChores(
+  { launches, moves }: Ledger,
+  { nodes, pools, installation, cluster, images, nowMs }: NodeSnapshot,
+): Chore[] {
+  const sent = moves.filter(({ deletionSentAtMs }) => deletionSentAtMs !== undefined);
+  const shrinking = new Set(sent.flatMap(({ sources }) => sources.map(({ pool }) => pool)));
+  const nodesByPool = groupBy(nodes, ({ labels }) => labels[LABEL.agentPool]);
+  return pools
+    .filter(
+      (pool) =>
+        ownerOf(pool) === installation && !pool.stopped && !launches.some((launch) => launch.pool === pool.name),
+    )
+    .flatMap((pool): Chore[] => {
+      const own = nodesByPool.get(pool.name) ?? [];
+      const chore = (kind: Chore['kind']): Chore[] => [{ kind, subject: pool.name }];
+      if (isBusy(pool)) return isAddingNodes(pool) && !shrinking.has(pool.name) ? chore('AbortOperation') : [];
+      if (pool.count === 0 && own.length === 0) {
+        return images && cluster && isLastSource(pool, { images, pools, cluster, nowMs }) ? [] : chore('DeletePool');
+      }
+      const doubtful = hasFailed(pool) || pool.count !== own.length || own.some(({ ready }) => !ready);
+      const outdated = cluster && takesUpdates(pool) && !shrinking.has(pool.name) && changedTags(pool, cluster);
+      return [...(doubtful ? chore('InspectPool') : []), ...(outdated ? chore('UpdatePool') : [])];
+    });
+}
+
+/** Notes the machines that lack a working Node, and returns those that did at a look `confirmMs` ago too. */
+export function confirmedStrays(
+  ledger: Ledger,
+  pool: string,
+  machines: readonly string[],
+  confirmMs: number,
+  nowMs: number,
+): string[] {
+  const current = machines.map(
+    (machine) =>
+      ledger.strays.find((stray) => stray.pool === pool && stray.machine === machine) ?? {
+        pool,
+        machine,
+        sinceMs: nowMs,
+      },
+  );
+  ledger.strays = [...ledger.strays.filter((stray) => stray.pool !== pool), ...current];
+  return current.filter(({ sinceMs }) => nowMs - sinceMs >= confirmMs).map(({ machine }) => machine);
+}

@@ -1,0 +1,97 @@
+import { aksUpgradeUnderWay } from '../../images/aks-upgrades.js';
+import { ownedNodes } from '../../model/agent-pool.js';
+import { hasNeverBeenReady, type Node } from '../../model/node.js';
+import { mustMove } from '../../model/pod.js';
+import { MINUTE_MS } from '../../model/time.js';
+import { breaker, forgetLanded } from '../../state/breaker.js';
+import { JOIN_DEADLINE_MS } from '../../state/claims.js';
+import { isEvicted } from '../../state/interruptions.js';
+import { announce } from '../../state/io/announce.js';
+import type { ClusterContext } from '../../state/io/context.js';
+import { cancelMoves } from '../../state/moves.js';
+import type { Snapshot } from '../../state/snapshot.js';
+import { wake } from '../../work.js';
+import { disruptionInputOf } from '../consolidation/decide.js';
+import { moveNotices } from '../consolidation/notices.js';
+import { addMoves } from '../moves.js';
+import { nodeProtection } from '../protection.js';
+import { decideRequested, type RequestTerms } from '../requested.js';
+import type { Disruption, Move } from '../types.js';
+
+/** As long as AKS's own repair may take. */
+const DEAD_AFTER_MS = 75 * MINUTE_MS;
+
+export interface RequestedPlan extends Omit<Disruption, 'warnings'> {
+  /** Why none of the moves may be made now. */
+  readonly blocker?: string;
+}
+
+/** What a migration would do next about these nodes. The operator has named them, so only a mode set since holds them. */
+export function planRequested(snapshot: Snapshot, nodes: ReadonlySet<string>, terms: RequestTerms): RequestedPlan {
+  const input = disruptionInputOf(snapshot);
+  const holds = new Map([...input.holds].filter(([, { code }]) => code !== 'Mode'));
+  // A minimum, or headroom, would keep the very nodes that are to go.
+  const nodePools = input.cluster.nodePools.map((each) =>
+    terms.room === 'buy' ? each : { ...each, minNodes: undefined, headroom: undefined },
+  );
+  const cluster = { ...input.cluster, nodePools };
+  const { moves, stays } = decideRequested({ ...input, cluster, holds, managed: nodes, isRequested: true }, terms);
+  // Beside NAP nothing else removes these, and the migration would wait for them for ever.
+  const lifeless = ownedNodes(snapshot)
+    .filter(({ name }) => nodes.has(name))
+    .filter((node) => {
+      const code = stays.get(node.name)?.code;
+      return (code === 'NotReady' || code === 'Evicting') && isLifeless(node, snapshot);
+    });
+  const removal = (node: Node): Move => ({ reason: 'Migrated', sources: [node], launch: [], placed: [], saving: 0 });
+  return {
+    moves: [...moves, ...lifeless.map(removal)],
+    stays: new Map([...stays].filter(([name]) => !lifeless.some((node) => node.name === name))),
+    blocker:
+      snapshot.authority.migrationHold ??
+      breaker(snapshot.ledger, snapshot.cluster.pods) ??
+      aksUpgradeUnderWay(snapshot),
+  };
+}
+
+/** Azure has evicted its VM, it never joined, or it has long been down. Kubernetes has moved any pod that it held. */
+function isLifeless(node: Node, { cluster, ledger, nowMs }: Snapshot): boolean {
+  const neverJoined = hasNeverBeenReady(node) && nowMs - (node.createdAtMs ?? nowMs) >= JOIN_DEADLINE_MS;
+  const isDead = !node.ready && nowMs - (node.readyChangedAtMs ?? nowMs) >= DEAD_AFTER_MS;
+  if (!neverJoined && !isDead && !isEvicted(node, nowMs)) return false;
+  const isResting = (ledger.restingNodes[node.name]?.untilMs ?? 0) > nowMs;
+  return (
+    !isResting && !nodeProtection(node) && !cluster.pods.some((pod) => pod.nodeName === node.name && mustMove(pod))
+  );
+}
+
+/** Enters the next moves, which housekeeping carries out. Call it every few seconds until the nodes are gone. */
+export async function disruptOnRequest(
+  context: ClusterContext,
+  snapshot: Snapshot,
+  nodes: ReadonlySet<string>,
+  terms: RequestTerms,
+  { startsMoves = true }: { startsMoves?: boolean } = {},
+): Promise<RequestedPlan> {
+  const requested = planRequested(snapshot, nodes, terms);
+  const moves = requested.blocker || !startsMoves ? [] : requested.moves;
+  const entered = await context.ledger.change((ledger) => {
+    forgetLanded(ledger, snapshot.ledger, snapshot.cluster.pods);
+    if (moves.length === 0 || ledger.epoch !== snapshot.ledger.epoch) return false;
+    addMoves(ledger, snapshot, moves);
+    return true;
+  });
+  if (entered) {
+    await wake(context, 'housekeep');
+    await announce(context, moveNotices(moves));
+  }
+  return requested;
+}
+
+/** Gives back the nodes that are still being drained, and says how many of the migration's moves have yet to end. */
+export function cancelRequested(context: ClusterContext, cause: string): Promise<number> {
+  return context.ledger.change((ledger) => {
+    cancelMoves(ledger, 'Migrated', cause, MINUTE_MS, context.ports.clock.nowMs());
+    return ledger.moves.filter(({ reason }) => reason === 'Migrated').length;
+  });
+}

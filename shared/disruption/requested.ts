@@ -1,0 +1,90 @@
+import { groupBy } from '../model/collections.js';
+import { LABEL } from '../model/labels.js';
+import type { Reason } from '../scheduling/types.js';
+import type { Candidate } from './candidates.js';
+import { Decision, WAITS } from './decision.js';
+import { isRefusal, type Proposal, proposeDeletion } from './proposals.js';
+import { proposeRemoval, proposeRenewal } from './renewal.js';
+import type { Disruption, DisruptionInput, Move } from './types.js';
+
+const WORK_MAX = 2_000_000;
+/** For an agent pool that has no NodePool, and so no budget. */
+const POOL_SHARE_AT_ONCE = 0.1;
+
+export interface RequestTerms {
+  /**
+   * For pods that fit on no other node. `buy`: Joiner launches nodes first. `wait`: their node stays.
+   * `rival`: they are evicted for another provisioner to place, and their node is kept until it has.
+   */
+  readonly room: 'buy' | 'wait' | 'rival';
+  /** With `buy`: a node that its NodePool's `replicas` or minimum counts on gets a successor. */
+  readonly keepsSize?: boolean;
+  /** Takes protected nodes too, and after this long deletes the pods that block a drain. */
+  readonly forceAfterMs?: number;
+}
+
+/** Empties the `managed` nodes for a migration, within their budgets. They need not be Joiner's. */
+export function decideRequested(input: DisruptionInput, terms: RequestTerms): Omit<Disruption, 'warnings'> {
+  const decision = new Decision(input);
+  const isSpent = decision.simulation.allow(WORK_MAX);
+  const candidates = decision.among(input.managed).sort((a, b) => a.disruption - b.disruption);
+  const turns = turnsByPool(candidates, input.leaving);
+  const homeless: Candidate[] = [];
+  for (const candidate of candidates) {
+    const hold = holdOf(candidate, terms) ?? (isSpent() ? WAITS : turns.check(candidate));
+    if (hold) {
+      decision.refuse(candidate, hold, 'Migrated');
+      continue;
+    }
+    const moves = decision.attempt(candidate, 'Migrated', () => {
+      const answer = propose(decision, candidate, terms);
+      if (isRefusal(answer)) homeless.push(candidate);
+      return answer;
+    });
+    if (moves) turns.take(candidate);
+  }
+  const { moves, stays } = decision.finish();
+  const isIdle = moves.length === 0 && !candidates.some(({ node }) => input.leaving.has(node.name));
+  // One at a time, since nothing says beforehand that the rival will place them.
+  const handedOver = terms.room === 'rival' && isIdle ? homeless.slice(0, 1).map(forOtherProvisioner) : [];
+  return { moves: [...moves, ...handedOver].map((move) => ({ ...move, forceAfterMs: terms.forceAfterMs })), stays };
+}
+
+function propose(decision: Decision, candidate: Candidate, { room, keepsSize }: RequestTerms): Proposal | Reason {
+  if (keepsSize) return proposeRenewal(decision, candidate);
+  return room === 'buy'
+    ? proposeRemoval(decision.simulation, candidate)
+    : proposeDeletion(decision.simulation, candidate);
+}
+
+function holdOf({ unfit, protection }: Candidate, { forceAfterMs }: RequestTerms): Reason | undefined {
+  return unfit ?? (forceAfterMs === undefined ? protection : undefined);
+}
+
+function forOtherProvisioner({ node }: Candidate): Move {
+  return { reason: 'Migrated', sources: [node], launch: [], placed: [], saving: 0, awaitsRival: true };
+}
+
+function turnsByPool(
+  candidates: readonly Candidate[],
+  leaving: ReadonlySet<string>,
+): { check(candidate: Candidate): Reason | undefined; take(candidate: Candidate): void } {
+  const poolOf = ({ node }: Candidate): string | undefined => node.labels[LABEL.agentPool];
+  const unbudgeted = groupBy(
+    candidates.filter(({ nodePool }) => !nodePool),
+    poolOf,
+  );
+  const left = new Map(
+    [...unbudgeted].map(([pool, all]) => [
+      pool,
+      Math.ceil(all.length * POOL_SHARE_AT_ONCE) - all.filter(({ node }) => leaving.has(node.name)).length,
+    ]),
+  );
+  return {
+    check: (candidate) =>
+      (left.get(poolOf(candidate)) ?? Infinity) > 0
+        ? undefined
+        : { code: 'Budget', message: `a tenth of agent pool ${poolOf(candidate)} leaves at a time` },
+    take: (candidate) => void left.set(poolOf(candidate), (left.get(poolOf(candidate)) ?? Infinity) - 1),
+  };
+}

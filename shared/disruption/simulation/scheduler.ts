@@ -1,0 +1,134 @@
+import { adjust, groupBy, memo } from '../../model/collections.js';
+import { LABEL, labelOf } from '../../model/labels.js';
+import type { Pod } from '../../model/pod.js';
+import { refusalOf } from '../../scheduling/explain.js';
+import type { Placements } from '../../scheduling/placements.js';
+import type { Host } from '../../scheduling/state/host.js';
+import { type Crowd, scoreHosts } from './scores.js';
+import type { SoftRules } from './soft-rules.js';
+
+/** kube-scheduler picks at random among the best nodes, so a rehearsal is run with each extreme. */
+export type TieBreak = 'first' | 'last';
+
+/** A pod may wait for another to land first, and that one for a third. */
+const PASSES_MAX = 4;
+/** A node that is turned down for CPU or memory costs this part of the work of one that is scored. */
+const GLANCE = 0.05;
+/** In a larger cluster kube-scheduler too scores a sample, and which one cannot be foreseen. This is its smallest. */
+const SCORED_MAX = 100;
+const SPREADING_OWNERS = new Set(['ReplicaSet', 'StatefulSet', 'ReplicationController', 'Deployment']);
+const DEFAULT_SPREADS = [
+  { key: LABEL.hostname, maxSkew: 3 },
+  { key: LABEL.zone, maxSkew: 5 },
+];
+
+interface Run {
+  readonly hosts: readonly Host[];
+  readonly tieBreak: TieBreak;
+  /** By owner and topology key: its pods in each domain. */
+  readonly siblings: Map<string, Map<string, number>>;
+  /** Each search goes on where the last one ended. */
+  next: number;
+}
+
+/** Puts pods where kube-scheduler would. */
+export class Scheduler {
+  /** In nodes scored. */
+  work = 0;
+  private readonly podsByOwner: ReadonlyMap<string | undefined, readonly Pod[]>;
+
+  constructor(
+    private readonly placements: Placements,
+    private readonly softRules: SoftRules,
+    pods: readonly Pod[],
+  ) {
+    this.podsByOwner = groupBy(pods, ownerOf);
+  }
+
+  /** Lands pods that are on no node, in order. Returns those left pending, of which it looks for `wantedMax`. */
+  land(pods: readonly Pod[], tieBreak: TieBreak, wantedMax = Infinity): Pod[] {
+    if (pods.length === 0) return [];
+    const hosts = [...this.placements.hosts.values()].filter(
+      ({ node, free }) => node.state !== 'closed' && (free.pods ?? 0) > 0,
+    );
+    this.work += GLANCE * this.placements.hosts.size;
+    const run: Run = { hosts, tieBreak, siblings: new Map(), next: 0 };
+    const stranded: Pod[] = [];
+    let waiting = pods;
+    for (let pass = 0; pass < PASSES_MAX && waiting.length > 0; pass++) {
+      const again: Pod[] = [];
+      for (const pod of waiting) {
+        if (this.landOne(pod, run)) continue;
+        (pod.spec.podAffinity.length + pod.spec.topologySpread.length > 0 ? again : stranded).push(pod);
+        if (stranded.length >= wantedMax) return stranded;
+      }
+      if (again.length === waiting.length) break;
+      waiting = again;
+    }
+    return [...stranded, ...waiting.filter((pod) => !stranded.includes(pod) && !this.placements.nodeOf(pod))];
+  }
+
+  private landOne(pod: Pod, run: Run): boolean {
+    const feasible = refusalOf(pod, this.placements) ? [] : this.search(pod, run);
+    const host = feasible.length > 1 ? this.best(pod, feasible, run) : feasible[0];
+    if (!host) return false;
+    this.placements.add(pod, host.node.name);
+    for (const { key } of DEFAULT_SPREADS) {
+      const counts = run.siblings.get(`${ownerOf(pod)} ${key}`);
+      if (counts) adjust(counts, labelOf(host.node.labels, key) ?? '', 1);
+    }
+    return true;
+  }
+
+  private search(pod: Pod, run: Run): Host[] {
+    const { hosts } = run;
+    const { cpu = 0, memory = 0 } = pod.spec.requests;
+    const found: Host[] = [];
+    for (let tried = 0; tried < hosts.length && found.length < SCORED_MAX; tried++) {
+      const host = hosts[run.next++ % hosts.length];
+      const hasRoom = host && cpu <= Math.max(0, host.free.cpu ?? 0) && memory <= Math.max(0, host.free.memory ?? 0);
+      this.work += hasRoom ? 1 : GLANCE;
+      if (hasRoom && !this.placements.check(pod, host.node.name)) found.push(host);
+    }
+    return found;
+  }
+
+  private best(pod: Pod, feasible: readonly Host[], run: Run): Host | undefined {
+    const { affinity, spread } = this.softRules.termsOf(pod);
+    const own = spread.map(
+      ({ key, constraint, tally }): Crowd => ({
+        key,
+        maxSkew: constraint.maxSkew,
+        counts: tally.counts,
+      }),
+    );
+    const crowds = pod.spec.topologySpread.length > 0 ? own : this.defaultCrowds(pod, run);
+    const totals = scoreHosts(pod, feasible, affinity, crowds);
+    const highest = Math.max(...totals);
+    return feasible[run.tieBreak === 'first' ? totals.indexOf(highest) : totals.lastIndexOf(highest)];
+  }
+
+  /** A pod with no spread of its own is kept apart from its controller's other pods. */
+  private defaultCrowds(pod: Pod, run: Run): Crowd[] {
+    const owner = ownerOf(pod);
+    if (owner === undefined) return [];
+    return DEFAULT_SPREADS.map(({ key, maxSkew }): Crowd => {
+      const counts = memo(run.siblings, `${owner} ${key}`, () => this.countByDomain(owner, key));
+      return { key, maxSkew, counts };
+    });
+  }
+
+  private countByDomain(owner: string, key: string): Map<string, number> {
+    const counts = new Map<string, number>();
+    for (const pod of this.podsByOwner.get(owner) ?? []) {
+      this.work += 4 * GLANCE;
+      const host = this.placements.hosts.get(this.placements.nodeOf(pod) ?? '');
+      if (host && pod.deletionAtMs === undefined) adjust(counts, labelOf(host.node.labels, key) ?? '', 1);
+    }
+    return counts;
+  }
+}
+
+function ownerOf({ namespace, owner }: Pod): string | undefined {
+  return owner && SPREADING_OWNERS.has(owner.kind) ? `${namespace}/${owner.kind}/${owner.name}` : undefined;
+}

@@ -1,0 +1,209 @@
+import { compareText, sumOf } from '../../model/collections.js';
+import { mustMove, type Pod, wantsNode } from '../../model/pod.js';
+import { groupPods } from '../../scheduling/groups.js';
+import { headroomPods } from '../../scheduling/headroom.js';
+import type { Placements } from '../../scheduling/placements.js';
+import { Planner } from '../../scheduling/planner.js';
+import { useRoom } from '../../scheduling/room.js';
+import type { FleetNode, Placement, Plan, PlannedNode, PlannerInput } from '../../scheduling/types.js';
+import { inEvictionOrder } from '../eviction-order.js';
+import { interleave } from '../interleave.js';
+import { Scheduler, type TieBreak } from './scheduler.js';
+import { SoftRules } from './soft-rules.js';
+import { plugFor } from './stand-ins.js';
+
+/** What a solve costs in the scheduler's unit of work: to start, for each pod and for each node of the fleet. */
+const SOLVE_WORK = { each: 8000, pod: 300, node: 25 };
+
+export interface Replacement extends PlannedNode {
+  readonly node: FleetNode;
+}
+
+export interface Draft {
+  readonly replacements: readonly Replacement[];
+  readonly unschedulable: Plan['unschedulable'];
+}
+
+/** Nodes to drain, once these others are Ready. */
+export interface Swap {
+  readonly sources: readonly { readonly node: { readonly name: string }; readonly pods: readonly Pod[] }[];
+  readonly replacements: readonly Replacement[];
+}
+
+export interface Outcome {
+  /** Pods, or slices of headroom, that found no node. The rest means nothing unless there are none. */
+  readonly stranded: readonly Pod[];
+  readonly landed: readonly Placement[];
+  readonly losesPreference: boolean;
+}
+
+/** The cluster as the moves accepted so far would leave it, on which further moves are tried. */
+export class Simulation {
+  /** By node, a pending pod that needs room there. */
+  readonly awaited = new Map<string, Pod>();
+  private readonly planner: Planner;
+  private readonly placements: Placements;
+  private readonly softRules: SoftRules;
+  private readonly scheduler: Scheduler;
+  /** The slices that fit before any move. */
+  private readonly headroom: readonly Pod[];
+  private readonly rewind: () => void;
+  private readonly accepted: Swap[] = [];
+  private solveWork = 0;
+
+  constructor(input: PlannerInput) {
+    const { pods, nodePools } = input.cluster;
+    this.planner = new Planner({ ...input, fleet: input.fleet.toSorted((a, b) => compareText(a.name, b.name)) });
+    this.placements = this.planner.placements;
+    this.softRules = new SoftRules(this.placements);
+    this.scheduler = new Scheduler(this.placements, this.softRules, pods);
+    this.seatPending(pods);
+    for (const { node } of this.placements.hosts.values()) if (node.state === 'starting') this.plug(node.name);
+    const slices = headroomPods(nodePools);
+    const missing = new Set(this.withoutRoom(slices));
+    this.headroom = slices.filter((slice) => !missing.has(slice));
+    this.rewind = this.placements.checkpoint();
+  }
+
+  /** Counted in nodes scored and not in seconds, so that a decision depends on its input alone. */
+  get work(): number {
+    return this.scheduler.work + this.solveWork;
+  }
+
+  /** Returns whether so much more work has been done. What a step leaves undone waits for the next decision. */
+  allow(work: number): () => boolean {
+    const workMax = this.work + work;
+    return () => this.work >= workMax;
+  }
+
+  liftCeiling(): void {
+    this.planner.liftCeiling();
+  }
+
+  /** With those that accepted moves would bring. */
+  podsOn(nodeName: string): Pod[] {
+    return [...(this.placements.hosts.get(nodeName)?.pods ?? [])].filter(mustMove);
+  }
+
+  /** The cheapest nodes for what the rest of the fleet cannot take. Limits and quota still count the sources. */
+  offeringIndex(sources: Swap['sources'], pad: (pods: Pod[]) => Pod[], effort: number): Draft {
+    const undo = this.placements.checkpoint();
+    const pods = pad([...this.vacate(sources), ...this.headroom]);
+    const { launch, unschedulable } = this.planner.solve(pods, { effort });
+    this.solveWork +=
+      SOLVE_WORK.each + SOLVE_WORK.pod * pods.length + SOLVE_WORK.node * this.placements.hosts.size + effort / 10;
+    const replacements = launch.flatMap((planned) => {
+      const host = planned.pods[0] && this.placements.hosts.get(this.placements.nodeOf(planned.pods[0]) ?? '');
+      return host ? [{ ...planned, node: host.node }] : [];
+    });
+    undo();
+    return { replacements, unschedulable };
+  }
+
+  /** Plays a swap after the accepted ones, and takes it back. */
+  simulate(swap: Swap): Outcome {
+    const outcome = this.play(swap, 'first');
+    if (outcome.stranded.length > 0 || outcome.landed.length === 0) return outcome;
+    const { stranded } = this.play(swap, 'last');
+    return { ...outcome, stranded };
+  }
+
+  accept(swap: Swap, { landed }: Outcome): void {
+    this.vacate(swap.sources);
+    this.open([swap]);
+    for (const { pod, node } of landed) this.placements.add(pod, node);
+    for (const { node } of swap.replacements) this.plug(node.name);
+    this.accepted.push(swap);
+  }
+
+  /**
+   * Plays swaps from the start with all their sources closed: side by side with every replacement open, then one
+   * after another, each with its own replacements alone. The stage is of no use for single swaps afterwards.
+   */
+  simulateTogether(swaps: readonly Swap[]): Omit<Outcome, 'losesPreference'> {
+    const queues = swaps.map(({ sources }) => inEvictionOrder(sources.flatMap(({ pods }) => pods)));
+    const start = (): void => {
+      this.rewind();
+      this.accepted.length = 0;
+      this.vacate(swaps.flatMap(({ sources }) => sources));
+    };
+    start();
+    this.open(swaps);
+    const refused = this.scheduler.land(interleave(queues), 'last');
+    if (refused.length > 0) return { stranded: refused, landed: [] };
+
+    start();
+    const stranded = swaps.flatMap((swap, at) => {
+      this.open([swap]);
+      const left = this.scheduler.land(queues[at] ?? [], 'first');
+      for (const { node } of swap.replacements) this.plug(node.name);
+      this.accepted.push(swap);
+      return left;
+    });
+    return { stranded: [...stranded, ...this.withoutRoom(this.headroom)], landed: this.locate(queues.flat()) };
+  }
+
+  private play(swap: Swap, tieBreak: TieBreak): Outcome {
+    const undo = this.placements.checkpoint();
+    const discontent = (pods: readonly Pod[]): number => sumOf(pods, (pod) => this.softRules.discontent(pod));
+    const before = discontent(swap.sources.flatMap(({ node }) => this.podsOn(node.name)));
+    const pods = this.vacate(swap.sources);
+    this.open([swap]);
+    // Every stranded pod tells how much larger the replacements must be. Without any, the first one settles it.
+    const pending = this.scheduler.land(pods, tieBreak, swap.replacements.length > 0 ? Infinity : 1);
+    const stranded = pending.length > 0 ? pending : this.withoutRoom(this.headroom);
+    const outcome = { stranded, landed: this.locate(pods), losesPreference: discontent(pods) > before };
+    undo();
+    return outcome;
+  }
+
+  /** Pending pods come first: they keep their room on the fleet, and the quota of the nodes that they need. */
+  private seatPending(pods: readonly Pod[]): void {
+    const nominated = pods.flatMap((pod) =>
+      pod.nodeName === undefined && pod.nominatedNodeName && mustMove(pod)
+        ? [{ pod, node: pod.nominatedNodeName }]
+        : [],
+    );
+    const { placed } = this.planner.solve(pods.filter(wantsNode), { effort: 0 });
+    for (const { pod, node } of [...placed, ...nominated]) {
+      const other = this.awaited.get(node);
+      if (!other || compareText(pod.uid, other.uid) < 0) this.awaited.set(node, pod);
+    }
+  }
+
+  /** A source stays a domain of every spread until it is deleted, which is after its pods have been placed. */
+  private vacate(sources: Swap['sources']): Pod[] {
+    const pods = inEvictionOrder(sources.flatMap(({ node }) => this.podsOn(node.name)));
+    for (const pod of pods) this.placements.remove(pod);
+    for (const { node } of sources) this.plug(node.name);
+    return pods;
+  }
+
+  private open(swaps: readonly Swap[]): void {
+    for (const { node } of swaps.flatMap(({ replacements }) => replacements)) this.placements.addNode(node);
+  }
+
+  private plug(nodeName: string): void {
+    const host = this.placements.hosts.get(nodeName);
+    if (host) this.placements.add(plugFor(host.node), nodeName);
+  }
+
+  private withoutRoom(slices: readonly Pod[]): Pod[] {
+    if (slices.length === 0) return [];
+    const undo = this.placements.checkpoint();
+    for (const { replacements } of this.accepted) {
+      for (const { node } of replacements) this.placements.remove(plugFor(node));
+    }
+    const left = useRoom(groupPods(slices, this.placements), this.placements, () => true);
+    this.solveWork += this.placements.hosts.size + slices.length;
+    undo();
+    return left.flatMap(({ pods }) => pods);
+  }
+
+  private locate(pods: readonly Pod[]): Placement[] {
+    return pods.flatMap((pod) => {
+      const node = this.placements.nodeOf(pod);
+      return node === undefined ? [] : [{ pod, node }];
+    });
+  }
+}

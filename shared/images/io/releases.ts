@@ -1,0 +1,77 @@
+import { readCluster } from '../../kubernetes/read.js';
+import type { AgentPool } from '../../model/agent-pool.js';
+import { digest } from '../../model/digest.js';
+import { messageOf } from '../../model/errors.js';
+import { type Notice, nodePoolRef } from '../../model/notice.js';
+import type { Images } from '../../state/image-record.js';
+import { announce } from '../../state/io/announce.js';
+import type { ClusterContext } from '../../state/io/context.js';
+import { wake } from '../../work.js';
+import { FALLEN_CAUSE, judgeBaselines } from '../baselines.js';
+import { approveProven, type Fleet, noteImages, profiledPools } from '../sightings.js';
+
+export const IMAGE_RELEASED = 'Joiner.NodeImage.Released';
+
+/** Asks AKS for the newest image of each lineage, or of one, and returns the record as it then stands. */
+export async function readReleases(context: ClusterContext, fleet: Fleet, only?: string): Promise<Images> {
+  const profiles = await readProfiles(context, fleet.pools, only);
+  const { trial } = await context.ledger.read();
+  const nowMs = context.ports.clock.nowMs();
+  const { images, released, rejected } = await context.images.change((latest) => {
+    const news = noteImages(latest, profiles, fleet.pools, nowMs);
+    approveProven(latest, fleet, nowMs, trial?.image);
+    return { images: latest, released: news, rejected: judgeBaselines(latest, fleet, nowMs) };
+  });
+  for (const image of rejected) {
+    const message = `Image ${image} is rejected, because ${FALLEN_CAUSE}`;
+    await tellCluster(context, { type: 'Warning', reason: 'ImageRejected', message });
+  }
+  if (released.length > 0) await publish(context, released);
+  return images;
+}
+
+/** For news of the whole cluster, which goes to its first NodePool. */
+export async function tellCluster(context: ClusterContext, notice: Omit<Notice, 'object'>): Promise<void> {
+  const [nodePool] = (await readCluster(context.kubernetes, { NodePool: {} })).nodePools;
+  if (nodePool) await announce(context, [{ ...notice, object: nodePoolRef(nodePool) }]);
+  else context.log[notice.type === 'Warning' ? 'warn' : 'info'](`${notice.reason}: ${notice.message}`);
+}
+
+async function readProfiles(
+  context: ClusterContext,
+  pools: readonly AgentPool[],
+  only: string | undefined,
+): Promise<Map<string, string | undefined>> {
+  const profiles = new Map<string, string | undefined>();
+  for (const [lineage, pool] of profiledPools(pools)) {
+    if (lineage !== (only ?? lineage)) continue;
+    const latest = await context.pools.latestImage(pool).catch((error: unknown) => {
+      context.log.warn(`The upgrade profile of agent pool ${pool} could not be read: ${messageOf(error)}`);
+      return undefined;
+    });
+    profiles.set(lineage, latest);
+  }
+  return profiles;
+}
+
+async function publish(context: ClusterContext, images: readonly string[]): Promise<void> {
+  const { ports, settings, log } = context;
+  await tellCluster(context, {
+    type: 'Normal',
+    reason: 'NodeImageReleased',
+    message: `AKS has released ${images.join(', ')}`,
+  });
+  if (!ports.topic) return wake(context, 'consolidate');
+  const event = {
+    id: digest([settings.name, images]),
+    eventType: IMAGE_RELEASED,
+    eventTime: new Date(ports.clock.nowMs()),
+    subject: settings.name,
+    dataVersion: '1',
+    data: { images },
+  };
+  await ports.topic.send([event]).catch((error: unknown) => {
+    log.warn(`${IMAGE_RELEASED} could not be published: ${messageOf(error)}`);
+    return wake(context, 'consolidate');
+  });
+}

@@ -1,0 +1,123 @@
+import { type AgentPool, ownedNodes } from '../model/agent-pool.js';
+import { groupBy } from '../model/collections.js';
+import { compareImages, IMAGE_LABEL, lineageOf } from '../model/image-names.js';
+import { LABEL } from '../model/labels.js';
+import type { Node } from '../model/node.js';
+import { MINUTE_MS } from '../model/time.js';
+import type { Images } from '../state/image-record.js';
+import { verdictOf } from './sources.js';
+
+/** How long nodes must stay Ready on an image that no canary tried. */
+export const STEADY_MS = 30 * MINUTE_MS;
+/** Of each lineage, besides those still in use. Half a year of weekly releases. */
+const IMAGES_KEPT = 26;
+
+export interface Fleet {
+  readonly installation: string;
+  readonly pools: readonly AgentPool[];
+  readonly cluster: { readonly nodes: readonly Node[] };
+}
+
+/** By the lineage asked about: the latest image, or nothing if AKS did not answer. */
+export type Profiles = ReadonlyMap<string, string | undefined>;
+
+/** A pool of each lineage, whose upgrade profile speaks for the others. */
+export function profiledPools(pools: readonly AgentPool[]): Map<string, string> {
+  const lasting = pools.filter(({ state }) => state !== 'Deleting');
+  // The later entry wins, and a pool with nodes is the less likely to vanish.
+  const ranked = lasting.sort((a, b) => a.count - b.count);
+  return new Map(ranked.flatMap(({ image, name }) => (image ? [[lineageOf(image), name] as const] : [])));
+}
+
+/** Records what AKS offers and what the pools run. Returns the images that are news. */
+export function noteImages(images: Images, profiles: Profiles, pools: readonly AgentPool[], nowMs: number): string[] {
+  const before = { ...images.newest };
+  const running = pools.flatMap(({ image }) => image ?? []).sort(compareImages);
+  // A pool may show a release before any profile has been read.
+  for (const image of running.filter((each) => !images.images[each])) {
+    if (compareImages(images.newest[lineageOf(image)] ?? image, image) <= 0) images.newest[lineageOf(image)] = image;
+  }
+  for (const latest of profiles.values()) if (latest) images.newest[lineageOf(latest)] = latest;
+  const unread = [...profiles].filter(([, latest]) => !latest).map(([lineage]) => lineage);
+  images.unread = [...images.unread.filter((lineage) => !profiles.has(lineage)), ...unread];
+  for (const image of [...running, ...Object.values(images.newest)]) {
+    images.images[image] ??= { seenAtMs: nowMs, verdict: 'untried' };
+  }
+  return Object.entries(images.newest).flatMap(([lineage, image]) => {
+    const known = before[lineage] ?? running.find((each) => lineageOf(each) === lineage) ?? image;
+    return compareImages(known, image) < 0 ? [image] : [];
+  });
+}
+
+/**
+ * What Ready nodes run, in the lineages that have no approved image. Other pools may be months behind, so their nodes
+ * speak only for AKS's newest image.
+ */
+export function baselineOf(images: Images, fleet: Fleet): string[] {
+  const approved = Object.keys(images.images).filter((image) => verdictOf(image, images) === 'approved');
+  const settled = new Set(approved.map(lineageOf));
+  const own = [...nodesByImage(fleet)].filter(([, nodes]) => nodes.some(({ ready }) => ready)).map(([image]) => image);
+  const isRun = (image: string): boolean =>
+    fleet.cluster.nodes.some(({ ready, labels }) => ready && labels[IMAGE_LABEL] === image);
+  return [...new Set([...own, ...Object.values(images.newest).filter(isRun)])].filter(
+    (image) => !settled.has(lineageOf(image)) && verdictOf(image, images) === 'untried',
+  );
+}
+
+/** Approves the images that no canary ever will, because no older node is there to be replaced by one. */
+export function approveProven(images: Images, fleet: Fleet, nowMs: number, onTrial?: string): void {
+  // A canary's image, or a newer one that it got in its place, is for the trial to judge.
+  const baseline = baselineOf(images, fleet).filter((image) => !onTrial || compareImages(image, onTrial) < 0);
+  const running = nodesByImage(fleet);
+  for (const image of baseline) {
+    // Beside an older image, one on young nodes may be a release that came before the first look.
+    if (hasOlder(image, baseline) && !areSteady(running.get(image) ?? [], nowMs)) continue;
+    images.images[image] = { seenAtMs: 0, verdict: 'approved', provisional: true };
+  }
+  if (onTrial) return;
+  for (const [image, nodes] of running) {
+    const entry = images.images[image];
+    if (!entry || verdictOf(image, images) !== 'untried') continue;
+    if (!hasOlder(image, [...running.keys()]) && areSteady(nodes, nowMs)) entry.verdict = 'approved';
+  }
+}
+
+function hasOlder(image: string, others: readonly string[]): boolean {
+  return others.some((other) => lineageOf(other) === lineageOf(image) && compareImages(other, image) < 0);
+}
+
+/** Keeps the document bounded. A lineage that no pool runs cannot be asked about, so its newest image is unknown. */
+export function forgetOld(images: Images, pools: readonly AgentPool[]): void {
+  const running = pools.flatMap(({ image }) => image ?? []);
+  const asked = new Set(running.map(lineageOf));
+  images.newest = Object.fromEntries(Object.entries(images.newest).filter(([lineage]) => asked.has(lineage)));
+  images.unread = images.unread.filter((lineage) => asked.has(lineage));
+
+  const held = [...running, ...Object.values(images.snapshots).map(({ image }) => image)];
+  const names = Object.keys(images.images).sort(compareImages);
+  const lineages = new Set(held.map(lineageOf));
+  const recent = [...groupBy(names, lineageOf)].flatMap(([lineage, all]) => {
+    const last = (verdict: string): string[] =>
+      all.filter((name) => images.images[name]?.verdict === verdict).slice(-1);
+    // A rejection speaks for every lineage, so it outlasts its own.
+    return [...last('rejected'), ...(lineages.has(lineage) ? [...last('approved'), ...all.slice(-IMAGES_KEPT)] : [])];
+  });
+  const kept = new Set([...held, ...recent, ...Object.values(images.newest)]);
+  images.images = Object.fromEntries(Object.entries(images.images).filter(([name]) => kept.has(name)));
+}
+
+/** A node that is still starting proves nothing either way. */
+function areSteady(nodes: readonly Node[], nowMs: number): boolean {
+  const grown = nodes.filter(({ createdAtMs = nowMs }) => nowMs - createdAtMs >= STEADY_MS);
+  return (
+    grown.length > 0 &&
+    grown.every(({ ready, readyChangedAtMs = nowMs }) => ready && nowMs - readyChangedAtMs >= STEADY_MS)
+  );
+}
+
+export function nodesByImage(fleet: Fleet): Map<string, Node[]> {
+  const poolImages = new Map(fleet.pools.map(({ name, image }) => [name, image]));
+  const imageOf = ({ labels }: Node): string =>
+    labels[IMAGE_LABEL] ?? poolImages.get(labels[LABEL.agentPool] ?? '') ?? '';
+  return groupBy(ownedNodes(fleet).filter(imageOf), imageOf);
+}

@@ -1,0 +1,194 @@
+import type { OfferingBackoff } from '../catalog/types.js';
+import { type AgentPool, hasFailed, isBusy, isUpgrading, ownerOf } from '../model/agent-pool.js';
+import { memo } from '../model/collections.js';
+import type { ImageKind, Source } from '../model/image-names.js';
+import { compareImages, compareVersions, lineageOf, releaseOf } from '../model/image-names.js';
+import { LABEL } from '../model/labels.js';
+import type { NodeClass } from '../model/node-pool.js';
+import { type Template, type Templates, templateNamed } from '../model/templates.js';
+import { HOUR_MS } from '../model/time.js';
+import type { Images } from '../state/image-record.js';
+import type { Fault } from '../state/ledger.js';
+import type { Snapshot } from '../state/snapshot.js';
+import { kindKey, kindOfPool, kindOfSize, platformsOf } from './kinds.js';
+import { isRejected, isRipe } from './policy.js';
+import { minorsBehind } from './versions.js';
+
+export const IMAGE_UNREACHABLE = 'ImageVersionUnreachable';
+/** AKS creates no pool that is further behind the control plane. */
+const SKEW_MINORS_MAX = 3;
+
+export type ImageFacts = Pick<Snapshot, 'images' | 'pools' | 'managedCluster' | 'nowMs'>;
+
+/** What a new pool would run. Without a source that is AKS's newest image, which Joiner may not know. */
+export interface ImageChoice {
+  readonly image?: string;
+  readonly source?: Source;
+  readonly standing: 'approved' | 'untried' | 'rejected' | 'pinned' | 'unreachable';
+}
+
+export function verdictOf(image: string, images: Images): 'approved' | 'untried' | 'rejected' {
+  if (images.images[image]?.verdict === 'approved') return 'approved';
+  return isRejected(image, images) ? 'rejected' : 'untried';
+}
+
+/** The best first: the newest Kubernetes version, then the newest image, then a snapshot that is already taken. */
+export function listSources({ images, pools, managedCluster }: Omit<ImageFacts, 'nowMs'>): Source[] {
+  const snapshots = Object.entries(images.snapshots).map(
+    ([name, { image, version, platform, family }]): Source => ({
+      from: 'snapshot',
+      name,
+      image,
+      version,
+      platform,
+      family,
+    }),
+  );
+  const idleFirst = [...pools].sort((a, b) => Number(isBusy(a)) - Number(isBusy(b)));
+  return [...snapshots, ...idleFirst.flatMap((pool) => sourceOf(pool) ?? [])]
+    .filter((source) => minorsBehind(source, managedCluster) <= SKEW_MINORS_MAX)
+    .sort((a, b) => compareVersions(b.version ?? '0', a.version ?? '0') || compareImages(b.image, a.image));
+}
+
+export function sourceOf(pool: AgentPool): Source | undefined {
+  const { name, image, version, state } = pool;
+  const isUnsettled = hasFailed(pool) || isUpgrading(pool) || state === 'Deleting' || state === 'Creating';
+  return image && !isUnsettled ? { from: 'pool', name, image, version, ...kindOfPool(pool) } : undefined;
+}
+
+/** Chooses the image for new pools. */
+export class ImageChooser {
+  private readonly sources: readonly Source[];
+
+  constructor(private readonly snapshot: ImageFacts) {
+    this.sources = listSources(snapshot);
+  }
+
+  choose(size: string, kind: ImageKind, { nodePool, nodeClass: { imageVersion } }: Template): ImageChoice {
+    const { images, nowMs } = this.snapshot;
+    const lineage = this.lineageFor(kind);
+    const newest = this.newestFor(kind);
+    const isWanted = (image: string): boolean =>
+      imageVersion === undefined
+        ? verdictOf(image, images) === 'approved' && isRipe(image, nodePool, this.snapshot)
+        : releaseOf(image) === imageVersion;
+    const suits = ({ from, platform, family, image }: Source): boolean =>
+      platform === kind.platform &&
+      family === kind.family &&
+      (from === 'snapshot' || !images.snapshotFault) &&
+      (imageVersion !== undefined || lineageOf(image) === lineage);
+    const isRefused = (images.refusedSizes[size] ?? 0) > nowMs;
+    const source = isRefused ? undefined : this.sources.find((each) => suits(each) && isWanted(each.image));
+
+    const standing = imageVersion === undefined ? 'approved' : 'pinned';
+    const isCertain = newest !== undefined && lineageOf(newest) === lineage && !images.unread.includes(lineage);
+    if (newest && isWanted(newest) && (isCertain || !source)) return { image: newest, standing };
+    if (source) return { image: source.image, source, standing };
+    if (imageVersion !== undefined) return { standing: 'unreachable' };
+    return { image: newest, standing: newest ? verdictOf(newest, images) : 'untried' };
+  }
+
+  /** That of the pool with the newest Kubernetes, since a version can bring another OS. */
+  lineageFor({ platform }: ImageKind): string | undefined {
+    const kin = this.sources.find((source) => source.platform === platform);
+    return kin && lineageOf(kin.image);
+  }
+
+  /** Where no pool runs the platform's lineage, another stands in: they are released together. */
+  newestFor(kind: ImageKind): string | undefined {
+    const { images, pools } = this.snapshot;
+    const lineage = this.lineageFor(kind);
+    const unrecorded = pools.flatMap(({ image }) => (image && !images.images[image] ? [image] : []));
+    const known = [...Object.values(images.newest), ...unrecorded].filter(isLinux).sort(compareImages);
+    return known.filter((image) => lineageOf(image) === lineage).at(-1) ?? known.at(-1);
+  }
+}
+
+/** Windows images are numbered in another way. */
+function isLinux(image: string): boolean {
+  return !image.startsWith('AKSWindows');
+}
+
+type PurchaseFacts = ImageFacts &
+  Pick<Snapshot, 'installation'> & {
+    readonly cluster: Templates;
+    readonly market: Pick<Snapshot['market'], 'catalog'>;
+  };
+
+/** For voluntary replacements: the sizes whose new pool would get a rejected image. */
+export function imageBackoffs(snapshot: PurchaseFacts): OfferingBackoff[] {
+  if (!Object.values(snapshot.images.images).some(({ verdict }) => verdict === 'rejected')) return [];
+  const cause = 'the newest node image was rejected, and no snapshot of an approved one suits this size';
+  return templatesOf(snapshot.cluster).flatMap((template) =>
+    backoffOf(template, sizesWith('rejected', template, snapshot), cause, snapshot),
+  );
+}
+
+/** For every purchase: the sizes that cannot get their class's pinned image, by a new pool or by growing one. */
+export function pinBackoffs(snapshot: PurchaseFacts): OfferingBackoff[] {
+  return templatesOf(snapshot.cluster).flatMap((template) => {
+    if (template.nodeClass.imageVersion === undefined) return [];
+    const sizes = sizesWith('unreachable', template, snapshot);
+    for (const { size } of pinnedPools(template, snapshot)) sizes.delete(size);
+    return backoffOf(template, sizes, unreachableMessage(template.nodeClass, 'this size'), snapshot);
+  });
+}
+
+/** Set when no size at all can get the image that the NodePool's class pins. */
+export function pinFault(nodePoolName: string, snapshot: Omit<PurchaseFacts, 'market'>): Fault | undefined {
+  const template = templateNamed(nodePoolName, snapshot.cluster);
+  if (template?.nodeClass.imageVersion === undefined || pinnedPools(template, snapshot).length > 0) return undefined;
+  const { nodeClass } = template;
+  const chooser = new ImageChooser(snapshot);
+  const platforms = platformsOf(nodeClass);
+  const sources = listSources(snapshot).filter(({ platform }) => platforms.includes(platform));
+  const kinds = [...platforms.map((platform) => ({ platform, family: '' })), ...sources];
+  if (kinds.some((kind) => chooser.choose('', kind, template).standing === 'pinned')) return undefined;
+
+  const known = [...kinds.flatMap((kind) => chooser.newestFor(kind) ?? []), ...sources.map(({ image }) => image)];
+  const releases = [...new Set(known.map(releaseOf))].sort(compareVersions);
+  const hint = snapshot.images.snapshotFault ?? `Versions within reach: ${releases.join(', ')}`;
+  return { reason: IMAGE_UNREACHABLE, message: `${unreachableMessage(nodeClass, 'the class')}. ${hint}` };
+}
+
+export function unreachableMessage({ name, imageVersion }: NodeClass, subject: string): string {
+  return `AKSNodeClass ${name} pins imageVersion ${imageVersion}, which is not AKS's newest, and no snapshot of a pool that ran it suits ${subject}`;
+}
+
+function pinnedPools(
+  { nodePool, nodeClass }: Template,
+  { pools, installation }: Pick<Snapshot, 'pools' | 'installation'>,
+): AgentPool[] {
+  return pools.filter(
+    (pool) =>
+      ownerOf(pool) === installation &&
+      pool.labels[LABEL.nodePool] === nodePool.name &&
+      releaseOf(pool.image ?? '') === nodeClass.imageVersion,
+  );
+}
+
+function templatesOf(cluster: Templates): Template[] {
+  return cluster.nodePools.flatMap(({ name }) => templateNamed(name, cluster) ?? []);
+}
+
+function sizesWith(standing: ImageChoice['standing'], template: Template, snapshot: PurchaseFacts): Set<string> {
+  const chooser = new ImageChooser(snapshot);
+  const byKind = new Map<string, ImageChoice>();
+  const names = snapshot.market.catalog.sizes.map(({ name }) => name);
+  return new Set(
+    names.filter((size) => {
+      const kind = kindOfSize(size, template.nodeClass);
+      const key = snapshot.images.refusedSizes[size] ? size : kindKey(kind);
+      return memo(byKind, key, () => chooser.choose(size, kind, template)).standing === standing;
+    }),
+  );
+}
+
+function backoffOf(
+  { nodePool }: Template,
+  sizes: ReadonlySet<string>,
+  cause: string,
+  { nowMs }: ImageFacts,
+): OfferingBackoff[] {
+  return sizes.size > 0 ? [{ nodePool: nodePool.name, sizes, untilMs: nowMs + HOUR_MS, cause }] : [];
+}

@@ -1,0 +1,44 @@
+import type { ManagedCluster } from '../catalog/types.js';
+import type { AgentPool } from '../model/agent-pool.js';
+import { compareVersions } from '../model/image-names.js';
+import type { Labels } from '../model/labels.js';
+import { POOL_TAGS_MAX } from '../model/node-pool.js';
+
+/** Written when a pool is created, and never again: `<control plane's version> <image it was to get>`. */
+const BIRTH_TAG = 'joiner-born';
+
+type ControlPlane = Pick<ManagedCluster, 'version'>;
+
+/** A snapshot brings its own version, and AKS forgets the snapshot at the pool's next image upgrade. */
+export const FROM_SNAPSHOT: ControlPlane = { version: 'snapshot' };
+
+/** A pool that has no room for the tag goes without. */
+export function withBirthTag(tags: Labels, { version = '' }: ControlPlane, image = ''): Labels {
+  return hasRoom(tags) ? { ...tags, [BIRTH_TAG]: `${version} ${image}`.trimEnd() } : tags;
+}
+
+/** By a patch, too. */
+export function isBehind(pool: Pick<AgentPool, 'version'>, { version }: ControlPlane): boolean {
+  return pool.version !== undefined && version !== undefined && compareVersions(pool.version, version) < 0;
+}
+
+/** It was created under this very control plane version, so a new pool would be no better. A snapshot brings its own. */
+export function wasBornBehind(pool: AgentPool, controlPlane: ControlPlane): boolean {
+  if (!isBehind(pool, controlPlane) || pool.snapshotId !== undefined) return false;
+  const birth = pool.tags[BIRTH_TAG];
+  if (birth !== undefined) return birth.split(' ')[0] === controlPlane.version;
+  return !hasRoom(pool.tags) && minorsBehind(pool, controlPlane) === 0;
+}
+
+/** It was to get this image. If AKS gave it another, so it would a new pool. */
+export function wasBornFor(pool: AgentPool, image: string): boolean {
+  return pool.tags[BIRTH_TAG]?.split(' ')[1] === image;
+}
+
+export function minorsBehind(pool: Pick<AgentPool, 'version'>, controlPlane: ControlPlane): number {
+  return Number(controlPlane.version?.split('.')[1]) - Number(pool.version?.split('.')[1]) || 0;
+}
+
+function hasRoom(tags: Labels): boolean {
+  return Object.keys(tags).length < POOL_TAGS_MAX;
+}

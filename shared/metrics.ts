@@ -1,0 +1,90 @@
+interface Definition {
+  /** A counter is exported as its rise since the last export, and a gauge as its latest value. */
+  readonly kind: 'counter' | 'gauge';
+  /** Beside `cluster`, which every metric has. */
+  readonly attributes: readonly string[];
+  readonly description: string;
+}
+
+/** Alerts and dashboards rest on these names. Those that begin `karpenter_` mean what Karpenter's do. */
+export const METRICS = {
+  karpenter_nodes_created_total: {
+    kind: 'counter',
+    attributes: ['nodepool'],
+    description: 'Nodes that Joiner bought and registered',
+  },
+  karpenter_nodes_terminated_total: {
+    kind: 'counter',
+    attributes: ['nodepool'],
+    description: 'Nodes that Joiner drained and deleted',
+  },
+  karpenter_nodeclaims_disrupted_total: {
+    kind: 'counter',
+    attributes: ['nodepool', 'reason'],
+    description: 'The same nodes, by why they went',
+  },
+  karpenter_scheduler_unschedulable_pods_count: {
+    kind: 'gauge',
+    attributes: [],
+    description: 'Pending pods for which the last provisioning round found no node',
+  },
+  karpenter_cluster_state_node_count: { kind: 'gauge', attributes: [], description: 'Nodes in the cluster' },
+  joiner_pods_pending_count: {
+    kind: 'gauge',
+    attributes: [],
+    description: 'Pods that kube-scheduler has found no node for',
+  },
+  joiner_pods_pending_longest_seconds: {
+    kind: 'gauge',
+    attributes: [],
+    description: 'The age of the oldest such pod, or 0',
+  },
+  joiner_workflows_failed_total: { kind: 'counter', attributes: ['type'], description: 'Workflows that failed' },
+  joiner_breaker_tripped: {
+    kind: 'gauge',
+    attributes: [],
+    description: '1 while evicted pods fit nowhere, which stops all voluntary removal',
+  },
+  joiner_unplanned_stand_down: {
+    kind: 'gauge',
+    attributes: [],
+    description: '1 while another provisioner forces observe, unless that is the mode or a migration is under way',
+  },
+  joiner_ticks_total: {
+    kind: 'counter',
+    attributes: ['type', 'outcome'],
+    description: 'Timer ticks of type provision, consolidate or housekeep, with the outcome ok, failed or late',
+  },
+  joiner_decisions_total: {
+    kind: 'counter',
+    attributes: ['type', 'reason'],
+    description: 'New Kubernetes events, Normal or Warning',
+  },
+  joiner_hourly_cost_dollars: { kind: 'gauge', attributes: [], description: 'The list price of the user nodes' },
+  joiner_possible_hourly_saving_dollars: {
+    kind: 'gauge',
+    attributes: [],
+    description: 'How much of that price Joiner could take off',
+  },
+} as const satisfies Record<string, Definition>;
+
+export type MetricName = keyof typeof METRICS;
+
+interface Measured {
+  readonly ports: { readonly metrics?: Metrics };
+  readonly settings: { readonly name: string };
+}
+
+export function measure<Name extends MetricName>(
+  { ports, settings }: Measured,
+  name: Name,
+  value: number,
+  attributes: Record<(typeof METRICS)[Name]['attributes'][number], string>,
+): void {
+  ports.metrics?.record(name, value, { ...attributes, cluster: settings.name });
+}
+
+/** Takes a measurement without waiting or throwing. */
+export interface Metrics {
+  record(name: MetricName, value: number, attributes: Readonly<Record<string, string>>): void;
+}

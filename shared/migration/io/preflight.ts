@@ -1,0 +1,40 @@
+import { parseClusterFeatures } from '../../azure/cluster-features.js';
+import { findDenied, findMissingCrds } from '../../kubernetes/access.js';
+import { findKarpenters } from '../../kubernetes/read.js';
+import { messageOf } from '../../model/errors.js';
+import { KUBERNETES_NEEDS } from '../../model/kubernetes-role.js';
+import type { ClusterAccess } from '../../state/io/context.js';
+import type { Read } from '../preflight/check.js';
+import type { PreflightFacts } from '../preflight/facts.js';
+import { checkJoiner } from '../preflight/joiner.js';
+import { checkNap } from '../preflight/nap.js';
+import type { Preflight } from '../preflight/onto-nap.js';
+
+/** Never fails: a read that does shows in the checks that needed it. */
+export async function preflight(access: ClusterAccess): Promise<Preflight> {
+  const facts = await readFacts(access);
+  return { nap: checkNap(facts), joiner: checkJoiner(facts) };
+}
+
+async function readFacts(access: ClusterAccess): Promise<PreflightFacts> {
+  const { settings, kubernetes, installation, ports } = access;
+  const inspected = access.resource.read().then(({ wire, ...rest }) => ({ ...rest, ...parseClusterFeatures(wire) }));
+  const [cluster, permissions, denied, missingCrds, karpenters, catalog] = await Promise.all([
+    attempt(inspected),
+    attempt(access.permissions()),
+    attempt(findDenied(kubernetes, KUBERNETES_NEEDS)),
+    attempt(findMissingCrds(kubernetes)),
+    attempt(findKarpenters(kubernetes, ports.clock.nowMs())),
+    attempt(inspected.then(async ({ region }) => (await access.catalog.read(settings.subscriptionId, region)).catalog)),
+  ]);
+  const { kubeconfig, acceptAutoscaler } = settings;
+  const reads = { cluster, permissions, denied, missingCrds, karpenters, catalog };
+  return { ...reads, installation, acceptAutoscaler, hasKubeconfig: kubeconfig !== undefined };
+}
+
+function attempt<Value>(read: Promise<Value>): Promise<Read<Value>> {
+  return read.then(
+    (value) => ({ value }),
+    (error: unknown) => ({ error: messageOf(error) }),
+  );
+}

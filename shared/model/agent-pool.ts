@@ -1,0 +1,162 @@
+import type { Cluster } from './cluster.js';
+import { digest } from './digest.js';
+import { IMAGE_LABEL } from './image-names.js';
+import type { KubeletOverrides } from './kubelet-overrides.js';
+import { type CapacityType, LABEL, type Labels } from './labels.js';
+import type { Node } from './node.js';
+import type { KubeletSettings, LinuxOsSettings } from './node-pool.js';
+import type { PoolSpec } from './pool-spec.js';
+
+export const POOLS_PER_CLUSTER_MAX = 100;
+export const NODES_PER_POOL_MAX = 1000;
+
+const TAG = { format: 'joiner-format', installation: 'joiner-installation', key: 'joiner-key' } as const;
+const TAG_FORMAT_VERSION = '1';
+
+export interface AgentPool {
+  readonly name: string;
+  readonly etag?: string;
+  /** The goal, which a failed scale-up leaves above the machines that exist. */
+  readonly count: number;
+  readonly state: string;
+  readonly stopped: boolean;
+  readonly system: boolean;
+  readonly windows?: boolean;
+  readonly autoscaled: boolean;
+  readonly size: string;
+  readonly capacityType: CapacityType;
+  /** As Resource Manager numbers them: `1`. */
+  readonly zones: readonly string[];
+  readonly labels: Labels;
+  readonly taints: readonly string[];
+  readonly tags: Labels;
+  readonly version?: string;
+  readonly image?: string;
+  readonly osSku?: string;
+  readonly fips?: boolean;
+  readonly trustedLaunch?: boolean;
+  /** The snapshot that it was created from. */
+  readonly snapshotId?: string;
+  readonly subnetId?: string;
+  readonly podSubnetId?: string;
+  readonly podIpAllocationMode?: string;
+  /** With the soft eviction settings that hardening leaves on a pool. Absent while Azure refuses the preview API. */
+  readonly kubeletOverrides?: KubeletOverrides;
+  /** Why the last operation failed. */
+  readonly error?: AzureFailure;
+}
+
+export interface AzureFailure {
+  readonly code: string;
+  /** With the codes and messages of nested details, where the cause often sits. */
+  readonly message: string;
+}
+
+export function isBusy(pool: AgentPool): boolean {
+  return pool.state !== 'Succeeded' && !hasFailed(pool);
+}
+
+export function hasFailed(pool: AgentPool): boolean {
+  return pool.state === 'Failed' || pool.state === 'Canceled';
+}
+
+/**
+ * Any PUT resumes a failed upgrade, which is the operator's to decide. One that found no capacity for its surge node
+ * fails in the words of a scale-up, but leaves the pool's `nodes` on another image than the pool's.
+ */
+export function hasFailedUpgrade(pool: AgentPool, nodes: readonly Node[]): boolean {
+  const isBehind = ({ labels }: Node): boolean => (labels[IMAGE_LABEL] ?? pool.image) !== pool.image;
+  const speaksOfIt = /upgrad|drain|evict/i.test(`${pool.error?.code} ${pool.error?.message}`);
+  return hasFailed(pool) && (speaksOfIt || (pool.image !== undefined && nodes.some(isBehind)));
+}
+
+export function isAddingNodes(pool: AgentPool): boolean {
+  return pool.state === 'Creating' || pool.state === 'Scaling';
+}
+
+export function isUpgrading(pool: AgentPool): boolean {
+  return mayReimage(pool.state) && pool.state !== 'Updating';
+}
+
+/**
+ * Whether AKS may be draining, deleting and reimaging Nodes, by the state of a cluster or an agent pool. Under
+ * `Updating` it does for a change of LocalDNS, proxy, CA or credentials, and does not for one of tags.
+ */
+export function mayReimage(state = ''): boolean {
+  return /^(Upgrading|Updating|Rotating)/.test(state);
+}
+
+export function ownerOf(pool: AgentPool): string | undefined {
+  return pool.tags[TAG.installation];
+}
+
+export function keyOf(pool: AgentPool): string | undefined {
+  return pool.tags[TAG.key];
+}
+
+export function nodesOf(poolName: string, nodes: readonly Node[]): Node[] {
+  return nodes.filter((node) => node.labels[LABEL.agentPool] === poolName);
+}
+
+export function ownedNodes({
+  pools,
+  cluster,
+  installation,
+}: {
+  readonly pools: readonly AgentPool[];
+  readonly installation: string;
+  readonly cluster: Pick<Cluster, 'nodes'>;
+}): Node[] {
+  const owned = new Set(pools.filter((pool) => ownerOf(pool) === installation).map(({ name }) => name));
+  return cluster.nodes.filter(({ labels }) => owned.has(labels[LABEL.agentPool] ?? ''));
+}
+
+/** A key that no spec has, so that the pool is never grown again. */
+export const RETIRED_TAGS: Labels = { [TAG.key]: 'retired' };
+
+export function ownerTags(installation: string, spec: PoolSpec): Labels {
+  return { [TAG.format]: TAG_FORMAT_VERSION, [TAG.installation]: installation, [TAG.key]: poolKey(spec) };
+}
+
+export function poolKey(spec: PoolSpec): string {
+  return digest(spec);
+}
+
+/** `j`, seven characters of the key, and the lowest serial that is free. */
+export function newPoolName(key: string, taken: ReadonlySet<string>): string {
+  for (let serial = 0; ; serial++) {
+    const name = `j${key.slice(0, 7)}${serial.toString(36).padStart(2, '0')}`;
+    if (!taken.has(name)) return name;
+  }
+}
+
+/** What changes on an agent pool with no node replaced. */
+export interface TagsAndLabels {
+  readonly labels: Labels;
+  readonly tags: Labels;
+}
+
+export interface AutoscalerBounds {
+  readonly minCount: number;
+  readonly maxCount: number;
+}
+
+/** All that shapes the nodes of an agent pool. */
+export interface PoolTemplate {
+  readonly pool: AgentPool;
+  readonly autoscaler?: AutoscalerBounds;
+  readonly maxPods?: number;
+  readonly osDiskSizeGiB?: number;
+  readonly spotMaxPrice?: number;
+  readonly deallocates?: boolean;
+  readonly encryptionAtHost?: boolean;
+  readonly vtpm?: boolean;
+  readonly secureBoot?: boolean;
+  readonly ultraSsd?: boolean;
+  readonly noGpuDriver?: boolean;
+  readonly artifactStreaming?: boolean;
+  readonly kubelet?: KubeletSettings;
+  readonly linuxOs?: LinuxOsSettings;
+  /** The pool's settings that the manifests leave out, by their names in the API. */
+  readonly omitted: readonly string[];
+}

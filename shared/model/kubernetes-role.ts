@@ -1,0 +1,41 @@
+/** As a SelfSubjectAccessReview names it, in every namespace. */
+export interface KubernetesNeed {
+  readonly verb: string;
+  readonly group: string;
+  readonly resource: string;
+  readonly subresource?: string;
+  readonly name?: string;
+}
+
+function needs(group: string, paths: string, verbs: string, name?: string): KubernetesNeed[] {
+  return paths.split(' ').flatMap((path) => {
+    const [resource = '', subresource] = path.split('/');
+    return verbs.split(' ').map((verb) => ({ verb, group, resource, subresource, name }));
+  });
+}
+
+export const POD_EDITING = needs('', 'pods', 'patch');
+
+/** Without these Joiner surges no pod, and moves one replica of a workload at a time. */
+export const SURGE_NEEDS = [...POD_EDITING, ...needs('apps', 'deployments statefulsets', 'list')];
+
+/** The ClusterRole `joiner`. */
+export const KUBERNETES_NEEDS: readonly KubernetesNeed[] = [
+  ...needs('', 'nodes', 'get list patch delete'),
+  ...needs('', 'pods namespaces persistentvolumes persistentvolumeclaims', 'list'),
+  ...needs('', 'pods/eviction', 'create'),
+  ...needs('', 'pods', 'watch delete'),
+  ...needs('', 'events', 'create list'),
+  ...needs('apps', 'daemonsets', 'list'),
+  ...SURGE_NEEDS,
+  ...needs('policy', 'poddisruptionbudgets', 'list'),
+  ...needs('storage.k8s.io', 'storageclasses csinodes', 'list'),
+  ...needs('coordination.k8s.io', 'leases', 'list', 'karpenter-leader-election'),
+  ...needs('karpenter.sh', 'nodepools', 'list'),
+  ...needs('karpenter.sh', 'nodepools/status', 'patch'),
+  ...needs('karpenter.azure.com', 'aksnodeclasses', 'list'),
+];
+
+export function describeNeed({ verb, resource, subresource }: KubernetesNeed): string {
+  return `${verb} ${resource}${subresource ? `/${subresource}` : ''}`;
+}

@@ -1,0 +1,45 @@
+import type { ObjectRef, Problem } from './cluster.js';
+import type { Node } from './node.js';
+import type { NodePool } from './node-pool.js';
+import type { Pod } from './pod.js';
+
+/** A decision or an obstacle, as operators see it in events and logs. */
+export interface Notice {
+  readonly type: 'Normal' | 'Warning';
+  readonly object: ObjectRef;
+  readonly reason: string;
+  readonly message: string;
+}
+
+export function problemNotice({ severity, object, field, message }: Problem): Notice {
+  const reason = severity === 'error' ? 'ValidationFailed' : 'ValidationWarning';
+  return { type: 'Warning', object, reason, message: `${field}: ${message}` };
+}
+
+export function podRef({ namespace, name, uid }: Pod): ObjectRef {
+  return { kind: 'Pod', namespace, name, uid };
+}
+
+export function nodeRef({ name, uid }: Node): ObjectRef {
+  return { kind: 'Node', name, uid };
+}
+
+export function nodePoolRef({ name, uid }: { readonly name: string; readonly uid?: string }): ObjectRef {
+  return { kind: 'NodePool', name, uid };
+}
+
+/** A warning goes to the NodePool that it names, or else to the first. */
+export function warningNotices(warnings: readonly string[], nodePools: readonly NodePool[]): Notice[] {
+  return warnings.flatMap((message): Notice[] => {
+    const named = /NodePool ([a-z0-9.-]*[a-z0-9])/.exec(message)?.[1];
+    const nodePool = nodePools.find(({ name }) => name === named) ?? nodePools[0];
+    return nodePool ? [{ type: 'Warning', object: nodePoolRef(nodePool), reason: 'PlanWarning', message }] : [];
+  });
+}
+
+export interface Condition {
+  readonly type: string;
+  readonly status: 'True' | 'False';
+  readonly reason: string;
+  readonly message: string;
+}

@@ -1,0 +1,49 @@
+import { capacityOf } from '../../catalog/allocatable.js';
+import { hourlyCostOf } from '../../catalog/cost.js';
+import { placeOsDisk } from '../../catalog/os-disk.js';
+import { type AgentPool, nodesOf, ownerOf } from '../../model/agent-pool.js';
+import { LABEL } from '../../model/labels.js';
+import type { Node } from '../../model/node.js';
+import { templateNamed } from '../../model/templates.js';
+import type { FleetNode } from '../../scheduling/types.js';
+import { matchClaims } from '../../state/claims.js';
+import type { Launch } from '../../state/ledger.js';
+import type { Snapshot } from '../../state/snapshot.js';
+
+/** Machines with neither a Node nor a claim. They take no pod, but are paid for, so they count towards limits. */
+export function strayMachines({ pools, installation, ledger, cluster, market }: Snapshot): FleetNode[] {
+  const own = pools.filter((pool) => ownerOf(pool) === installation);
+  return own.flatMap((pool) => {
+    const launch = ledger.launches.find((candidate) => candidate.pool === pool.name);
+    const count = countStrays(pool, launch, nodesOf(pool.name, cluster.nodes));
+    const size = market.catalog.sizes.find(({ name }) => name === pool.size);
+    const template = templateNamed(pool.labels[LABEL.nodePool], cluster);
+    if (count <= 0 || !size || !template) return [];
+    const { nodePool, nodeClass } = template;
+    const maxPods = nodeClass.maxPods ?? market.traits.defaultMaxPods;
+    return Array.from(
+      { length: count },
+      (_, index): FleetNode => ({
+        name: `stray-${pool.name}-${index}`,
+        labels: { [LABEL.nodePool]: nodePool.name },
+        taints: [],
+        capacity: capacityOf({ size, maxPods, osDiskSizeGiB: nodeClass.osDiskSizeGiB }),
+        allocatable: {},
+        hourlyCost: hourlyCostOf(size, pool.capacityType, placeOsDisk(size, nodeClass)),
+        state: 'closed',
+      }),
+    );
+  });
+}
+
+/** A failed scale-up leaves the count above the machines, so while its launch is known, that is believed instead. */
+function countStrays(pool: AgentPool, launch: Launch | undefined, nodes: readonly Node[]): number {
+  const unregistered = pool.count - nodes.length;
+  if (!launch?.request) return unregistered;
+  const known = [
+    ...launch.request.existing,
+    ...(launch.closed?.neverJoined ?? []),
+    ...matchClaims(launch, nodes).flatMap(({ node, ready }) => (ready && node ? [node] : [])),
+  ];
+  return Math.min(unregistered, known.filter((machine) => !nodes.some(({ name }) => name === machine)).length);
+}

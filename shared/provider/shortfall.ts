@@ -1,0 +1,185 @@
+import type { OfferingBackoff } from '../catalog/types.js';
+import type { AzureFailure } from '../model/agent-pool.js';
+import type { NodePool } from '../model/node-pool.js';
+import { HOUR_MS, MINUTE_MS } from '../model/time.js';
+import type { Reason } from '../scheduling/types.js';
+import type { Fault, Launch, Ledger } from '../state/ledger.js';
+import { NO_SPOT_QUOTA, recordSetback, SPOT_NOT_ENABLED } from '../state/spot.js';
+
+export const CAPACITY_FAULT = 'InsufficientCapacityError';
+export const JOIN_FAULT = 'NodeNeverJoined';
+
+const QUOTA_BACKOFF_MS = 10 * MINUTE_MS;
+const FAULT_BACKOFF_MS = 5 * MINUTE_MS;
+/** For a family whose machine did not join: at first, and once another has worked or a second launch has failed. */
+const FAMILY_BACKOFF_MS = { first: 10 * MINUTE_MS, confirmed: HOUR_MS };
+const FAILING_NODE_POOL_MS = 6 * HOUR_MS;
+const STUCK_POOL_MS = 30 * MINUTE_MS;
+
+type Scope = Omit<OfferingBackoff, 'untilMs' | 'cause'>;
+
+/** What was asked of Azure. */
+interface Purchase extends Pick<Launch, 'quotaFamily' | 'vCpus'> {
+  readonly spec: Pick<Launch['spec'], 'size' | 'capacityType'> & Partial<Pick<Launch['spec'], 'zone' | 'nodePool'>>;
+}
+
+interface CapacityRule {
+  readonly pattern: RegExp;
+  readonly backoffMs: number;
+  readonly scope: (launch: Purchase) => Scope;
+}
+
+/** Where one size of a family has run out, the larger ones have too. */
+const sizeAndLarger = ({ quotaFamily, vCpus }: Purchase): Scope => ({ quotaFamily, minVCpus: vCpus });
+const inZone = ({ spec }: Purchase): Scope => ({ zone: spec.zone });
+const ofType = ({ spec }: Purchase): Scope => ({ capacityType: spec.capacityType });
+const exactSize = ({ spec }: Purchase): Scope => ({ size: spec.size });
+const ofNodePool = ({ spec }: Purchase): Scope => ({ nodePool: spec.nodePool });
+/** All spot sizes share one quota. */
+const sameQuota = ({ spec, quotaFamily }: Purchase): Scope => (spec.capacityType === 'spot' ? {} : { quotaFamily });
+
+function rule(pattern: RegExp, backoffMs: number, ...parts: ((launch: Purchase) => Scope)[]): CapacityRule {
+  return { pattern, backoffMs, scope: (launch) => Object.assign({}, ...parts.map((part) => part(launch))) };
+}
+
+/** The first match wins. */
+const CAPACITY_RULES: readonly CapacityRule[] = [
+  rule(SPOT_NOT_ENABLED, 23 * HOUR_MS, ofType),
+  rule(NO_SPOT_QUOTA, HOUR_MS, ofType),
+  rule(/OverconstrainedZonalAllocationRequest/, HOUR_MS, sizeAndLarger, inZone, ofType),
+  rule(/OverconstrainedAllocationRequest/, HOUR_MS, sizeAndLarger, ofType),
+  rule(/ZonalAllocationFailed/, HOUR_MS, sizeAndLarger, inZone),
+  rule(/AllocationFailed/, HOUR_MS, sizeAndLarger),
+  rule(/SkuNotAvailable/, HOUR_MS, sizeAndLarger, ofType),
+  rule(/SpotPriceGreaterThanProvidedMaxPrice/, HOUR_MS, sizeAndLarger, ofType, ofNodePool),
+  rule(/VMSizeNotSupported|is not (supported for|allowed in your) subscription/, 23 * HOUR_MS, exactSize),
+  rule(/AzureSpotIsNotSupportedForThisVMSize/, 23 * HOUR_MS, exactSize, ofType),
+  rule(/AvailabilityZoneNotSupported/, 23 * HOUR_MS, exactSize, inZone),
+  rule(/VMCannotFitEphemeralOSDisk/, 23 * HOUR_MS, exactSize),
+  rule(/Low\s?Priority\s?Cores|regional (cores|vcpu) quota/i, QUOTA_BACKOFF_MS, ofType),
+  rule(/Cores quota|InsufficientVCPUQuota|QuotaExceeded/i, QUOTA_BACKOFF_MS, sameQuota, ofType),
+];
+
+/** No other size would fare better. Checked first, because such a message may well mention a quota. */
+const CONFIGURATION_FAULT =
+  /SubnetIsFull|InsufficientSubnetSize|RequestDisallowedByPolicy|(Linked)?AuthorizationFailed/;
+/** Azure had no machine to give, which says something about the offering's future too. */
+const SOLD_OUT = /AllocationFailed|Overconstrained(Zonal)?AllocationRequest|SkuNotAvailable/;
+const BOOT_FAULT = /VMExtensionError|VMExtensionProvisioning|NodesNotReady/;
+
+/** Whether the refusal is one that removing another node could lift. */
+export function isLimit({ code }: Reason): boolean {
+  return code === 'Limit' || code === 'Quota' || code === 'CostCeiling';
+}
+
+/** What would fail the same way, if the failure is one of capacity or quota. */
+export function capacityBackoff(purchase: Purchase, message: string, nowMs: number): OfferingBackoff | undefined {
+  const rule = CONFIGURATION_FAULT.test(message)
+    ? undefined
+    : CAPACITY_RULES.find(({ pattern }) => pattern.test(message));
+  return rule && { ...rule.scope(purchase), untilMs: nowMs + rule.backoffMs, cause: message };
+}
+
+/** Records why Azure gave fewer nodes than asked, and rests what would fail the same way. */
+export function recordFailure(ledger: Ledger, launch: Launch, failure: AzureFailure, nowMs: number): void {
+  const message = `${failure.code}: ${failure.message}`;
+  const misconfigured = CONFIGURATION_FAULT.exec(message)?.[0];
+  const backoff = capacityBackoff(launch, message, nowMs);
+  if (backoff) {
+    ledger.backoffs.push(backoff);
+    if (SOLD_OUT.test(message)) {
+      const { size, zone, capacityType } = launch.spec;
+      recordSetback(ledger, { id: launch.id, kind: 'NoCapacity', size, zone, capacityType, atMs: nowMs });
+      if (ledger.zoneOutages?.[zone] !== undefined) ledger.zoneOutages[zone] = nowMs;
+    }
+    recordShortfall(ledger, launch, { reason: CAPACITY_FAULT, message });
+  } else if (BOOT_FAULT.test(message)) {
+    recordJoinFailure(ledger, launch, message, nowMs);
+  } else {
+    const fault = { reason: misconfigured ?? 'LaunchFailed', message };
+    const times = countFault(ledger, launch, fault, nowMs);
+    // An unknown error may be the size's own, but not when it keeps coming.
+    const scope = misconfigured || times > 2 ? {} : exactSize(launch);
+    ledger.backoffs.push({
+      ...scope,
+      nodePool: launch.spec.nodePool,
+      untilMs: nowMs + FAULT_BACKOFF_MS,
+      cause: message,
+    });
+    recordShortfall(ledger, launch, fault);
+  }
+}
+
+/** First another family is tried. If that fails too the NodePool rests, twice as long each time. */
+export function recordJoinFailure(ledger: Ledger, launch: Launch, message: string, nowMs: number): void {
+  const fault = { reason: JOIN_FAULT, message };
+  if (ledger.trial?.launch === launch.id) ledger.trial.failure = message;
+  // The image is to blame, and other launches do not get it.
+  if (launch.triesImage) {
+    recordShortfall(ledger, launch, fault);
+    return;
+  }
+  const times = countFault(ledger, launch, fault, nowMs);
+  const { nodePool } = launch.spec;
+  const untilMs = nowMs + FAMILY_BACKOFF_MS[times > 1 ? 'confirmed' : 'first'];
+  ledger.backoffs.push({ nodePool, quotaFamily: launch.quotaFamily, untilMs, cause: message });
+  if (times > 1) {
+    ledger.backoffs.push({
+      nodePool,
+      untilMs: nowMs + Math.min(FAULT_BACKOFF_MS * 2 ** (times - 1), HOUR_MS),
+      cause: message,
+    });
+  }
+  recordShortfall(ledger, launch, fault);
+}
+
+/** The pool is the trouble, not the offering: the remainder goes to a successor. */
+export function recordStuckPool(ledger: Ledger, launch: Launch, message: string, nowMs: number): void {
+  ledger.stuckPools[launch.pool] = nowMs + STUCK_POOL_MS;
+  recordShortfall(ledger, launch, { reason: 'AgentPoolStuck', message });
+}
+
+export function recordShortfall(ledger: Ledger, launch: Launch, fault: Fault): void {
+  launch.shortfall ??= fault;
+  ledger.epoch++;
+}
+
+/** For replacements, which can wait: only pending pods are worth another early try where launches keep failing. */
+export function failingNodePoolBackoffs({ launchFaults }: Ledger, nowMs: number): OfferingBackoff[] {
+  return launchFaults
+    .filter(({ times }) => times > 1)
+    .map(({ nodePool, message, atMs }) => ({ nodePool, cause: message, untilMs: atMs + FAILING_NODE_POOL_MS }))
+    .filter(({ untilMs }) => untilMs > nowMs);
+}
+
+/** One machine that does not join may be bad luck. It counts against its family once another family's has joined. */
+export function recordSuccess(ledger: Ledger, { spec: { nodePool }, quotaFamily }: Launch): void {
+  const fault = ledger.launchFaults.find((each) => each.nodePool === nodePool && each.reason === JOIN_FAULT);
+  ledger.backoffs = ledger.backoffs.map((backoff) => {
+    const isOtherFamily = backoff.nodePool === nodePool && (backoff.quotaFamily ?? quotaFamily) !== quotaFamily;
+    return isOtherFamily && backoff.cause === fault?.message
+      ? { ...backoff, untilMs: fault.atMs + FAMILY_BACKOFF_MS.confirmed }
+      : backoff;
+  });
+  clearFaults(ledger, nodePool);
+}
+
+function clearFaults(ledger: Ledger, nodePool: string): void {
+  ledger.launchFaults = ledger.launchFaults.filter((fault) => fault.nodePool !== nodePool);
+}
+
+/** A NodePool that is missing may only be invalid for now, so its fault is kept for as long as it rests anything. */
+export function forgetFaultsOfOthers(ledger: Ledger, nodePools: readonly NodePool[], nowMs: number): void {
+  ledger.launchFaults = ledger.launchFaults.filter(
+    ({ nodePool, atMs }) => nowMs - atMs < FAILING_NODE_POOL_MS || nodePools.some(({ name }) => name === nodePool),
+  );
+}
+
+/** Launches that failed side by side count once. */
+function countFault(ledger: Ledger, { spec: { nodePool }, createdAtMs }: Launch, fault: Fault, nowMs: number): number {
+  const earlier = ledger.launchFaults.find((candidate) => candidate.nodePool === nodePool);
+  const times = !earlier ? 1 : earlier.times + (createdAtMs >= earlier.atMs ? 1 : 0);
+  clearFaults(ledger, nodePool);
+  ledger.launchFaults.push({ ...fault, nodePool, times, atMs: nowMs });
+  return times;
+}

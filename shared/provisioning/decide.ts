@@ -1,0 +1,122 @@
+import { groupBy } from '../model/collections.js';
+import type { NodePool } from '../model/node-pool.js';
+import type { Pod } from '../model/pod.js';
+import { PoolChooser, SLOTS_KEPT_FOR_REPLACEMENTS } from '../provider/agent-pools/pool-choice.js';
+import { strayMachines } from '../provider/agent-pools/strays.js';
+import { addLaunches } from '../provider/launches.js';
+import { forgetFaultsOfOthers, isLimit } from '../provider/shortfall.js';
+import { headroomPods, withoutHeadroom } from '../scheduling/headroom.js';
+import type { Placement, Plan, PlannedNode } from '../scheduling/types.js';
+import { forgetLanded, workloadOf } from '../state/breaker.js';
+import { matchClaims, standInName } from '../state/claims.js';
+import type { Ledger } from '../state/ledger.js';
+import { refusal } from '../state/modes.js';
+import { withReservations } from '../state/moves.js';
+import { rateLimitedPods } from '../state/rate-limit.js';
+import type { Snapshot } from '../state/snapshot.js';
+import { demandDigest, pendingPods, sizesDigest } from './demand.js';
+import { fleetOf } from './fleet.js';
+import { censusOf, shortageOf } from './node-groups/members.js';
+import { planWithNodeGroups } from './node-groups/top-up.js';
+import { dropSettledPromises, withUselessNodes } from './promises.js';
+import { withDeadNodes } from './sick-rounds.js';
+
+export interface Provisioning extends Plan {
+  /** Nodes that would be launched but for a mode. */
+  readonly withheld: readonly PlannedNode[];
+  readonly blockers: readonly string[];
+}
+
+export function decideProvisioning(snapshot: Snapshot): Provisioning {
+  const { cluster, market, authority, ledger } = snapshot;
+  const fleet = fleetOf(snapshot);
+  const reserved = withReservations(snapshot);
+  const agentPools = new PoolChooser(snapshot, ledger).room(SLOTS_KEPT_FOR_REPLACEMENTS);
+  const census = censusOf(snapshot);
+  const planWith = (nodePools: readonly NodePool[], pods: readonly Pod[]): Plan =>
+    planWithNodeGroups(
+      {
+        pods,
+        fleet: [...fleet.nodes, ...strayMachines(snapshot)],
+        promises: fleet.promises,
+        cluster: { ...reserved, nodePools },
+        market,
+        agentPools,
+      },
+      census,
+    );
+
+  const observed = cluster.nodePools.filter((nodePool) => refusal(authority, 'launch', nodePool));
+  const acting = cluster.nodePools.filter((nodePool) => !observed.includes(nodePool));
+  const pending = pendingPods(cluster);
+  const held = rateLimitedPods(pending, withDeadNodes(ledger.repairs ?? [], snapshot), snapshot.nowMs);
+  const wanted = planWith(acting, [...pending.filter((pod) => !held.has(pod)), ...headroomPods(acting)]);
+  const real = withoutHeadroom(wanted);
+  const leftOver = real.unschedulable.map(({ pod }) => pod);
+  const wouldBuy = observed.some((nodePool) => leftOver.length > 0 || shortageOf(nodePool, census) > 0);
+  const whatIf = wouldBuy ? planWith(observed, leftOver) : undefined;
+
+  const actingReasons = new Map(acting.length > 0 ? real.unschedulable.map(({ pod, reasons }) => [pod, reasons]) : []);
+  const unschedulable =
+    whatIf?.unschedulable.map(({ pod, reasons }) => ({
+      pod,
+      reasons: [...(actingReasons.get(pod) ?? []), ...reasons],
+    })) ?? real.unschedulable;
+  const blockers = [undefined, ...observed].flatMap((nodePool) => refusal(authority, 'launch', nodePool) ?? []);
+  return {
+    launch: real.launch,
+    placed: real.placed,
+    withheld: whatIf?.launch ?? [],
+    unschedulable: [...[...held].map(([pod, reason]) => ({ pod, reasons: [reason] })), ...unschedulable],
+    blockers: [...new Set(blockers)],
+    warnings: [...new Set([...snapshot.warnings, ...fleet.warnings, ...real.warnings, ...(whatIf?.warnings ?? [])])],
+  };
+}
+
+/** Makes the decision count, unless the ledger has moved on since the survey. */
+export function commitProvisioning(ledger: Ledger, snapshot: Snapshot, decision: Provisioning): boolean {
+  if (ledger.epoch !== snapshot.ledger.epoch) return false;
+  const rounds = withUselessNodes(withDeadNodes(ledger.repairs ?? [], snapshot), snapshot, decision.launch);
+  if (rounds.length > 0) ledger.repairs = rounds;
+  ledger.atLimit = limitsMet(decision, snapshot);
+  // Consolidation does this too, but it does not look at a cluster that has no nodes left.
+  forgetLanded(ledger, snapshot.ledger, snapshot.cluster.pods);
+  dropSettledPromises(ledger, snapshot);
+  forgetFaultsOfOthers(ledger, snapshot.cluster.nodePools, snapshot.nowMs);
+  renewPromises(ledger, snapshot, decision.placed);
+  if (decision.launch.length > 0) addLaunches(ledger, snapshot, decision.launch);
+  ledger.lastLook = {
+    demand: demandDigest(snapshot.cluster, ledger, snapshot.nowMs),
+    sizes: sizesDigest(snapshot.cluster),
+    atMs: snapshot.nowMs,
+  };
+  return true;
+}
+
+/** What repair and the breaker need to know of all the pods that a limit keeps pending. */
+function limitsMet({ unschedulable }: Provisioning, { ledger, nowMs }: Snapshot): Ledger['atLimit'] {
+  const nodePools = new Set<string>();
+  const workloads = new Set<string>();
+  for (const { pod, reasons } of unschedulable) {
+    const workload = workloadOf(pod) ?? '';
+    for (const { code, nodePool } of reasons.filter(isLimit)) {
+      if (nodePool) nodePools.add(nodePool);
+      // Quota can run out behind a plan's back, so unlike the user's own bounds it is a sign of a wrong plan.
+      if (code !== 'Quota' && workload in ledger.displaced) workloads.add(workload);
+    }
+  }
+  return nodePools.size > 0 ? { atMs: nowMs, nodePools: [...nodePools], workloads: [...workloads] } : undefined;
+}
+
+/** Each starting node is now promised to the pods that this plan put on it, and to no others. */
+function renewPromises(ledger: Ledger, snapshot: Snapshot, placed: readonly Placement[]): void {
+  const byNode = groupBy(placed, ({ node }) => node);
+  const seenClaims = snapshot.ledger.launches.flatMap((launch) => matchClaims(launch, snapshot.cluster.nodes));
+  const nodeOfClaim = new Map(seenClaims.map((claim) => [claim.id, claim.node ?? standInName(claim)]));
+
+  for (const claim of ledger.launches.flatMap(({ claims }) => claims.filter(({ ready }) => !ready))) {
+    const pods = (byNode.get(nodeOfClaim.get(claim.id) ?? '') ?? []).map(({ pod }) => pod.uid);
+    if (pods.some((uid) => !claim.pods.includes(uid))) ledger.epoch++;
+    claim.pods = pods;
+  }
+}

@@ -1,0 +1,87 @@
+import { LABEL } from '../model/labels.js';
+import { hasNeverBeenReady, hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
+import { formatTaint, type Taint } from '../model/taints.js';
+import { fleetNodeOf, startingNode } from '../scheduling/fleet.js';
+import type { FleetNode } from '../scheduling/types.js';
+import { JOIN_DEADLINE_MS, matchClaims, standInName } from '../state/claims.js';
+import type { ExpectedNode } from '../state/ledger.js';
+import { leavingNodes } from '../state/moves.js';
+import type { Snapshot } from '../state/snapshot.js';
+import { isPlacing } from './placing.js';
+import { isBootTaint, openPromises, undeclaredTaints } from './promises.js';
+
+/** For a Node that has outlived its deletion. Load balancers skip it, so the scheduler should choose it last. */
+export const DELETED_TAINT: Taint = { key: 'joiner/deleted', value: '', effect: 'PreferNoSchedule' };
+
+export interface Fleet {
+  readonly nodes: readonly FleetNode[];
+  /** Pod UID to fleet node name. */
+  readonly promises: ReadonlyMap<string, string>;
+  readonly warnings: readonly string[];
+}
+
+interface Arrival {
+  readonly expected: ExpectedNode;
+  readonly pods: readonly string[];
+}
+
+/** The nodes that run and the nodes on their way, each exactly once. */
+export function fleetOf({ ledger, cluster, nowMs }: Pick<Snapshot, 'ledger' | 'cluster' | 'nowMs'>): Fleet {
+  const promised = openPromises({ ledger, cluster, nowMs }).filter(({ untilMs }) => untilMs > nowMs);
+  const arrivals = new Map<string, Arrival>(promised.map((promise) => [promise.node, promise]));
+  const standIns: FleetNode[] = [];
+  for (const launch of ledger.launches) {
+    for (const claim of matchClaims(launch, cluster.nodes)) {
+      if (claim.ready) continue;
+      arrivals.set(claim.node ?? standInName(claim), { expected: launch.expected, pods: claim.pods });
+      if (!claim.node) standIns.push(startingNode(standInName(claim), launch.expected));
+    }
+  }
+
+  const leaving = leavingNodes(ledger.moves, cluster.nodes);
+  const warnings: string[] = [];
+  // While load balancers reach none of the nodes, no pod loses by a move between them, and that may free a limit.
+  const isAnyReachable = cluster.nodes.some(
+    ({ ready, labels, deletedAtMs }) => ready && LABEL.nodePool in labels && deletedAtMs === undefined,
+  );
+  const registered = cluster.nodes.map((node): FleetNode => {
+    if (node.cordoned || isBeingDeleted(node) || leaving.has(node.name))
+      return { ...fleetNodeOf(node), state: 'closed' };
+    if (isAnyReachable && hasOutlivedDeletion(node)) return unreachable(node);
+    const expected = arrivals.get(node.name)?.expected;
+    if (!expected) return isBooting(node, nowMs) ? booting(node) : fleetNodeOf(node);
+    warnings.push(...undeclaredTaints(node, expected).map((taint) => describeUndeclared(node, taint)));
+    return young(node, expected);
+  });
+  const promises = new Map([...arrivals].flatMap(([node, { pods }]) => pods.map((uid) => [uid, node] as const)));
+  return { nodes: [...registered, ...standIns], promises, warnings };
+}
+
+/** No plan sends a pod where load balancers would not reach it. */
+function unreachable(node: Node): FleetNode {
+  return { ...fleetNodeOf(node), taints: [...node.taints, { ...DELETED_TAINT, effect: 'NoSchedule' }] };
+}
+
+/** What the Node reports wins, but taints and devices get time to settle, or its pods would buy another. */
+function young(node: Node, expected: ExpectedNode): FleetNode {
+  const reported = Object.fromEntries(Object.entries(node.allocatable).filter(([, amount]) => amount > 0));
+  return {
+    ...startingNode(node.name, expected),
+    labels: { ...expected.labels, ...node.labels },
+    allocatable: { ...expected.allocatable, ...reported },
+  };
+}
+
+/** A node that someone else started, or whose launch went with a lost ledger, is room on its way too. */
+function isBooting(node: Node, nowMs: number): boolean {
+  if (node.ready) return isPlacing(node);
+  return hasNeverBeenReady(node) && nowMs - (node.createdAtMs ?? 0) < JOIN_DEADLINE_MS;
+}
+
+function booting(node: Node): FleetNode {
+  return { ...fleetNodeOf(node), taints: node.taints.filter((taint) => !isBootTaint(taint)), state: 'starting' };
+}
+
+function describeUndeclared(node: Node, taint: Taint): string {
+  return `New nodes of NodePool ${node.labels[LABEL.nodePool]} carry the taint ${formatTaint(taint)}, which it does not declare. Their pods wait for it to go; if it always does, list it under startupTaints.`;
+}

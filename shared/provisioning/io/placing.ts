@@ -1,0 +1,60 @@
+import pLimit from 'p-limit';
+import { editNode } from '../../kubernetes/nodes.js';
+import { bindPod, mayBindPods } from '../../kubernetes/pods.js';
+import { readCluster } from '../../kubernetes/read.js';
+import { messageOf } from '../../model/errors.js';
+import { SECOND_MS } from '../../model/time.js';
+import type { ClusterContext } from '../../state/io/context.js';
+import { askGate } from '../../state/io/gate.js';
+import type { Claim, Launch } from '../../state/ledger.js';
+import { bindingsFor, isPlacingOverdue, PLACING, wouldHoldBackBoot } from '../placing.js';
+
+/** Lets the scheduler see the bindings before it sees the open node, or it may overfill it. */
+const PAUSE_MS = SECOND_MS;
+const BINDINGS_AT_ONCE = 16;
+
+export async function shouldPlace(context: ClusterContext, { claims, expected }: Launch): Promise<boolean> {
+  if (!context.settings.bindPods || claims.every(({ pods }) => pods.length === 0)) return false;
+  const { daemonSets } = await readCluster(context.kubernetes, { DaemonSet: {} });
+  return !wouldHoldBackBoot(daemonSets, expected) && mayBindPods(context.kubernetes);
+}
+
+/** Binds the claims' pods as far as is safe, and opens their nodes whatever comes of it. Returns the UIDs of those bound. */
+export async function placeAndOpen(
+  context: ClusterContext,
+  launch: Launch,
+  claims: readonly Claim[],
+): Promise<string[]> {
+  if (claims.length === 0) return [];
+  const bound = await bind(context, launch, claims).catch((error: unknown) => {
+    context.log.warn(`Pods were left to kube-scheduler: ${messageOf(error)}`);
+    return [];
+  });
+  await context.ports.clock.sleep(PAUSE_MS);
+  await Promise.all(claims.map(({ node }) => node && open(context, node)));
+  return bound;
+}
+
+/** For nodes whose launch has stalled or is lost. It runs in every mode. */
+export async function openOverdueNodes(context: ClusterContext): Promise<void> {
+  const { nodes } = await readCluster(context.kubernetes, { Node: { labelSelector: PLACING } });
+  const overdue = nodes.filter((node) => isPlacingOverdue(node, context.ports.clock.nowMs()));
+  await Promise.all(overdue.map(({ name }) => open(context, name)));
+}
+
+async function bind(context: ClusterContext, launch: Launch, claims: readonly Claim[]): Promise<string[]> {
+  if (await askGate(context, 'launch', [launch.spec.nodePool])) return [];
+  const bindings = bindingsFor(claims, await context.launchReads.cluster());
+  const limit = pLimit(BINDINGS_AT_ONCE);
+  // None may still be on its way when the node opens.
+  const results = await Promise.allSettled(
+    bindings.map(({ pod, node }) => limit(bindPod, context.kubernetes, pod, node)),
+  );
+  const failure = results.find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
+  return bindings.map(({ pod }) => pod.uid);
+}
+
+function open({ kubernetes }: ClusterContext, node: string): Promise<void> {
+  return editNode(kubernetes, node, () => ({ removeTaintKeys: [PLACING], labels: { [PLACING]: null } }));
+}

@@ -1,0 +1,90 @@
+import { spendQuota } from '../../catalog/quota.js';
+import type { Catalog, Quota } from '../../catalog/types.js';
+import { pinBackoffs } from '../../images/sources.js';
+import { readCluster } from '../../kubernetes/read.js';
+import { rebuildLedger } from '../../provider/agent-pools/rebuild.js';
+import { downZones } from '../../scheduling/static/outages.js';
+import type { ClusterAccess } from '../../state/io/context.js';
+import { readAuthority } from '../../state/io/gate.js';
+import type { Launch, Ledger } from '../../state/ledger.js';
+import type { Snapshot } from '../../state/snapshot.js';
+import { recentSetbacks } from '../../state/spot.js';
+import { costCeilingOf } from '../ceiling.js';
+import { uselessNodeBackoffs } from '../promises.js';
+import { zoneBackoffs, zoneOutages } from '../zone-outages.js';
+
+/**
+ * Reads the ledger, then Azure, then Nodes, then pods, so that a node in transit is seen at least once.
+ * `recent` pools save a scarce read, and will do for a look that commits no decision. `followed` also saves
+ * the list of pods, for the timers.
+ */
+export async function readSnapshot(
+  access: ClusterAccess,
+  age: 'fresh' | 'recent' | 'followed' = 'fresh',
+): Promise<Snapshot> {
+  const ledger = await access.ledger.read();
+  const images = await access.images.read();
+  const managedCluster = await access.managedCluster();
+  const pools = age === 'fresh' ? await access.pools.list() : managedCluster.pools;
+  const { catalog, quotaReadAtMs, warnings } = await access.catalog.read(
+    access.settings.subscriptionId,
+    managedCluster.region,
+  );
+  const authority = await readAuthority(access);
+  const cluster = await (age === 'followed' ? access.wholeCluster.catchUp() : access.wholeCluster.read());
+  const uncounted = ledger.launches.filter(({ request }) => (request?.acceptedAtMs ?? Infinity) >= quotaReadAtMs);
+  const nowMs = access.ports.clock.nowMs();
+  const { installation } = access;
+  const unpinned = pinBackoffs({ images, pools, managedCluster, cluster, installation, nowMs, market: { catalog } });
+  const outages = zoneOutages(ledger, cluster.nodes, nowMs);
+  const market = {
+    catalog: { ...catalog, quota: quotaAfter(uncounted, catalog) },
+    traits: managedCluster.traits,
+    learned: ledger.learned,
+    backoffs: [
+      ...ledger.backoffs,
+      ...uselessNodeBackoffs({ ledger, cluster, nowMs }),
+      ...zoneBackoffs(ledger, outages, nowMs),
+      ...unpinned,
+    ],
+    avoidedZones: new Set([...outages, ...downZones(cluster.nodes, nowMs)]),
+    setbacks: recentSetbacks(ledger, nowMs),
+  };
+  const snapshot: Snapshot = {
+    nowMs,
+    installation,
+    ledger,
+    images,
+    managedCluster,
+    pools,
+    cluster,
+    market,
+    authority,
+    warnings,
+  };
+  const { maxHourlyCost } = access.settings;
+  if (typeof maxHourlyCost !== 'number') return snapshot;
+  return { ...snapshot, market: { ...market, ceiling: costCeilingOf(maxHourlyCost, snapshot) } };
+}
+
+export async function recoverLedger(access: ClusterAccess): Promise<Ledger> {
+  const { region, traits } = await access.managedCluster();
+  const pools = await access.pools.list();
+  const { catalog } = await access.catalog.read(access.settings.subscriptionId, region);
+  const cluster = await readCluster(access.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
+  const market = { catalog, traits, learned: {}, backoffs: [] };
+  return rebuildLedger({
+    nowMs: access.ports.clock.nowMs(),
+    installation: access.installation,
+    pools,
+    cluster,
+    market,
+  });
+}
+
+function quotaAfter(launches: readonly Launch[], catalog: Catalog): Quota {
+  return launches.reduce((quota, { spec, claims }) => {
+    const size = catalog.sizes.find(({ name }) => name === spec.size);
+    return size ? spendQuota(quota, size, spec.capacityType, claims.length) : quota;
+  }, catalog.quota);
+}

@@ -1,0 +1,78 @@
+import { ownedNodes } from '../../model/agent-pool.js';
+import { groupBy } from '../../model/collections.js';
+import { LABEL, type Labels } from '../../model/labels.js';
+import { isBeingDeleted, type Node } from '../../model/node.js';
+import type { NodePool } from '../../model/node-pool.js';
+import { downZones, isSilent, zoneOf } from '../../scheduling/static/outages.js';
+import { matchClaims } from '../../state/claims.js';
+import { isDoomed } from '../../state/interruptions.js';
+import type { Claim, MoveRecord } from '../../state/ledger.js';
+import { sourceNames } from '../../state/moves.js';
+import type { Snapshot } from '../../state/snapshot.js';
+
+/** A node that counts towards its NodePool's size, whether it runs or is on its way. */
+export interface Member {
+  readonly labels: Labels;
+}
+
+export interface Census {
+  /** By NodePool. */
+  readonly members: ReadonlyMap<string | undefined, readonly Member[]>;
+  readonly downZones: ReadonlySet<string>;
+}
+
+/** The number of nodes that the NodePool is topped up to. */
+export function fewestNodes({ replicas, minNodes }: NodePool): number {
+  return replicas ?? minNodes ?? 0;
+}
+
+/**
+ * Errs on the high side, since it decides what is bought: a node is counted until it is certain to go, or
+ * until its replacement is counted instead.
+ */
+export function censusOf(snapshot: Snapshot): Census {
+  const { ledger, cluster, nowMs } = snapshot;
+  const claims = ledger.launches.flatMap((launch) =>
+    matchClaims(launch, cluster.nodes).map((claim) => ({ ...claim, labels: launch.expected.labels })),
+  );
+  const going = new Set(sourceNames(ledger.moves.filter((move) => goesAhead(move, claims))));
+  // A pool that was just created may be missing from the survey.
+  const present = new Set([...ownedNodes(snapshot).map(({ name }) => name), ...claims.map(({ node }) => node)]);
+  const nodes = cluster.nodes.filter(({ name }) => present.has(name) && !going.has(name));
+  const coming = claims.filter(({ node }) => node === undefined);
+  return count(nodes, coming, cluster, nowMs);
+}
+
+/** For a cluster that is read from files, where there is no ledger and every node of a NodePool is Joiner's. */
+export function censusOfNodes(cluster: Snapshot['cluster'], nowMs: number): Census {
+  const staying = cluster.nodes.filter((node) => !isBeingDeleted(node));
+  return count(staying, [], cluster, nowMs);
+}
+
+export function shortageOf(nodePool: NodePool, { members }: Census): number {
+  return Math.max(0, fewestNodes(nodePool) - (members.get(nodePool.name)?.length ?? 0));
+}
+
+function count(nodes: readonly Node[], coming: readonly Member[], cluster: Snapshot['cluster'], nowMs: number): Census {
+  const down = downZones(cluster.nodes, nowMs);
+  const living = nodes.filter((node) => !isDoomed(node, nowMs));
+  const silent = groupBy(
+    living.filter((node) => down.has(zoneOf(node)) && isSilent(node, nowMs)),
+    nodePoolOf,
+  );
+  // No one zone holds more than half of a balanced group. The bound stops a fault that spreads to each new node.
+  const lost = new Set(
+    cluster.nodePools.flatMap((each) => silent.get(each.name)?.slice(0, Math.ceil(fewestNodes(each) / 2)) ?? []),
+  );
+  return { members: groupBy([...living.filter((node) => !lost.has(node)), ...coming], nodePoolOf), downZones: down };
+}
+
+/** A move whose replacement has failed is about to be given up. */
+function goesAhead({ phase, destinations }: MoveRecord, claims: readonly Claim[]): boolean {
+  if (phase !== 'Launching') return phase !== 'Abandoned';
+  return destinations.every(({ node, claim }) => node !== undefined || claims.some(({ id }) => id === claim));
+}
+
+function nodePoolOf({ labels }: Member): string | undefined {
+  return labels[LABEL.nodePool];
+}

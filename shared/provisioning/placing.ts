@@ -1,0 +1,91 @@
+import type { Cluster } from '../model/cluster.js';
+import { LABEL } from '../model/labels.js';
+import type { Node } from '../model/node.js';
+import { type DaemonSet, type Pod, wantsNode } from '../model/pod.js';
+import { type Taint, tolerates } from '../model/taints.js';
+import { MINUTE_MS, SECOND_MS } from '../model/time.js';
+import { fleetNodeOf } from '../scheduling/fleet.js';
+import { Placements } from '../scheduling/placements.js';
+import { settle } from '../scheduling/room.js';
+import { runsOn } from '../scheduling/state/daemons.js';
+import type { FleetNode, Placement } from '../scheduling/types.js';
+import type { Claim, ExpectedNode } from '../state/ledger.js';
+
+// kube-scheduler knows nothing of the plan. Left alone it fills the first node that joins with small
+// pods and strands the large ones, so a new node stays shut until its own pods are bound to it.
+
+/** The key of the taint, and of a label by which such Nodes can be listed. */
+export const PLACING = 'joiner/placing';
+export const PLACING_TAINT: Taint = { key: PLACING, value: '', effect: 'NoSchedule' };
+
+/** With a tick's delay on top, a Ready node is open within two minutes. */
+const PLACING_MAX_MS = 2 * MINUTE_MS - 15 * SECOND_MS;
+const NOT_READY: Taint = { key: 'node.kubernetes.io/not-ready', value: '', effect: 'NoSchedule' };
+
+export function isPlacing(node: Node): boolean {
+  return node.taints.some(({ key }) => key === PLACING);
+}
+
+export function isPlacingOverdue(node: Node, nowMs: number): boolean {
+  return node.ready && nowMs - (node.readyChangedAtMs ?? 0) >= PLACING_MAX_MS;
+}
+
+/** Binding must wait for startup taints: `NoExecute` ones would evict the pods at once. */
+export function hasFinishedBooting(node: Node, { startupTaints }: ExpectedNode): boolean {
+  const booting = new Set([NOT_READY, ...startupTaints].map(({ key }) => key));
+  return node.ready && !node.taints.some(({ key }) => booting.has(key) || key.startsWith('node.cloudprovider.'));
+}
+
+/** A daemon that tolerates an unready node is one that the node may need in order to become ready. */
+export function wouldHoldBackBoot(
+  daemonSets: readonly DaemonSet[],
+  { labels, taints, startupTaints }: ExpectedNode,
+): boolean {
+  return daemonSets.some(
+    (daemonSet) =>
+      runsOn(daemonSet, { name: '', labels, taints }) &&
+      !tolerates(daemonSet.spec.tolerations, PLACING_TAINT) &&
+      [NOT_READY, ...startupTaints].some((taint) => tolerates(daemonSet.spec.tolerations, taint)),
+  );
+}
+
+/** The promised pods that pass kube-scheduler's filters on the real Node. The API server checks none. */
+export function bindingsFor(claims: readonly Claim[], cluster: Cluster): Placement[] {
+  const targets = new Set(claims.map(({ node }) => node));
+  const fleet = cluster.nodes.map((node) => (targets.has(node.name) ? asIfOpen(node) : fleetNodeOf(node)));
+  const placements = new Placements(cluster, fleet);
+  const bindable = new Map(cluster.pods.filter((pod) => isSafeToBind(pod, cluster)).map((pod) => [pod.uid, pod]));
+  const wanted = claims.flatMap(({ node, pods }) =>
+    pods.flatMap((uid): Placement[] => {
+      const pod = bindable.get(uid);
+      return pod && node ? [{ pod, node }] : [];
+    }),
+  );
+  const refused = new Set(settle(wanted, placements));
+  return wanted.filter((placement) => !refused.has(placement));
+}
+
+/** `starting` keeps room for the DaemonSet pods that the taint holds back. Once it is lifted, the scheduler is at work there. */
+function asIfOpen(node: Node): FleetNode {
+  const fleetNode = fleetNodeOf(node);
+  const state = fleetNode.state === 'ready' && isPlacing(node) ? 'starting' : 'closed';
+  return { ...fleetNode, state, taints: node.taints.filter(({ key }) => key !== PLACING) };
+}
+
+function isSafeToBind(pod: Pod, { volumeClaims }: Cluster): boolean {
+  const { unmodelled, volumes, podAntiAffinity, topologySpread } = pod.spec;
+  // Only kube-scheduler starts the provisioning of a volume, and a binding cannot be undone.
+  const isBound = (claimName: string): boolean =>
+    volumeClaims.some(
+      ({ namespace, name, volumeName }) => name === claimName && namespace === pod.namespace && volumeName,
+    );
+  // The taint shuts one node. In the rest of its zone, the scheduler or another launch may be placing a rival right now.
+  const spreads = topologySpread.filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
+  const repelsBeyondNode = [...podAntiAffinity, ...spreads].some(({ topologyKey }) => topologyKey !== LABEL.hostname);
+  return (
+    wantsNode(pod) &&
+    unmodelled.length === 0 &&
+    !repelsBeyondNode &&
+    volumes.every(({ claimName }) => isBound(claimName))
+  );
+}

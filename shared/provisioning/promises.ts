@@ -1,0 +1,155 @@
+import type { OfferingBackoff } from '../catalog/types.js';
+import type { Cluster } from '../model/cluster.js';
+import { LABEL, labelOf } from '../model/labels.js';
+import type { Node } from '../model/node.js';
+import { formatTaint, type Taint } from '../model/taints.js';
+import { MINUTE_MS } from '../model/time.js';
+import type { PlannedNode } from '../scheduling/types.js';
+import type { ExpectedNode, Ledger, NodePromise } from '../state/ledger.js';
+import { hasRound, type Rounds, rateLimit, withRound } from '../state/rate-limit.js';
+import type { Snapshot } from '../state/snapshot.js';
+
+/** Set and lifted by Kubernetes, the cloud provider or Joiner as a node starts. */
+const BOOT_TAINT = /^(node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io|readiness\.k8s\.io|joiner)\//;
+
+/** How long a Ready node stays promised to pods that have not landed on it. */
+const PROMISE_MS = 5 * MINUTE_MS;
+
+/** While no node of its size has the device, the plugin may just be slow or missing, so another waits this long. */
+const DEVICE_BACKOFF_MS = 30 * MINUTE_MS;
+/** So many nodes without their device, and no more with it, show that the fault is not theirs. */
+const DEVICELESS_MAX = 3;
+/** The nodes of one launch register within about this long of each other. */
+const SAME_LAUNCH_MS = 2 * MINUTE_MS;
+
+type PromiseFacts = Pick<Snapshot, 'ledger' | 'cluster' | 'nowMs'>;
+
+export function isBootTaint({ key }: Taint): boolean {
+  return BOOT_TAINT.test(key);
+}
+
+export function undeclaredTaints(node: Node, { taints, startupTaints }: ExpectedNode): Taint[] {
+  const declared = new Set([...taints, ...startupTaints].map(({ key }) => key));
+  return node.taints.filter((taint) => !declared.has(taint.key) && !isBootTaint(taint));
+}
+
+/** A burst makes one for each of its nodes, so it leaves out what the Node itself shows. */
+export function promiseOf(node: Node, pods: string[], expected: ExpectedNode, nowMs: number): NodePromise {
+  const labels = Object.fromEntries(
+    Object.entries(expected.labels).filter(([key]) => labelOf(node.labels, key) === undefined),
+  );
+  return { node: node.name, pods, expected: { ...expected, labels, annotations: {} }, untilMs: nowMs + PROMISE_MS };
+}
+
+/** Promises whose pods are still waiting, and whose time has not run out or whose node still keeps them off. */
+export function openPromises({ ledger, cluster, nowMs }: PromiseFacts): NodePromise[] {
+  const unbound = new Set(cluster.pods.filter((pod) => !pod.nodeName).map(({ uid }) => uid));
+  const claimed = new Set(ledger.launches.flatMap(({ claims }) => claims.flatMap(({ pods }) => pods)));
+  const lastPromise = new Map(ledger.promises.flatMap((promise) => promise.pods.map((uid) => [uid, promise])));
+  return ledger.promises.filter((promise) => {
+    const waiting = promise.pods.filter((uid) => unbound.has(uid));
+    if (waiting.length === 0 || promise.untilMs > nowMs) return waiting.length > 0;
+    const obstacle = obstacleTo(promise, cluster);
+    // A node without its device is let go once another has been bought for its pods.
+    return obstacle?.device ? waiting.some((uid) => !claimed.has(uid) && lastPromise.get(uid) === promise) : obstacle;
+  });
+}
+
+export function dropSettledPromises(ledger: Ledger, snapshot: PromiseFacts): void {
+  const open = new Set(openPromises(snapshot));
+  const settled = new Set(snapshot.ledger.promises.filter((promise) => !open.has(promise)).map(({ node }) => node));
+  ledger.promises = ledger.promises.filter(({ node }) => !settled.has(node));
+}
+
+/** More nodes like those that never became usable may be no use either. The backoff ends when the obstacle goes. */
+export function uselessNodeBackoffs(snapshot: PromiseFacts): OfferingBackoff[] {
+  const broken = overdueObstacles(snapshot);
+  const untilMs = snapshot.nowMs + MINUTE_MS;
+  const backoffs = broken.flatMap((obstacle): OfferingBackoff[] => {
+    const { nodePool, device } = obstacle;
+    if (!device)
+      return taintRecurs(obstacle, broken, snapshot.cluster) ? [{ nodePool, cause: obstacle.cause, untilMs }] : [];
+    const cause = deviceBackoff(obstacle, device, snapshot);
+    return cause ? [{ nodePool, gpu: true, cause, untilMs }] : [];
+  });
+  return [...new Map(backoffs.map((backoff) => [`${backoff.nodePool}/${backoff.gpu}`, backoff])).values()];
+}
+
+/** Counts a round for each node without its device whose pods this launch buys another for. */
+export function withUselessNodes(rounds: Rounds, snapshot: PromiseFacts, launch: readonly PlannedNode[]): Rounds {
+  const boughtFor = new Set(launch.flatMap(({ pods }) => pods.map(({ uid }) => uid)));
+  return overdueObstacles(snapshot).reduce((all, { node, device, promise }) => {
+    const loss = device && promise.pods.some((uid) => boughtFor.has(uid)) && { node, condition: device };
+    return loss && !hasRound(all, loss) ? withRound(all, loss, snapshot.nowMs) : all;
+  }, rounds);
+}
+
+/** What keeps a Ready node from taking the pods that it was bought for. */
+interface Obstacle extends Pick<OfferingBackoff, 'nodePool' | 'cause'> {
+  readonly node: Node;
+  readonly promise: NodePromise;
+  /** The resource that it does not advertise, or else the taint that it keeps. */
+  readonly device?: string;
+  readonly taintKey?: string;
+}
+
+function overdueObstacles(snapshot: PromiseFacts): Obstacle[] {
+  return openPromises(snapshot)
+    .filter(({ untilMs }) => untilMs <= snapshot.nowMs)
+    .flatMap((promise) => obstacleTo(promise, snapshot.cluster) ?? []);
+}
+
+/** A taint may be a node's own trouble: if it is the only one, or if a node that joined with or after it has lost it. */
+function taintRecurs({ node, nodePool, taintKey }: Obstacle, broken: readonly Obstacle[], { nodes }: Cluster): boolean {
+  const hasLostIt = ({ ready, labels, taints, createdAtMs = 0 }: Node): boolean =>
+    ready &&
+    labels[LABEL.nodePool] === nodePool &&
+    createdAtMs >= (node.createdAtMs ?? 0) - SAME_LAUNCH_MS &&
+    !taints.some(({ key }) => key === taintKey);
+  const isShared = broken.some((other) => other.node !== node && !other.device && other.nodePool === nodePool);
+  return isShared && !nodes.some(hasLostIt);
+}
+
+/** Why no other GPU node is bought for now. There is no reason if the node looks like a single bad one. */
+function deviceBackoff(
+  obstacle: Obstacle,
+  device: string,
+  { ledger, cluster, nowMs }: PromiseFacts,
+): string | undefined {
+  const { node, nodePool, promise, cause } = obstacle;
+  const limit = rateLimit({ node, condition: device }, ledger.repairs ?? [], nowMs);
+  if (limit) return `${cause}. ${limit.message}`;
+  const alike = cluster.nodes.filter(
+    ({ ready, labels }) =>
+      ready && labels[LABEL.nodePool] === nodePool && labels[LABEL.instanceType] === node.labels[LABEL.instanceType],
+  );
+  const working = alike.filter(({ allocatable }) => allocatable[device]).length;
+  const isCommon = alike.length - working >= Math.max(DEVICELESS_MAX, working);
+  return isCommon || (working === 0 && nowMs < promise.untilMs + DEVICE_BACKOFF_MS) ? cause : undefined;
+}
+
+function obstacleTo(promise: NodePromise, cluster: Cluster): Obstacle | undefined {
+  const { node: name, expected } = promise;
+  const node = cluster.nodes.find((candidate) => candidate.name === name);
+  if (!node?.ready || node.cordoned) return undefined;
+  const nodePool = node.labels[LABEL.nodePool];
+  const device = Object.keys(expected.allocatable).find(
+    (resource) => resource.endsWith('/gpu') && !node.allocatable[resource],
+  );
+  if (device) {
+    const vendor = device.startsWith('amd') ? 'AMD' : 'NVIDIA';
+    const cause = `node ${name} never advertised ${device}. Install the ${vendor} device plugin, with a toleration for the node's taints`;
+    return { node, promise, nodePool, device, cause };
+  }
+  const own = new Set(expected.taints.map(({ key }) => key));
+  const taint = node.taints.find((candidate) => candidate.effect !== 'PreferNoSchedule' && !own.has(candidate.key));
+  return (
+    taint && {
+      node,
+      promise,
+      nodePool,
+      taintKey: taint.key,
+      cause: `new nodes such as ${name} never lose the taint ${formatTaint(taint)}`,
+    }
+  );
+}

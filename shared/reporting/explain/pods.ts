@@ -1,0 +1,113 @@
+import type { PodView } from '../../api/views.js';
+import { capacityTypeOf } from '../../catalog/node-price.js';
+import { compareText } from '../../model/collections.js';
+import { LABEL, type Labels, NO_ZONE } from '../../model/labels.js';
+import { describeProblem } from '../../model/parse/cluster.js';
+import { belongsToNode, DEFAULT_SCHEDULER, isFinished, type Pod, podKey } from '../../model/pod.js';
+import { decideProvisioning } from '../../provisioning/decide.js';
+import { pendingPods } from '../../provisioning/demand.js';
+import { fleetOf } from '../../provisioning/fleet.js';
+import { describeNodes } from '../../provisioning/notices.js';
+import type { FleetNode, PlannedNode, Reason } from '../../scheduling/types.js';
+import type { Snapshot } from '../../state/snapshot.js';
+import { timeOf } from './nodes.js';
+
+type Outlook = Omit<PodView, 'pod' | 'createdAt'>;
+
+/** Each pod that waits for a node, oldest first, by the decision that provisioning would make now. */
+export function explainPendingPods(snapshot: Snapshot): PodView[] {
+  const pending = pendingPods(snapshot.cluster);
+  if (pending.length === 0) return [];
+  const outlooks = outlooksOf(snapshot);
+  return pending
+    .sort((a, b) => (a.createdAtMs ?? 0) - (b.createdAtMs ?? 0) || compareText(podKey(a), podKey(b)))
+    .map((pod) => viewOf(pod, outlooks.get(pod.uid) ?? unschedulable([])));
+}
+
+/** `key` is `namespace/name`. */
+export function explainPod(snapshot: Snapshot, key: string): PodView | undefined {
+  const { pods, problems } = snapshot.cluster;
+  const pod = pods.find((each) => podKey(each) === key);
+  if (pod) {
+    const settled = settledOutlook(pod);
+    return viewOf(pod, settled ?? outlooksOf(snapshot).get(pod.uid) ?? unschedulable([]));
+  }
+  const problem = problems.find(({ object }) => object.kind === 'Pod' && `${object.namespace}/${object.name}` === key);
+  return problem && { pod: key, ...notWaiting('Unreadable', `it cannot be read (${describeProblem(problem)})`) };
+}
+
+function viewOf(pod: Pod, outlook: Outlook): PodView {
+  return { pod: podKey(pod), ...outlook, createdAt: timeOf(pod.createdAtMs) };
+}
+
+/** For a pod that provisioning does not look at. */
+function settledOutlook(pod: Pod): Outlook | undefined {
+  const { nodeName: node, nominatedNodeName, spec } = pod;
+  if (isFinished(pod)) return { state: 'Finished', summary: `It has ended as ${pod.phase}`, node, reasons: [] };
+  if (node) return { state: 'Placed', summary: `It is on node ${node}`, node, reasons: [] };
+  if (pod.deletionAtMs !== undefined) return notWaiting('Terminating', 'it is being deleted');
+  if (spec.gated) return notWaiting('Gated', 'it has scheduling gates');
+  if (nominatedNodeName) return notWaiting('Nominated', `kube-scheduler is making room on node ${nominatedNodeName}`);
+  if (belongsToNode(pod)) return notWaiting('BelongsToNode', 'it can run on its own node only');
+  if (spec.schedulerName !== DEFAULT_SCHEDULER) {
+    return notWaiting('OtherScheduler', `its scheduler is ${spec.schedulerName}`);
+  }
+  return pod.unschedulable ? undefined : notWaiting('NotTried', 'kube-scheduler has yet to try it');
+}
+
+/** By pod UID. */
+function outlooksOf(snapshot: Snapshot): Map<string, Outlook> {
+  const decision = decideProvisioning(snapshot);
+  const fleet = new Map(fleetOf(snapshot).nodes.map((node) => [node.name, node]));
+  const registered = new Set(snapshot.cluster.nodes.map(({ name }) => name));
+  const outlooks = new Map<string, Outlook>();
+  for (const { pod, reasons } of decision.unschedulable) outlooks.set(pod.uid, unschedulable(reasons));
+  for (const { pod, node } of decision.placed) {
+    outlooks.set(pod.uid, placed(fleet.get(node), registered.has(node) ? node : undefined));
+  }
+  const launches = [
+    ...decision.launch.map((node) => ({ node, blockers: [] })),
+    ...decision.withheld.map((node) => ({ node, blockers: decision.blockers })),
+  ];
+  for (const { node, blockers } of launches) {
+    const outlook = wouldLaunch(node, blockers);
+    for (const { uid } of node.pods) outlooks.set(uid, outlook);
+  }
+  return outlooks;
+}
+
+function placed(destination: FleetNode | undefined, node: string | undefined): Outlook {
+  if (destination?.state === 'ready') {
+    return { state: 'Fits', summary: `It fits on node ${node}, and waits for kube-scheduler`, node, reasons: [] };
+  }
+  const onItsWay = destination && kindOf(destination.labels);
+  const what = onItsWay ? `: ${onItsWay.size} (${onItsWay.capacityType}) in zone ${onItsWay.zone}` : '';
+  return { state: 'NodeOnItsWay', summary: `A node is on its way${what}`, node, onItsWay, reasons: [] };
+}
+
+function kindOf(labels: Labels): NonNullable<PodView['onItsWay']> {
+  return {
+    nodePool: labels[LABEL.nodePool] ?? '',
+    size: labels[LABEL.instanceType] ?? '',
+    zone: labels[LABEL.zone] ?? NO_ZONE,
+    capacityType: capacityTypeOf(labels),
+  };
+}
+
+function wouldLaunch(node: PlannedNode, blockers: readonly string[]): Outlook {
+  const launch = `launch ${describeNodes([node])} for it`;
+  return {
+    state: 'WouldLaunch',
+    summary:
+      blockers.length > 0 ? `Joiner would ${launch}, but ${blockers.join('; ')}` : `Joiner is about to ${launch}`,
+    reasons: blockers.map((message) => ({ code: 'Mode', message })),
+  };
+}
+
+function unschedulable(reasons: readonly Reason[]): Outlook {
+  return { state: 'Unschedulable', summary: 'No node that Joiner may buy can hold it', reasons: [...reasons] };
+}
+
+function notWaiting(code: string, message: string): Outlook {
+  return { state: 'NotWaiting', summary: `Joiner buys no node for it: ${message}`, reasons: [{ code, message }] };
+}

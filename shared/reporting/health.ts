@@ -1,0 +1,146 @@
+import { type AgentPool, hasFailed, ownerOf } from '../model/agent-pool.js';
+import { groupBy, sumOf } from '../model/collections.js';
+import { type CapacityType, LABEL } from '../model/labels.js';
+import type { Node } from '../model/node.js';
+import type { NodePool } from '../model/node-pool.js';
+import { admits } from '../model/requirements.js';
+import { addResources, type Resources } from '../model/resources.js';
+import { abridged, counted } from '../model/text.js';
+import { MINUTE_MS } from '../model/time.js';
+import type { Fault, Ledger } from '../state/ledger.js';
+import { assessRepairs } from '../state/sick-nodes.js';
+import { spotUnavailable } from '../state/spot.js';
+
+/** Pods that stay pending are decided on every minute, so an older decision is of pods that have gone. */
+const DECISION_AGE_MAX_MS = 3 * MINUTE_MS;
+const NAMES_SHOWN_MAX = 5;
+const QUOTA = /quota|Low\s?Priority\s?Cores/i;
+/** The planner's warning for a NodePool that it cannot bring up to its count. */
+export const SHORTAGE = /^NodePool (\S+) is \d+ nodes? short of .*?, because (.*)/s;
+
+export interface HealthFacts {
+  readonly nowMs: number;
+  readonly installation: string;
+  readonly ledger: Ledger;
+  readonly pools: readonly AgentPool[];
+  readonly nodes: readonly Node[];
+  readonly nodePools: readonly NodePool[];
+}
+
+export interface Health {
+  readonly nodes: number;
+  readonly ready: number;
+  /** A node group's `replicas`, or a dynamic NodePool's minimum. */
+  readonly desired?: number;
+  /** The capacity of its nodes, which is what `limits` count. */
+  readonly resources: Resources;
+  /** The one to fix first comes first. Their messages hold no times, so that the status stays still. */
+  readonly issues: readonly Fault[];
+}
+
+/** Answers by name, because an invalid NodePool is not in `nodePools` and may still have nodes. */
+export function assessHealth(snapshot: HealthFacts): (name: string, notReady: Fault | undefined) => Health {
+  const { ledger, nodePools, installation } = snapshot;
+  const pools = snapshot.pools.filter((pool) => ownerOf(pool) === installation);
+  const poolNames = new Set(pools.map(({ name }) => name));
+  const owned = snapshot.nodes.filter(({ labels }) => poolNames.has(labels[LABEL.agentPool] ?? ''));
+  const nodesByNodePool = groupBy(owned, ({ labels }) => labels[LABEL.nodePool]);
+  const { sick, stopped } = assessRepairs(snapshot);
+
+  return (name, notReady) => {
+    const nodePool = nodePools.find((each) => each.name === name);
+    const nodes = nodesByNodePool.get(name) ?? [];
+    const ready = nodes.filter((node) => node.ready).length;
+    const desired = nodePool?.replicas ?? nodePool?.minNodes;
+    const ailing = sick.filter(({ node }) => node.labels[LABEL.nodePool] === name);
+    const stop = stopped.get(name);
+    const short = ready + nodesOnTheirWay(name, ledger) < (desired ?? 0);
+    const launchFault = ledger.launchFaults.find((fault) => fault.nodePool === name);
+    const issues = [
+      notReady,
+      stop !== undefined && ailing.length > 0 && { reason: 'RepairStopped', message: stop },
+      launchFault ?? (nodePool && supplyIssue(nodePool, short, snapshot)),
+      failedPools(pools.filter(({ labels }) => labels[LABEL.nodePool] === name)),
+      ailing.length > 0 && sickNodes(ailing.map(({ node, condition }) => `${node.name} (${condition})`)),
+      short && nodePool && belowDesired(nodePool, ready, desired ?? 0, ledger),
+    ];
+    return {
+      nodes: nodes.length,
+      ready,
+      desired,
+      resources: nodes.map(({ capacity }) => capacity).reduce(addResources, {}),
+      issues: issues.flatMap((issue) => (issue ? { reason: issue.reason, message: issue.message } : [])),
+    };
+  };
+}
+
+function nodesOnTheirWay(name: string, { launches }: Ledger): number {
+  const open = launches.filter(({ spec, closed }) => spec.nodePool === name && !closed);
+  return sumOf(open, ({ claims }) => claims.filter(({ ready }) => !ready).length);
+}
+
+/** A size that has run out is no issue while the NodePool gets its nodes elsewhere. */
+function supplyIssue(nodePool: NodePool, short: boolean, snapshot: HealthFacts): Fault | undefined {
+  const { ledger } = snapshot;
+  const noSpot = spotUnavailable(ledger);
+  if (noSpot && !allows(nodePool, LABEL.capacityType, 'on-demand' satisfies CapacityType)) return noSpot;
+  const message = refusalOfPods(nodePool, snapshot) ?? (short ? refusalOfMembers(nodePool, ledger) : undefined);
+  if (message === undefined) return undefined;
+  return { reason: QUOTA.test(message) ? 'QuotaExceeded' : 'InsufficientCapacity', message };
+}
+
+function refusalOfPods({ name }: NodePool, { ledger: { lastDecision }, nowMs }: HealthFacts): string | undefined {
+  if (!lastDecision || nowMs - lastDecision.atMs > DECISION_AGE_MAX_MS) return undefined;
+  return lastDecision.unschedulable
+    .flatMap(({ reasons }) => reasons)
+    .find(({ code, nodePool }) => nodePool === name && (code === 'Resting' || code === 'Quota'))?.message;
+}
+
+function refusalOfMembers(nodePool: NodePool, ledger: Ledger): string | undefined {
+  const cause = shortageCause(nodePool, ledger);
+  return cause !== undefined && QUOTA.test(cause) ? cause : lastRefusal(nodePool, ledger);
+}
+
+/** Why provisioning last left the NodePool below its count. */
+function shortageCause({ name }: NodePool, { lastDecision }: Ledger): string | undefined {
+  return lastDecision?.warnings.map((each) => SHORTAGE.exec(each)).find((match) => match?.[1] === name)?.[2];
+}
+
+/** What Azure last said of an offering that the NodePool could have used. */
+function lastRefusal(nodePool: NodePool, { backoffs }: Ledger): string | undefined {
+  return backoffs.findLast(
+    (backoff) =>
+      (backoff.nodePool ?? nodePool.name) === nodePool.name &&
+      allows(nodePool, LABEL.capacityType, backoff.capacityType) &&
+      allows(nodePool, LABEL.instanceType, backoff.size) &&
+      allows(nodePool, LABEL.zone, backoff.zone),
+  )?.cause;
+}
+
+function allows({ requirements, labels }: NodePool, key: string, value: string | undefined): boolean {
+  if (value === undefined) return true;
+  return (labels[key] ?? value) === value && requirements.every((each) => each.key !== key || admits(each, value));
+}
+
+function failedPools(pools: readonly AgentPool[]): Fault | undefined {
+  const causes = pools
+    .filter(hasFailed)
+    .map(
+      ({ name, state, error }) => `agent pool ${name} is ${state}${error ? ` (${error.code}: ${error.message})` : ''}`,
+    );
+  return causes.length > 0
+    ? { reason: 'AgentPoolFailed', message: abridged(causes, NAMES_SHOWN_MAX, '; ') }
+    : undefined;
+}
+
+function sickNodes(badConditions: string[]): Fault {
+  const message = `${counted(badConditions.length, 'unhealthy node')}: ${abridged(badConditions.sort(), NAMES_SHOWN_MAX)}`;
+  return { reason: 'NodesUnhealthy', message };
+}
+
+function belowDesired(nodePool: NodePool, ready: number, desired: number, ledger: Ledger): Fault {
+  const limit = nodePool.limits.nodes ?? Infinity;
+  const cause = desired > limit ? `limits.nodes is ${limit}` : shortageCause(nodePool, ledger);
+  const message = `${ready} of ${counted(desired, 'node')} Ready, and ${cause ?? 'too few are on their way'}`;
+  return { reason: 'BelowDesired', message };
+}

@@ -1,0 +1,59 @@
+import { readCluster } from '../../kubernetes/read.js';
+import { measure } from '../../metrics.js';
+import { digest } from '../../model/digest.js';
+import { messageOf } from '../../model/errors.js';
+import { MINUTE_MS } from '../../model/time.js';
+import { readSnapshot } from '../../provisioning/io/snapshot.js';
+import { isUserNode } from '../../provisioning/plan-report.js';
+import { addSample, type Costs } from '../../state/costs.js';
+import { hourlySaved } from '../../state/credits.js';
+import type { ClusterContext } from '../../state/io/context.js';
+import { effectiveMode } from '../../state/modes.js';
+import type { Snapshot } from '../../state/snapshot.js';
+import { type Moves, type Reading, takeSample } from '../cost-sample.js';
+
+const SAMPLE_EVERY_MS = 5 * MINUTE_MS;
+
+/** With a survey in hand a sample is cheap, so each change of nodes, mode or saving gets one. */
+export function sampleCosts(context: ClusterContext, snapshot: Snapshot, moves: Moves): Promise<void> {
+  const { cluster, authority, ledger } = snapshot;
+  const nodes = cluster.nodes.map(({ name }) => name);
+  const mark = digest([nodes, effectiveMode(authority), ledger.credits, moves.moves.length + moves.withheld.length]);
+  return sampleIfDue(context, mark, async (costs) => takeSample(snapshot, moves, costs));
+}
+
+/** While Joiner has no node, nothing else reads the whole cluster. */
+export function sampleCostsOfOthers(context: ClusterContext): Promise<void> {
+  return sampleIfDue(context, 'others', async (costs) => {
+    const { nodes } = await readCluster(context.kubernetes, { Node: {} });
+    if (nodes.some(isUserNode)) {
+      return takeSample(await readSnapshot(context, 'followed'), { moves: [], withheld: [] }, costs);
+    }
+    const atMs = context.ports.clock.nowMs();
+    const saved = hourlySaved((await context.ledger.read()).credits, costs, 0, atMs);
+    return { sample: { atMs, cost: 0, saved, possible: 0, wouldHaveSaved: 0, nodes: 0 } };
+  });
+}
+
+/** A sample that fails leaves a gap in the report, and stops nothing. */
+async function sampleIfDue(
+  context: ClusterContext,
+  mark: string,
+  read: (costs: Costs) => Promise<Reading>,
+): Promise<void> {
+  const { lastSample } = context;
+  const nowMs = context.ports.clock.nowMs();
+  if (lastSample.mark === mark && nowMs - lastSample.atMs < SAMPLE_EVERY_MS) return;
+  Object.assign(lastSample, { mark, atMs: nowMs });
+  try {
+    const { sample, estimate } = await read(await context.costs.read());
+    measure(context, 'joiner_hourly_cost_dollars', sample.cost, {});
+    measure(context, 'joiner_possible_hourly_saving_dollars', sample.possible, {});
+    await context.costs.change((costs) => {
+      addSample(costs, sample);
+      costs.estimate = estimate;
+    });
+  } catch (error) {
+    context.log.warn(`The cluster's cost was not sampled: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,50 @@
+import { isCurrent, parseStatusView, type StatusView, writeConditions } from '../../kubernetes/node-pool-status.js';
+import { messageOf } from '../../model/errors.js';
+import { nodePoolRef } from '../../model/notice.js';
+import { formatResources } from '../../model/resources.js';
+import { healthCondition } from '../../provisioning/conditions.js';
+import { announce } from '../../state/io/announce.js';
+import type { ClusterContext } from '../../state/io/context.js';
+import { readAuthority } from '../../state/io/gate.js';
+import type { Fault } from '../../state/ledger.js';
+import { assessHealth, type Health, type HealthFacts } from '../health.js';
+
+/** Keeps each NodePool's `Healthy` condition, `nodes` and `resources` current. */
+export async function reportHealth(
+  context: ClusterContext,
+  seen: Omit<HealthFacts, 'installation' | 'ledger'>,
+): Promise<void> {
+  const healthOf = assessHealth({ ...seen, installation: context.installation, ledger: await context.ledger.read() });
+  for (const view of (await context.kubernetes.list('NodePool')).map(parseStatusView)) {
+    const { name, generation } = view.metadata;
+    const valid = seen.nodePools.find((nodePool) => nodePool.name === name);
+    const ready = view.status.conditions.find(({ type }) => type === 'Ready');
+    const notReady = ready?.status === 'False' ? { reason: ready.reason ?? '', message: ready.message } : undefined;
+    // One that was just made or changed waits for the provisioning tick to say whether it is Ready.
+    if (ready?.observedGeneration !== generation || (!valid && !notReady)) continue;
+    await writeHealth(context, view, healthOf(name, notReady), notReady).catch((error: unknown) =>
+      context.log.warn(messageOf(error)),
+    );
+  }
+}
+
+async function writeHealth(
+  context: ClusterContext,
+  view: StatusView,
+  { nodes, resources, issues }: Health,
+  notReady: Fault | undefined,
+): Promise<void> {
+  const healthy = healthCondition(issues);
+  const usage = { nodes, resources: formatResources({ ...resources, nodes }) };
+  if (isCurrent(view, [healthy], usage)) return;
+  // Beside another provisioner the status is that one's to write.
+  if ((await readAuthority(context)).otherProvisioners.length > 0) return;
+
+  const isNews = !view.status.conditions.some(({ type, reason }) => type === healthy.type && reason === healthy.reason);
+  if (isNews && issues.length > 0 && !notReady) {
+    const message = `${healthy.reason}: ${healthy.message}`;
+    const object = nodePoolRef(view.metadata);
+    await announce(context, [{ type: 'Warning', object, reason: 'NodePoolUnhealthy', message }]);
+  }
+  await writeConditions(context.kubernetes, view, [healthy], context.ports.clock.nowMs(), usage);
+}

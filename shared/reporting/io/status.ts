@@ -1,0 +1,185 @@
+import type { ClusterSummaryView, ClusterView } from '../../api/status-views.js';
+import { channelWarning, stalePools } from '../../images/aks-upgrades.js';
+import { pinFault } from '../../images/sources.js';
+import { isBusy, nodesOf, ownerOf } from '../../model/agent-pool.js';
+import { sumOf } from '../../model/collections.js';
+import { messageOf } from '../../model/errors.js';
+import { LABEL } from '../../model/labels.js';
+import { MODES } from '../../model/node-pool.js';
+import { describeProblem } from '../../model/parse/cluster.js';
+import { formatResources, type Resources } from '../../model/resources.js';
+import { unboundedSpending } from '../../provisioning/ceiling.js';
+import { nodePoolConditions } from '../../provisioning/conditions.js';
+import { pendingPods } from '../../provisioning/demand.js';
+import { readSnapshot } from '../../provisioning/io/snapshot.js';
+import { breaker } from '../../state/breaker.js';
+import { modeOf } from '../../state/control.js';
+import type { ClusterAccess } from '../../state/io/context.js';
+import { readAuthority } from '../../state/io/gate.js';
+import type { Ledger } from '../../state/ledger.js';
+import { type Authority, effectiveMode } from '../../state/modes.js';
+import { sourceNames } from '../../state/moves.js';
+import type { Snapshot } from '../../state/snapshot.js';
+import { nodePricer } from '../explain/nodes.js';
+import { assessHealth } from '../health.js';
+import { rounded } from '../rounded.js';
+
+const PROBLEMS_SHOWN_MAX = 100;
+
+type AskedModes = Pick<ClusterSummaryView, 'configuredMode' | 'deployedMode' | 'modeSet'>;
+
+/** Cheap, and never fails: one unreachable cluster must not hide the others. */
+export async function clusterSummary(access: ClusterAccess): Promise<ClusterSummaryView> {
+  const { name, mode } = access.settings;
+  let asked: AskedModes = { configuredMode: mode, deployedMode: mode };
+  try {
+    asked = await readAskedModes(access);
+    return { name, reachable: true, ...asked, ...modeFields(await readAuthority(access)) };
+  } catch (error) {
+    return { name, reachable: false, ...asked, error: messageOf(error) };
+  }
+}
+
+export async function clusterStatus(access: ClusterAccess, shared?: Snapshot): Promise<object> {
+  const seen = shared ?? (await readSnapshot(access));
+  const asked = await readAskedModes(access);
+  // A shared survey may be older than a change of mode.
+  const fresh = shared && arePoolsInFlux(shared) ? { pools: await access.pools.list() } : {};
+  const snapshot = { ...seen, ...fresh, authority: { ...seen.authority, mode: asked.configuredMode } };
+  const { cluster, ledger, market, authority, warnings } = snapshot;
+  const agentPools = agentPoolStatuses(snapshot);
+  const { atMs, ...lastDecision } = ledger.lastDecision ?? {};
+  return {
+    name: access.settings.name,
+    reachable: true,
+    ...asked,
+    ...modeFields(authority),
+    pendingPods: pendingPods(cluster).length,
+    nodes: sumOf(agentPools, ({ nodes }) => nodes),
+    hourlyCost: rounded(sumOf(agentPools, ({ hourlyCost }) => hourlyCost)),
+    nodePools: nodePoolStatuses(snapshot),
+    agentPools,
+    ...workUnderWay(ledger),
+    breaker: breaker(ledger, cluster.pods),
+    resting: market.backoffs.map(({ untilMs, sizes, ...rest }) => ({
+      ...rest,
+      sizes: sizes && [...sizes],
+      until: new Date(untilMs),
+    })),
+    lastDecision: atMs && { at: new Date(atMs), ...lastDecision },
+    images: imageStatuses(snapshot),
+    stalePools: stalePools(snapshot),
+    warnings: [
+      ...warnings,
+      ...unboundedSpending(cluster.nodePools, market.ceiling !== undefined),
+      ...[channelWarning(snapshot.managedCluster), snapshot.images.snapshotFault].filter(Boolean),
+      ...cluster.problems.slice(0, PROBLEMS_SHOWN_MAX).map(describeProblem),
+    ],
+  };
+}
+
+export function nodePoolStatuses(snapshot: Snapshot): object[] {
+  const { cluster, ledger, authority } = snapshot;
+  const healthOf = assessHealth({ ...snapshot, nodes: cluster.nodes, nodePools: cluster.nodePools });
+  const troubled = cluster.problems.map(({ object }) => object).filter(({ kind }) => kind === 'NodePool');
+  const names = new Set([...cluster.nodePools, ...troubled].map(({ name }) => name));
+  return [...names].sort().map((name) => {
+    const faults = nodePoolConditions(name, cluster, ledger, pinFault(name, snapshot)).filter(
+      ({ status }) => status === 'False',
+    );
+    const { nodes, ready, desired, resources, issues } = healthOf(
+      name,
+      faults.find(({ type }) => type === 'Ready'),
+    );
+    const { mode: own, limits = {} } = cluster.nodePools.find((nodePool) => nodePool.name === name) ?? {};
+    return {
+      name,
+      mode: MODES.find((mode) => mode === own || mode === effectiveMode(authority)),
+      nodes,
+      readyNodes: ready,
+      desiredNodes: desired,
+      resources: formatResources({ ...resources, nodes }),
+      limits: formatLimits(limits),
+      spotAvailable: !faults.some(({ type }) => type === 'SpotAvailable'),
+      healthy: issues.length === 0,
+      issues: issues.map(({ reason, message }) => ({ code: reason, message })),
+    };
+  });
+}
+
+function agentPoolStatuses(snapshot: Snapshot): ClusterView['agentPools'] {
+  const priceOf = nodePricer(snapshot);
+  return snapshot.pools
+    .filter((pool) => ownerOf(pool) === snapshot.installation)
+    .map(({ name, labels, size, capacityType, zones, count, state }) => {
+      const nodes = nodesOf(name, snapshot.cluster.nodes);
+      return {
+        name,
+        nodePool: labels[LABEL.nodePool],
+        size,
+        capacityType,
+        zones: [...zones],
+        count,
+        state,
+        nodes: nodes.length,
+        hourlyCost: rounded(sumOf(nodes, (node) => priceOf(node) ?? 0)),
+      };
+    });
+}
+
+function workUnderWay({ launches, moves }: Ledger): Pick<ClusterView, 'launches' | 'moves'> {
+  return {
+    launches: launches.map(({ pool, spec, claims, shortfall }) => ({
+      agentPool: pool,
+      size: spec.size,
+      nodes: claims.length,
+      ready: claims.filter(({ ready }) => ready).length,
+      shortfall: shortfall?.message,
+    })),
+    moves: moves.map((move) => ({
+      reason: move.reason,
+      phase: move.phase,
+      nodes: sourceNames([move]),
+      saving: rounded(move.saving),
+    })),
+  };
+}
+
+function imageStatuses({ images: { images, newest, snapshots } }: Snapshot): object[] {
+  return Object.entries(images).map(([name, { verdict, cause, seenAtMs }]) => ({
+    name,
+    verdict,
+    cause,
+    newest: Object.values(newest).includes(name),
+    firstSeen: seenAtMs > 0 ? new Date(seenAtMs) : undefined,
+    snapshots: Object.keys(snapshots).filter((snapshot) => snapshots[snapshot]?.image === name),
+  }));
+}
+
+/** A limit of 0 is a limit too. */
+function formatLimits(limits: Resources): Record<string, string> {
+  return { ...Object.fromEntries(Object.keys(limits).map((name) => [name, '0'])), ...formatResources(limits) };
+}
+
+async function readAskedModes({ control, settings }: ClusterAccess): Promise<AskedModes> {
+  const stored = await control.read();
+  const set = stored.mode?.over === settings.mode ? stored.mode : undefined;
+  return {
+    configuredMode: modeOf(stored, settings.mode),
+    deployedMode: settings.mode,
+    modeSet: set && { mode: set.value, by: set.setBy, at: new Date(set.setAtMs).toISOString() },
+  };
+}
+
+function modeFields(authority: Authority): Pick<ClusterSummaryView, 'mode' | 'standingDown'> {
+  return { mode: effectiveMode(authority), standingDown: [...authority.otherProvisioners] };
+}
+
+/** A shared survey's pools are up to half a minute old, which matters only while they disagree with the Nodes. */
+function arePoolsInFlux({ pools, cluster, ledger, installation }: Snapshot): boolean {
+  const own = pools.filter((pool) => ownerOf(pool) === installation);
+  return (
+    ledger.launches.length > 0 ||
+    own.some((pool) => isBusy(pool) || pool.count !== nodesOf(pool.name, cluster.nodes).length)
+  );
+}

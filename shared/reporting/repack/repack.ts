@@ -1,0 +1,150 @@
+import { vmOf } from '../../catalog/node-price.js';
+import type { Catalog } from '../../catalog/types.js';
+import type { Cluster } from '../../model/cluster.js';
+import { groupBy, memo } from '../../model/collections.js';
+import { LABEL } from '../../model/labels.js';
+import { isLinuxVm, type Node } from '../../model/node.js';
+import type { NodePool } from '../../model/node-pool.js';
+import { mustMove, type Pod, type PodSpec, wantsNode } from '../../model/pod.js';
+import type { Selector } from '../../model/requirements.js';
+import { censusOfNodes } from '../../provisioning/node-groups/members.js';
+import { planWithNodeGroups } from '../../provisioning/node-groups/top-up.js';
+import { isUserNode } from '../../provisioning/plan-report.js';
+import { fleetNodeOf } from '../../scheduling/fleet.js';
+import { headroomPods } from '../../scheduling/headroom.js';
+import { fitsNodeAffinity } from '../../scheduling/rules/node-affinity.js';
+import type { FleetNode, Plan } from '../../scheduling/types.js';
+import { assumptionsOf, remarksOn } from './caveats.js';
+import { withQuotaSpent } from './market.js';
+import { type Outcome, type Scene, systemStays } from './outcome.js';
+import {
+  agentPoolOf,
+  FORMER_POOL,
+  likeForLike,
+  oneOf,
+  poolNameOf,
+  type StandIn,
+  standInFor,
+  unique,
+  withFormerPools,
+} from './stand-ins.js';
+import { withStorage } from './storage.js';
+
+/** Plans the user workload afresh, as if none of its nodes existed. */
+export function repack(input: Scene, warn: (warning: string) => void, nowMs: number): Outcome {
+  const { market, ownNodePools } = input;
+  const source = withSpecs(input.cluster, withFormerPools);
+  const old = new Map(source.nodes.filter(isUserNode).map((node) => [node.name, node]));
+  const system = source.nodes.filter((node) => !isUserNode(node));
+  const standIns = standInsFor(source, market.catalog, ownNodePools);
+  const pinsOf = (spec: PodSpec, node: Node): Selector => {
+    if (!isLinuxVm(node)) return [oneOf(LABEL.hostname, [node.name])];
+    const standIn = ownNodePools ? undefined : standIns.get(poolNameOf(node));
+    return standIn ? likeForLike(spec, node, standIn) : [];
+  };
+  const pods = source.pods.flatMap((pod): Pod[] => {
+    const node = old.get(pod.nodeName ?? '');
+    if (!node) return [pod];
+    return mustMove(pod) ? [unbound(pod, pinsOf(pod.spec, node))] : [];
+  });
+  const cluster = withStorage({ ...withStandIns(source, [...standIns.values()], ownNodePools), pods }, warn);
+  const moved = new Map(source.pods.filter((pod) => old.has(pod.nodeName ?? '')).map((pod) => [pod.uid, pod]));
+  const freed = [...old.values()].flatMap((node) => {
+    const { size, capacityType } = vmOf(node, market.catalog);
+    return size ? [{ size, capacityType }] : [];
+  });
+  const census = censusOfNodes({ ...cluster, nodes: system }, nowMs);
+  const planned = planWithNodeGroups(
+    {
+      pods: [...pods.filter((pod) => moved.has(pod.uid) || wantsNode(pod)), ...headroomPods(cluster.nodePools)],
+      fleet: system.map(closed),
+      cluster,
+      market: withQuotaSpent(market, freed, -1),
+    },
+    census,
+  );
+
+  const decided = withForeignReasons(planned, (pod) => old.get(moved.get(pod.uid)?.nodeName ?? ''));
+  remarksOn(source, old).forEach(warn);
+  return {
+    cluster,
+    plan: decided,
+    removals: {
+      remove: [...old.keys()].map((node) => ({ node, reason: 'Repacked' })),
+      stays: new Map(systemStays(source.nodes)),
+    },
+    assumptions: assumptionsOf(decided, [...standIns.values()], ownNodePools),
+  };
+}
+
+function withSpecs(cluster: Cluster, change: (spec: PodSpec) => PodSpec): Cluster {
+  const specs = new Map<PodSpec, PodSpec>();
+  const changed = <Holder extends { readonly spec: PodSpec }>(holder: Holder): Holder => ({
+    ...holder,
+    spec: memo(specs, holder.spec, () => change(holder.spec)),
+  });
+  return { ...cluster, pods: cluster.pods.map(changed), daemonSets: cluster.daemonSets.map(changed) };
+}
+
+/** By pool name, for the pools that no NodePool describes and AKS's default one cannot replace. */
+function standInsFor(
+  { nodes, pods, daemonSets, nodePools }: Cluster,
+  catalog: Catalog,
+  own: boolean,
+): Map<string, StandIn> {
+  const taken = new Set(nodePools.map(({ name }) => name));
+  const isDescribed = ({ labels }: Node): boolean => own && taken.has(labels[LABEL.nodePool] ?? '');
+  const podsByNode = groupBy(pods, ({ nodeName }) => nodeName);
+  const pools = groupBy(
+    nodes.filter((node) => isUserNode(node) && isLinuxVm(node) && !isDescribed(node)),
+    poolNameOf,
+  );
+  const homeless = new Set([...pods.filter(wantsNode), ...daemonSets].map(({ spec }) => spec));
+  const standIns = new Map<string, StandIn>();
+  for (const [name, members] of pools) {
+    const specs = new Set(members.flatMap((node) => podsByNode.get(node.name) ?? []).map(({ spec }) => spec));
+    for (const spec of homeless)
+      if (members.some((node) => fitsNodeAffinity(spec, withFormerPool(node)))) specs.add(spec);
+    const standIn = standInFor(taken.has(name) ? `${name}-pool` : name, members, specs, catalog);
+    if (standIn.traits.length > 0) standIns.set(name, standIn);
+  }
+  return standIns;
+}
+
+function withStandIns(cluster: Cluster, standIns: readonly StandIn[], own: boolean): Cluster {
+  const zones = unique(cluster.nodes.flatMap(({ labels }) => labels[LABEL.zone] ?? []));
+  const inZones = (nodePool: NodePool): NodePool =>
+    zones.length === 0 ? nodePool : { ...nodePool, requirements: [...nodePool.requirements, oneOf(LABEL.zone, zones)] };
+  // Every node is in some agent pool, which a selector may ask for.
+  const named = cluster.nodePools.map((each) => ({ ...each, labels: { ...each.labels, [FORMER_POOL]: '(new)' } }));
+  return {
+    ...cluster,
+    nodePools: [...(own ? named : named.map(inZones)), ...standIns.map(({ nodePool }) => inZones(nodePool))],
+    nodeClasses: [...cluster.nodeClasses, ...standIns.map(({ nodeClass }) => nodeClass)],
+  };
+}
+
+function unbound(pod: Pod, pins: Selector): Pod {
+  const spec = pins.length > 0 ? { ...pod.spec, nodeSelector: [...pod.spec.nodeSelector, ...pins] } : pod.spec;
+  return { ...pod, spec, nodeName: undefined, nominatedNodeName: undefined };
+}
+
+/** A System node still counts for spread and affinity, but its free room is no saving of Joiner's. */
+function closed(node: Node): FleetNode {
+  return { ...fleetNodeOf(withFormerPool(node)), state: 'closed' };
+}
+
+function withFormerPool(node: Node): Node {
+  return { ...node, labels: { ...node.labels, [FORMER_POOL]: agentPoolOf(node.labels) ?? '' } };
+}
+
+function withForeignReasons(planned: Plan, formerNodeOf: (pod: Pod) => Node | undefined): Plan {
+  const reasons = [
+    { code: 'NotLinuxVm', message: 'the pod runs on a Windows or virtual node, and Joiner buys Linux VMs' },
+  ];
+  const unschedulable = planned.unschedulable.map((entry) => {
+    const node = formerNodeOf(entry.pod);
+    return node && !isLinuxVm(node) ? { ...entry, reasons } : entry;
+  });
+  return { ...planned, unschedulable };
+}

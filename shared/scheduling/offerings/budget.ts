@@ -1,0 +1,164 @@
+import { quotaNames } from '../../catalog/quota.js';
+import type { CostCeiling, Offering, Quota } from '../../catalog/types.js';
+import { memo, sumOf } from '../../model/collections.js';
+import { LABEL } from '../../model/labels.js';
+import type { NodePool } from '../../model/node-pool.js';
+import type { Resources } from '../../model/resources.js';
+import { dollarsAnHour } from '../../model/text.js';
+import { Reservations } from '../reserved.js';
+import type { FleetNode, Reason } from '../types.js';
+import { agentPoolKey, type Option } from './option.js';
+
+const NO_SLOT: Reason = {
+  code: 'AgentPoolSlots',
+  message: 'the node needs a new agent pool and no slot is free; delete unused pools or allow an existing size',
+};
+
+/** Sums of prices are not exact, and a node that just fits under the ceiling must not be refused for that. */
+const COST_SLACK = 1e-6;
+
+interface Allowance {
+  readonly nodePools: readonly NodePool[];
+  readonly quota: Quota;
+  readonly freeSlots: number;
+  readonly ceiling?: CostCeiling;
+}
+
+/** What may still be bought: NodePool limits, vCPU quota, the cost ceiling, agent pool slots and reservations. */
+export class Budget {
+  private readonly verdicts = new Map<Option, boolean>();
+
+  private constructor(
+    private readonly limitsLeft: Map<string, Record<string, number>>,
+    private readonly quotaLeft: Record<string, number>,
+    private readonly opened: Set<string>,
+    private readonly slots: number,
+    readonly reservations: Reservations,
+    private maxHourlyCost: number,
+    private hourlyCost: number,
+  ) {}
+
+  /** `nodes` is the whole fleet; `planned` is the part of it that quota and slots do not count yet. */
+  static of(allowance: Allowance, nodes: readonly FleetNode[], planned: Iterable<Option>): Budget {
+    const limits = new Map(allowance.nodePools.map(({ name, limits }) => [name, { ...limits }]));
+    const reservations = Reservations.after(allowance.nodePools, nodes);
+    const { quota, freeSlots, ceiling } = allowance;
+    const spent = ceiling ? sumOf(nodes, ({ name, hourlyCost = 0 }) => ceiling.nodeCosts.get(name) ?? hourlyCost) : 0;
+    const max = ceiling?.maxHourlyCost ?? Infinity;
+    const budget = new Budget(limits, { ...quota }, new Set(), freeSlots, reservations, max, spent);
+    for (const { labels, capacity } of nodes) budget.spendLimits(labels[LABEL.nodePool] ?? '', capacity);
+    for (const option of planned) budget.spendInAzure(option);
+    return budget;
+  }
+
+  get freeSlots(): number {
+    return Math.max(0, this.slots - this.opened.size);
+  }
+
+  copy(reservations = this.reservations.copy()): Budget {
+    const limits = new Map([...this.limitsLeft].map(([name, left]) => [name, { ...left }]));
+    const { slots, maxHourlyCost, hourlyCost } = this;
+    return new Budget(
+      limits,
+      { ...this.quotaLeft },
+      new Set(this.opened),
+      slots,
+      reservations,
+      maxHourlyCost,
+      hourlyCost,
+    );
+  }
+
+  liftCeiling(): void {
+    this.maxHourlyCost = Infinity;
+    this.verdicts.clear();
+  }
+
+  allows(option: Option): boolean {
+    if (option.prepaid && !this.reservations.covers(option)) return false;
+    return memo(this.verdicts, option, () => this.check(option) === undefined);
+  }
+
+  check(option: Option): Reason | undefined {
+    return (
+      this.checkLimits(option.offering) ??
+      this.checkQuota(option.offering) ??
+      this.checkCeiling(option.offering) ??
+      (this.freeSlots === 0 && this.takesSlot(option) ? NO_SLOT : undefined)
+    );
+  }
+
+  takesSlot(option: Option): boolean {
+    return option.needsPool && (this.opened.size === 0 || !this.opened.has(agentPoolKey(option)));
+  }
+
+  /** The parts that one node takes of what all sizes draw on: the NodePool's limits and the region's quota. */
+  strain({ offering: { nodePool, capacity, size, capacityType } }: Option): number {
+    const limits = Object.entries(this.limitsLeft.get(nodePool.name) ?? {});
+    const regional = quotaNames(size, capacityType).filter((name) => name !== size.quotaFamily);
+    return (
+      sumOf(limits, ([name, left]) => (left > 0 ? amountOf(capacity, name) / left : 0)) +
+      sumOf(regional, (name) => size.vCpus / (this.quotaLeft[name] || Infinity))
+    );
+  }
+
+  spend(option: Option): void {
+    this.spendLimits(option.offering.nodePool.name, option.offering.capacity);
+    this.spendInAzure(option);
+    this.hourlyCost += option.offering.hourlyCost;
+    this.reservations.take(option);
+    this.verdicts.clear();
+  }
+
+  /** Gives back what `spend` took of limits, quota and the ceiling. Its slot stays taken, since other nodes may share the pool. */
+  refund({ offering }: Option): void {
+    this.spendLimits(offering.nodePool.name, offering.capacity, -1);
+    this.spendQuota(offering, -1);
+    this.hourlyCost -= offering.hourlyCost;
+    this.verdicts.clear();
+  }
+
+  private checkLimits({ nodePool, capacity }: Offering): Reason | undefined {
+    const left = this.limitsLeft.get(nodePool.name) ?? {};
+    for (const name in left) {
+      const amount = amountOf(capacity, name);
+      if (amount === 0 || amount <= (left[name] ?? 0)) continue;
+      return { code: 'Limit', message: `a node for the pod would exceed limits.${name}; raise the limit` };
+    }
+    return undefined;
+  }
+
+  private checkQuota({ size, capacityType }: Offering): Reason | undefined {
+    const name = quotaNames(size, capacityType).find((each) => size.vCpus > (this.quotaLeft[each] ?? Infinity));
+    if (name === undefined) return undefined;
+    const shortfall = `${size.name} needs ${size.vCpus} vCPUs and quota ${name} has ${this.quotaLeft[name]} left`;
+    return { code: 'Quota', message: `${shortfall}; ask for more quota or allow other sizes` };
+  }
+
+  private checkCeiling({ hourlyCost }: Offering): Reason | undefined {
+    if (this.hourlyCost + hourlyCost <= this.maxHourlyCost + COST_SLACK) return undefined;
+    const message = `a node for the pod would exceed the cluster's maxHourlyCost of ${dollarsAnHour(this.maxHourlyCost)}; raise it`;
+    return { code: 'CostCeiling', message };
+  }
+
+  private spendLimits(nodePool: string, capacity: Resources, nodes = 1): void {
+    const left = this.limitsLeft.get(nodePool);
+    for (const name in left) left[name] = (left[name] ?? 0) - nodes * amountOf(capacity, name);
+  }
+
+  private spendInAzure(option: Option): void {
+    this.spendQuota(option.offering, 1);
+    if (option.needsPool) this.opened.add(agentPoolKey(option));
+  }
+
+  private spendQuota({ size, capacityType }: Offering, nodes: number): void {
+    for (const name of quotaNames(size, capacityType)) {
+      const left = this.quotaLeft[name];
+      if (left !== undefined) this.quotaLeft[name] = left - nodes * size.vCpus;
+    }
+  }
+}
+
+function amountOf(capacity: Resources, name: string): number {
+  return name === 'nodes' ? 1 : (capacity[name] ?? 0);
+}

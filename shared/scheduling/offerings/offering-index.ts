@@ -1,0 +1,151 @@
+import type { Market } from '../../catalog/types.js';
+import { compareLists, groupBy, memo, sumOf } from '../../model/collections.js';
+import { LABEL, labelOf, NO_ZONE } from '../../model/labels.js';
+import type { NodePool } from '../../model/node-pool.js';
+import { AZURE_DISK_DRIVER } from '../../model/storage.js';
+import { fits, type Vector } from '../packing/problem.js';
+import type { Placements } from '../placements.js';
+import { unmetMinValues } from '../rules/min-values.js';
+import { preferenceScore } from '../rules/node-affinity.js';
+import { isDiscouraged } from '../rules/taints.js';
+import type { Budget } from './budget.js';
+import { eligibilityKey, eligibilityRules, type Unit } from './eligibility.js';
+import { DISKS, type Option } from './option.js';
+import { countPlaces, placeOf } from './strategy.js';
+
+/** Options between which only price decides. */
+export interface Tier {
+  readonly id: number;
+  /** Lower is better, compared from the left. */
+  readonly rank: readonly number[];
+  /** Cheapest first. */
+  readonly options: readonly Option[];
+}
+
+/** The best tier open to a unit, and the cheapest option there that holds it. */
+export interface Choice {
+  readonly tier: Tier;
+  readonly option: Option;
+}
+
+/** Every option of every NodePool, and which of them a pod may use. Answers are kept between solves. */
+export class OfferingIndex {
+  /** Options worth packing into, by the set of tiers that they serve. */
+  readonly shortlists = new Map<string, readonly Option[]>();
+  /** The options that depend on a reservation. */
+  readonly prepaid: readonly Option[];
+  private readonly crews: readonly Unit[];
+  private readonly eligibleByKey = new Map<string, readonly Option[]>();
+  private readonly sitesByOptions = new Map<readonly Option[], Map<string, Tier[][]>>();
+  private readonly choices = new WeakMap<Budget, Map<string, { choice?: Choice }>>();
+  private tierCount = 0;
+
+  constructor(
+    readonly options: readonly Option[],
+    readonly resources: readonly string[],
+    private readonly placements: Placements,
+    /** A first node in no zone would become a domain of every zone spread, and hold them all back. */
+    private readonly avoidsNoZone: boolean,
+    readonly market: Market,
+  ) {
+    this.prepaid = options.filter(({ prepaid }) => prepaid);
+    this.crews = [...new Set(options.map(({ daemons }) => daemons))];
+  }
+
+  /** Absent when the unit asks for a resource that no size has. */
+  demandOf(unit: Unit): Vector | undefined {
+    const demand = this.resources.map(() => 0);
+    for (const pod of unit) {
+      const disks = this.placements.storage.mountsOf(pod).filter(({ driver }) => driver === AZURE_DISK_DRIVER).length;
+      for (const [name, amount] of [...Object.entries(pod.spec.requests), [DISKS, disks] as const]) {
+        const d = this.resources.indexOf(name);
+        if (d >= 0) demand[d] = (demand[d] ?? 0) + amount;
+        else if (amount > 0) return undefined;
+      }
+    }
+    return demand;
+  }
+
+  eligible(unit: Unit): readonly Option[] {
+    return memo(this.eligibleByKey, eligibilityKey(unit, this.crews, this.placements), () => {
+      const rules = eligibilityRules(unit, this.placements);
+      return this.options.filter((option) => rules.every((rule) => !rule(option)));
+    });
+  }
+
+  /** The eligible options that have room for this much. */
+  roomy(unit: Unit, demand: Vector): Option[] {
+    return this.eligible(unit).filter(({ room }) => fits(demand, room));
+  }
+
+  /** One choice for each combination of values of the topology keys in which the unit can get a node, best first. */
+  choose(unit: Unit, demand: Vector, keys: readonly string[], budget: Budget): Choice[] {
+    const eligible = this.eligible(unit);
+    const byKeys = memo(this.sitesByOptions, eligible, () => new Map<string, Tier[][]>());
+    const sites = memo(byKeys, keys.join(), () => {
+      const rankOf = this.ranking(unit, eligible);
+      const bySite = groupBy(eligible, ({ labels }) => keys.map((key) => labelOf(labels, key)).join());
+      return [...bySite.values()].map((options) => this.tiersOf(options, rankOf));
+    });
+    const known = memo(this.choices, budget, () => new Map<string, { choice?: Choice }>());
+    const size = demand.join();
+    const choices = sites
+      .flatMap((tiers) => memo(known, `${tiers[0]?.id} ${size}`, () => firstOpen(tiers, demand, budget)).choice ?? [])
+      .sort((a, b) => compareLists(a.tier.rank, b.tier.rank) || a.option.cost - b.option.cost);
+    if (!this.avoidsNoZone || !keys.includes(LABEL.zone)) return choices;
+    const zonal = choices.filter(({ option }) => option.offering.zone !== NO_ZONE);
+    return zonal.length > 0 ? zonal : choices;
+  }
+
+  private ranking(unit: Unit, eligible: readonly Option[]): (option: Option) => number[] {
+    const byPool = groupBy(eligible, ({ offering }) => offering.nodePool);
+    const turnOf = turns(byPool);
+    return (option) => {
+      const { nodePool, zone, priced, scarce = false } = option.offering;
+      return [
+        Number(unit.some(({ spec }) => isDiscouraged(spec, option.taints))),
+        Number(scarce),
+        -sumOf(unit, ({ spec }) => preferenceScore(spec, option)),
+        -nodePool.weight,
+        Number(this.market.avoidedZones?.has(zone) ?? false),
+        Number(!priced),
+        Number(this.avoidsNoZone && zone === NO_ZONE),
+        turnOf.get(option) ?? 0,
+        Number(unmetMinValues(nodePool.requirements, byPool.get(nodePool) ?? [], option.room) !== undefined),
+      ];
+    };
+  }
+
+  private tiersOf(options: readonly Option[], rankOf: (option: Option) => number[]): Tier[] {
+    const tiers: { id: number; rank: number[]; options: Option[] }[] = [];
+    for (const option of options) {
+      const rank = rankOf(option);
+      const tier = tiers.find((each) => compareLists(each.rank, rank) === 0);
+      if (tier) tier.options.push(option);
+      else tiers.push({ id: this.tierCount++, rank, options: [option] });
+    }
+    return tiers.sort((a, b) => compareLists(a.rank, b.rank));
+  }
+}
+
+/** Each `prioritized` NodePool's order, counted from its first option, which competes on price with other NodePools. */
+function turns(byPool: ReadonlyMap<NodePool, readonly Option[]>): Map<Option, number> {
+  const turnOf = new Map<Option, number>();
+  for (const [nodePool, options] of byPool) {
+    if (countPlaces(nodePool) === 0) continue;
+    const byPlace = [...groupBy(options, ({ labels }) => placeOf(nodePool, labels))].sort(([a], [b]) => a - b);
+    for (const [turn, [, alike]] of byPlace.entries()) {
+      // What is already paid for is used first, wherever it is listed.
+      for (const option of alike) turnOf.set(option, option.prepaid ? 0 : turn);
+    }
+  }
+  return turnOf;
+}
+
+function firstOpen(tiers: readonly Tier[], demand: Vector, budget: Budget): { choice?: Choice } {
+  for (const tier of tiers) {
+    const option = tier.options.find((each) => fits(demand, each.room) && budget.allows(each));
+    if (option) return { choice: { tier, option } };
+  }
+  return {};
+}

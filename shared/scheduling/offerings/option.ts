@@ -1,0 +1,96 @@
+import type { Offering } from '../../catalog/types.js';
+import { compareText, memo, sumOf } from '../../model/collections.js';
+import { LABEL, type Labels, NO_ZONE } from '../../model/labels.js';
+import type { DaemonSet, Pod } from '../../model/pod.js';
+import { startingNode } from '../fleet.js';
+import type { Vector } from '../packing/problem.js';
+import { prepaid, type Reservations } from '../reserved.js';
+import { daemonPod, runsOn } from '../state/daemons.js';
+import type { AgentPoolRoom, FleetNode } from '../types.js';
+import { weighedCost } from './strategy.js';
+
+/** The name of a node or agent pool that does not exist yet. No selector can spell it. */
+const UNNAMED = '(new)';
+/** Azure disk attachments, packed like any other resource. */
+export const DISKS = 'attachable disks';
+/** A new agent pool is slow and takes a slot, so it has to save this much over one that exists. */
+export const NEW_POOL_PREMIUM = 1.03;
+
+/** The packer divides by cost. */
+const COST_MIN = 1e-6;
+
+/** An offering with its custom labels chosen: the node that would join, and its room for workloads. */
+export interface Option extends Pick<FleetNode, 'name' | 'labels' | 'taints'> {
+  readonly offering: Offering;
+  readonly customLabels: Labels;
+  /** Options that run the same DaemonSets share one array. */
+  readonly daemons: readonly Pod[];
+  readonly room: Vector;
+  /** The price that the packer weighs. */
+  readonly cost: number;
+  readonly needsPool: boolean;
+  /** The twin of an ordinary option, on sale while a reservation lasts. */
+  readonly prepaid?: true;
+}
+
+export interface Surroundings {
+  readonly daemonSets: readonly DaemonSet[];
+  /** The order of resources in every vector. */
+  readonly resources: readonly string[];
+  readonly nodesByZone: ReadonlyMap<string, number>;
+  readonly agentPools?: AgentPoolRoom;
+  readonly reservations?: Reservations;
+}
+
+/** Cheapest first. */
+export function listOptions(
+  variants: readonly (readonly [Offering, Labels])[],
+  { daemonSets, resources, nodesByZone, agentPools, reservations }: Surroundings,
+): Option[] {
+  const crews = new Map<string, { daemons: Pod[]; overhead: Vector }>();
+  const options = variants.map(([offering, customLabels]): Option => {
+    const labels = { ...offering.labels, ...customLabels, [LABEL.hostname]: UNNAMED, [LABEL.agentPool]: UNNAMED };
+    const node = { name: UNNAMED, labels, taints: offering.taints };
+    const runs = daemonSets.map((daemonSet) => runsOn(daemonSet, node));
+    const { daemons, overhead } = memo(crews, runs.join(), () => {
+      const pods = daemonSets.filter((_, at) => runs[at]).map((daemonSet) => daemonPod(daemonSet, UNNAMED));
+      return { daemons: pods, overhead: resources.map((name) => sumOf(pods, ({ spec }) => spec.requests[name] ?? 0)) };
+    });
+    const room = resources.map((name, d) => {
+      const total = name === DISKS ? offering.size.maxDataDisks : (offering.allocatable[name] ?? 0);
+      return Math.max(0, total - (overhead[d] ?? 0));
+    });
+    const needsPool = agentPools !== undefined && !agentPools.exists(offering, customLabels);
+    const cost = weigh(offering, needsPool);
+    return { name: UNNAMED, labels, taints: offering.taints, offering, customLabels, daemons, room, cost, needsPool };
+  });
+  for (const option of options.filter((each) => reservations?.covers(each))) {
+    const offering = prepaid(option.offering);
+    options.push({ ...option, offering, cost: weigh(offering, option.needsPool), prepaid: true });
+  }
+  const crowding = ({ zone }: Offering): number => (zone === NO_ZONE ? Number.MAX_VALUE : (nodesByZone.get(zone) ?? 0));
+  return options.sort(
+    ({ cost, offering: a }, { cost: otherCost, offering: b }) =>
+      cost - otherCost ||
+      crowding(a) - crowding(b) ||
+      compareText(a.zone, b.zone) ||
+      compareText(a.nodePool.name, b.nodePool.name) ||
+      // Among equals, the later generation.
+      compareText(b.size.name, a.size.name) ||
+      compareText(a.capacityType, b.capacityType),
+  );
+}
+
+function weigh(offering: Offering, needsPool: boolean): number {
+  return Math.max(COST_MIN, weighedCost(offering)) * (needsPool ? NEW_POOL_PREMIUM : 1);
+}
+
+export function nodeOf({ offering, labels, taints }: Option, name: string): FleetNode {
+  const { capacity, allocatable, size, hourlyCost } = offering;
+  return startingNode(name, { labels, taints, capacity, allocatable, maxDataDisks: size.maxDataDisks, hourlyCost });
+}
+
+export function agentPoolKey({ offering, customLabels }: Option): string {
+  const { nodePool, size, capacityType, zone } = offering;
+  return JSON.stringify([nodePool.name, size.name, capacityType, zone, customLabels]);
+}

@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { poolSnapshot } from '../model/image-names.js';
+
+// What Joiner knows of node images. It cannot be rebuilt, so it is stored apart from the ledger. Add fields with a default.
+
+const image = z.object({
+  /** 0 for an image that the cluster ran before Joiner knew of any other. */
+  seenAtMs: z.number(),
+  verdict: z.enum(['untried', 'approved', 'rejected']),
+  cause: z.string().optional(),
+  /** Approved at first sight, and no node has lasted on it yet. */
+  provisional: z.literal(true).optional(),
+  /** The nodes that were bought to try it, until it is approved. */
+  canaries: z.array(z.string()).optional(),
+});
+
+/** How the canary for a goal fared, or why that goal is not pursued. */
+const goal = z.object({
+  atMs: z.number(),
+  passed: z.literal(true).optional(),
+  halt: z.string().optional(),
+  /** A halt with no end lasts until an operator asks for an upgrade. */
+  untilMs: z.number().optional(),
+});
+
+export const imagesSchema = z.object({
+  formatVersion: z.literal(1),
+  /** By full name, such as `AKSUbuntu-2204gen2containerd-202602.13.5`. */
+  images: z.record(z.string(), image).default({}),
+  /** By lineage: the image that a new pool gets. */
+  newest: z.record(z.string(), z.string()).default({}),
+  goals: z.record(z.string(), goal).default({}),
+  /** This installation's node pool snapshots, by name. */
+  snapshots: z.record(z.string(), poolSnapshot).default({}),
+  /** Why the last snapshot could not be taken. Until one can, a pool is no source for another. */
+  snapshotFault: z.string().optional(),
+  /** VM sizes of which AKS would not create a pool from a snapshot, and until when they go without. */
+  refusedSizes: z.record(z.string(), z.number()).default({}),
+  /** Lineages whose upgrade profile could not be read last time, so that `newest` may be out of date. */
+  unread: z.array(z.string()).default([]),
+  /** When the last full look began. */
+  checkedAtMs: z.number().optional(),
+});
+
+export type Images = z.output<typeof imagesSchema>;

@@ -1,0 +1,86 @@
+import type { ManagedCluster } from '../catalog/types.js';
+import { type AgentPool, ownerOf } from '../model/agent-pool.js';
+import { MODES, type Mode, type NodePool } from '../model/node-pool.js';
+import type { MoveReason } from './reasons.js';
+
+/**
+ * `repair` removes only machines that are dead or never worked. `evacuate` answers a spot notice. `migrate` removes a
+ * node for a drain or a migration, and `disrupt` any other node.
+ */
+export type Action = 'launch' | 'repair' | 'evacuate' | 'migrate' | 'disrupt';
+
+const MODE_NEEDED: Readonly<Record<Exclude<Action, 'migrate'>, Mode>> = {
+  launch: 'provision-only',
+  repair: 'provision-only',
+  evacuate: 'provision-only',
+  disrupt: 'active',
+};
+
+/** What the gate must allow for a move. Deleting a Node is the operator's own request, which every mode carries out. */
+export function actionOf(reason: MoveReason): Action | undefined {
+  if (reason === 'Deleted') return undefined;
+  if (reason === 'Migrated') return 'migrate';
+  return reason === 'Evicted' ? 'repair' : 'disrupt';
+}
+
+/** An operator asked for the move, so the cluster's mode does not forbid it. */
+export function needsNoMode(reason: MoveReason): boolean {
+  const action = actionOf(reason);
+  return action === undefined || action === 'migrate';
+}
+
+export interface Authority {
+  /** As the settings have it, or as an operator has set it since. */
+  readonly mode: Mode;
+  /** What a migration has suspended. */
+  readonly suspension?: { readonly workflow: string; readonly of: 'disruption' | 'launching' };
+  /** Why the drain or migration under way must remove no node. */
+  readonly migrationHold?: string;
+  /** Other provisioners at work here, each as a sentence. Any one forces `observe`. */
+  readonly otherProvisioners: readonly string[];
+}
+
+export function effectiveMode({ mode, otherProvisioners }: Authority): Mode {
+  return otherProvisioners.length > 0 ? 'observe' : mode;
+}
+
+/** The one gate: why this action is not allowed, if it is not. */
+export function refusal(authority: Authority, action: Action, nodePool?: NodePool): string | undefined {
+  if (action === 'migrate') return authority.migrationHold;
+  const forbids = (mode: Mode): boolean => MODES.indexOf(mode) < MODES.indexOf(MODE_NEEDED[action]);
+  if (authority.otherProvisioners.length > 0)
+    return `Joiner is standing down to observe: ${authority.otherProvisioners.join('; ')}`;
+  if (forbids(authority.mode)) return `the cluster's mode is ${authority.mode}`;
+  if (nodePool?.mode && forbids(nodePool.mode)) return `NodePool ${nodePool.name} has joiner/mode ${nodePool.mode}`;
+  const { suspension } = authority;
+  const isSuspended = action === 'disrupt' || (action === 'launch' && suspension?.of === 'launching');
+  return suspension && isSuspended ? `workflow ${suspension.workflow} is migrating the cluster` : undefined;
+}
+
+export interface Neighbours {
+  readonly managedCluster: ManagedCluster;
+  /** Namespaces in which a Karpenter holds its leader lease. */
+  readonly karpenters: readonly string[];
+}
+
+export function findOtherProvisioners(
+  { managedCluster, karpenters }: Neighbours,
+  installation: string,
+  acceptAutoscaler: boolean,
+): string[] {
+  const { pools, napEnabled } = managedCluster;
+  const others = new Set(pools.map(ownerOf).filter((owner) => owner !== undefined && owner !== installation));
+  const autoscaled = acceptAutoscaler ? [] : pools.filter((pool) => pool.autoscaled && !isForAddOnsOnly(pool));
+  return [
+    ...(napEnabled ? ['managed node auto-provisioning is on'] : []),
+    ...karpenters.map((namespace) => `Karpenter is running in namespace ${namespace}`),
+    ...[...others].map((owner) => `the Joiner installation "${owner}" owns agent pools here`),
+    ...autoscaled.map(
+      ({ name }) => `agent pool ${name} has the cluster autoscaler on (set acceptAutoscaler to allow it)`,
+    ),
+  ];
+}
+
+function isForAddOnsOnly(pool: AgentPool): boolean {
+  return pool.system && pool.taints.some((taint) => /:No(Schedule|Execute)$/.test(taint));
+}

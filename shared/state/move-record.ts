@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { ownerSchema } from './leases.js';
+import { MOVE_REASONS } from './reasons.js';
+
+/** Nodes on their way out, and the room kept for their pods. */
+export const moveSchema = z.object({
+  id: z.string(),
+  owner: ownerSchema.optional(),
+  reason: z.enum(MOVE_REASONS),
+  phase: z.enum(['Launching', 'Draining', 'Deleting', 'Deleted', 'Abandoned']),
+  saving: z.number(),
+  decidedAtMs: z.number().optional(),
+  forceAfterMs: z.number().optional(),
+  /** With `forceAfterMs`: when Joiner last could act on the move, and for how long in all it could not. */
+  activeAtMs: z.number().optional(),
+  outageMs: z.number().optional(),
+  deadlineMs: z.number().optional(),
+  /** For drift: what the replacements are meant to be. */
+  goal: z.string().optional(),
+  /** Its pods wait for a node that can be bought only once this one is gone. */
+  drainsFirst: z.literal(true).optional(),
+  awaitsRival: z.literal(true).optional(),
+  /** A repair that does not wait its time, because its zone is down and pods wait for its room. */
+  isUrgent: z.literal(true).optional(),
+  onlyIfEmpty: z.literal(true).optional(),
+  sources: z.array(z.object({ node: z.string(), uid: z.string(), pool: z.string(), nodePool: z.string().optional() })),
+  /** A replacement has a claim, and gets its node once that is Ready. */
+  destinations: z.array(
+    z.object({ node: z.string().optional(), claim: z.string().optional(), pods: z.array(z.string()) }),
+  ),
+  /** Those that it has evicted from. */
+  workloads: z.array(z.string()),
+  drainStartedAtMs: z.number().optional(),
+  /** In whole seconds, as a pod's creation time is. */
+  firstEvictionAtMs: z.number().optional(),
+  /** Its own last eviction or surge, or another move's from a workload that it waits for. */
+  lastEvictionAtMs: z.number().optional(),
+  strandedAtMs: z.number().optional(),
+  emptiedAtMs: z.number().optional(),
+  deletionSentAtMs: z.number().optional(),
+  /** Why it was abandoned. */
+  cause: z.string().optional(),
+});

@@ -1,0 +1,129 @@
+import type { Cluster } from '../model/cluster.js';
+import { isSurged } from '../model/controller.js';
+import type { Node } from '../model/node.js';
+import { MOVE_ANNOTATION } from '../model/node.js';
+import type { Pod } from '../model/pod.js';
+import { mustMove } from '../model/pod.js';
+import { HOUR_MS, MINUTE_MS } from '../model/time.js';
+import { matchClaims, standInName } from './claims.js';
+import type { Ledger, MoveRecord } from './ledger.js';
+import type { MoveReason } from './reasons.js';
+import type { Snapshot } from './snapshot.js';
+
+/** After a change of circumstances. */
+export const FIRST_BACKOFF_MS = 2 * MINUTE_MS;
+/** How long a drain may be blocked. Its node then rests for as long again. */
+export const BLOCKED_DRAIN_MS = 15 * MINUTE_MS;
+
+const NODE_REST_MAX_MS = 12 * HOUR_MS;
+const DEPARTURE_REST_MAX_MS = HOUR_MS / 2;
+
+/** For nodes that have to go, though Joiner did not choose so. No disruption budget holds them. */
+export const DEPARTURE_REASONS = [
+  'Deleted',
+  'Evicted',
+  'Maintenance',
+  'Unhealthy',
+  'Rejected',
+] as const satisfies MoveReason[];
+
+export function sourceNames(moves: readonly MoveRecord[]): string[] {
+  return moves.flatMap(({ sources }) => sources.map(({ node }) => node));
+}
+
+/** The Nodes' own marks count too, since they outlive a lost ledger. */
+export function leavingNodes(moves: readonly MoveRecord[], nodes: readonly Node[]): Set<string> {
+  const marked = nodes.filter(({ annotations }) => annotations[MOVE_ANNOTATION] !== undefined);
+  return new Set([...sourceNames(moves), ...marked.map(({ name }) => name)]);
+}
+
+/** The Nodes that were bought for moves under way. */
+export function replacementNodes({ moves, launches }: Ledger, nodes: readonly Node[]): Set<string> {
+  const destinations = moves.flatMap((move) => move.destinations).filter(({ claim }) => claim !== undefined);
+  const claims = new Set(destinations.map(({ claim }) => claim));
+  const arriving = launches.flatMap((launch) => matchClaims(launch, nodes)).filter(({ id }) => claims.has(id));
+  return new Set([...destinations, ...arriving].flatMap(({ node }) => node ?? []));
+}
+
+/** Pod UID to the fleet node that keeps room for it. */
+export function reservations(
+  moves: readonly MoveRecord[],
+  { ledger, cluster }: Pick<Snapshot, 'ledger' | 'cluster'>,
+): Map<string, string> {
+  const claims = ledger.launches.flatMap((launch) => matchClaims(launch, cluster.nodes));
+  const nodeOfClaim = new Map(claims.map((claim) => [claim.id, claim.node ?? standInName(claim)]));
+  return new Map(
+    moves
+      .flatMap(({ destinations }) => destinations)
+      .flatMap(({ node, claim, pods }) => {
+        const destination = node ?? nodeOfClaim.get(claim ?? '');
+        return destination === undefined ? [] : pods.map((uid) => [uid, destination] as const);
+      }),
+  );
+}
+
+/** The cluster as if the moves' pods had already gone over, so that no other decision counts on their room. */
+export function withReservations(snapshot: Pick<Snapshot, 'ledger' | 'cluster'>): Cluster {
+  const { ledger, cluster } = snapshot;
+  if (ledger.moves.length === 0) return cluster;
+  const reserved = reservations(ledger.moves, snapshot);
+  const pods = cluster.pods.map((pod) =>
+    reserved.has(pod.uid) && keepsRoom(pod) ? { ...pod, nodeName: reserved.get(pod.uid) } : pod,
+  );
+  return { ...cluster, pods };
+}
+
+/** Other controllers make the successor at the eviction, and it then speaks for itself. */
+function keepsRoom(pod: Pod): boolean {
+  return (mustMove(pod) && !isSurged(pod)) || pod.owner?.kind === 'StatefulSet';
+}
+
+export function noteReplacement(ledger: Ledger, claim: string, node: string): void {
+  if (ledger.trial?.claim === claim) ledger.trial.node = node;
+  for (const destination of ledger.moves.flatMap(({ destinations }) => destinations)) {
+    if (destination.claim === claim) destination.node = node;
+  }
+}
+
+/** Gives a move up, and rests its nodes: twice as long each time. */
+export function cancelMove(
+  ledger: Ledger,
+  move: MoveRecord,
+  cause: string,
+  firstBackoffMs: number,
+  nowMs: number,
+): void {
+  move.phase = 'Abandoned';
+  move.cause = cause;
+  const departing = !isVoluntary(move) || undefined;
+  for (const { node } of move.sources) restNode(ledger, node, { cause, departing }, firstBackoffMs, nowMs);
+}
+
+/** Gives up each move of this kind whose machines are not yet being deleted. */
+export function cancelMoves(
+  ledger: Ledger,
+  reason: MoveReason,
+  cause: string,
+  firstBackoffMs: number,
+  nowMs: number,
+): void {
+  const open = ledger.moves.filter((move) => move.reason === reason && ['Launching', 'Draining'].includes(move.phase));
+  for (const move of open) cancelMove(ledger, move, cause, firstBackoffMs, nowMs);
+}
+
+export function restNode(
+  ledger: Ledger,
+  node: string,
+  why: { readonly cause: string; readonly departing?: true },
+  firstBackoffMs: number,
+  nowMs: number,
+  maxMs = why.departing ? DEPARTURE_REST_MAX_MS : NODE_REST_MAX_MS,
+): void {
+  const times = (ledger.restingNodes[node]?.times ?? 0) + 1;
+  const backoffMs = Math.min(firstBackoffMs * 2 ** (times - 1), maxMs);
+  ledger.restingNodes[node] = { ...why, times, untilMs: nowMs + backoffMs };
+}
+
+export function isVoluntary({ reason }: MoveRecord): boolean {
+  return !DEPARTURE_REASONS.some((each) => each === reason);
+}

@@ -1,0 +1,74 @@
+import { groupBy } from '../model/collections.js';
+import { LABEL } from '../model/labels.js';
+import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
+import type { NodePool } from '../model/node-pool.js';
+import { MINUTE_MS } from '../model/time.js';
+import { isDoomed, isSpot } from './interruptions.js';
+import { type BadCondition, badConditionsOf } from './repair-rules.js';
+
+const UNHEALTHY_SHARE_MAX = 0.2;
+/** In a group this small one node is a fifth or more, so the share says nothing. */
+const SMALL_GROUP_NODES = 5;
+/** A spot node that falls silent has most likely been evicted, which housekeeping finds out well within this. */
+const SPOT_DOUBT_MS = 5 * MINUTE_MS;
+
+export interface SickNode extends BadCondition {
+  readonly node: Node;
+  /** Set when its NodePool, or the whole cluster, has five nodes or fewer. */
+  readonly smallGroup?: 'NodePool' | 'cluster';
+  /** Set on a due repair: the node goes only once a new one is Ready. */
+  readonly needsCanary?: boolean;
+  /** Set on a due repair: its zone is down and pods wait for its room, so nothing else is waited for. */
+  readonly isUrgent?: boolean;
+}
+
+export interface Assessment {
+  /** Whoever owns them. */
+  readonly sick: readonly SickNode[];
+  /** By NodePool: why no repair starts in it. */
+  readonly stopped: ReadonlyMap<string, string>;
+}
+
+interface NodeFacts {
+  readonly nodes: readonly Node[];
+  readonly nodePools: readonly NodePool[];
+  readonly nowMs: number;
+}
+
+/** When many nodes fail at once the cause is seldom in the nodes, and replacing them makes it worse. */
+export function assessRepairs({ nodes, nodePools, nowMs }: NodeFacts): Assessment {
+  const counted = nodes.filter((node) => counts(node, nowMs));
+  const byNodePool = groupBy(counted, nodePoolOf);
+  const sick = counted.flatMap((node): SickNode[] => {
+    const nodePool = nodePools.find(({ name }) => name === nodePoolOf(node));
+    const [badCondition] = badConditionsOf(node, nodePool, nowMs);
+    if (!badCondition) return [];
+    if (counted.length <= SMALL_GROUP_NODES) return [{ ...badCondition, node, smallGroup: 'cluster' }];
+    const isSmall = (byNodePool.get(nodePoolOf(node))?.length ?? 0) <= SMALL_GROUP_NODES;
+    return [{ ...badCondition, node, smallGroup: isSmall ? 'NodePool' : undefined }];
+  });
+  const sickByNodePool = groupBy(sick, ({ node }) => nodePoolOf(node));
+  const everywhere = epidemic(sick.length, counted.length, 'the cluster');
+  const stopped = nodePools.flatMap(({ name }) => {
+    const cause =
+      everywhere ??
+      epidemic(sickByNodePool.get(name)?.length ?? 0, byNodePool.get(name)?.length ?? 0, `NodePool ${name}`);
+    return cause ? [[name, cause] as const] : [];
+  });
+  return { sick, stopped: new Map(stopped) };
+}
+
+function epidemic(sick: number, all: number, where: string): string | undefined {
+  if (all <= SMALL_GROUP_NODES || sick <= all * UNHEALTHY_SHARE_MAX) return undefined;
+  return `${sick} of the ${all} nodes of ${where} are unhealthy, which is more than ${UNHEALTHY_SHARE_MAX * 100}%`;
+}
+
+/** A node that never worked is its launch's trouble, and an eviction is no illness. */
+function counts(node: Node, nowMs: number): boolean {
+  if (hasNeverBeenReady(node) || isBeingDeleted(node) || isDoomed(node, nowMs)) return false;
+  return node.ready || !isSpot(node) || nowMs - (node.readyChangedAtMs ?? 0) >= SPOT_DOUBT_MS;
+}
+
+function nodePoolOf({ labels }: Node): string | undefined {
+  return labels[LABEL.nodePool];
+}

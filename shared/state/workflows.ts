@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import { MINUTE_MS } from '../model/time.js';
+import type { LongWorkflowType } from '../work.js';
+import { LONG_WORKFLOW_TYPES, WORKFLOW_GROUPS } from '../work.js';
+
+// A procedure is a workflow that takes hours and can be paused and cancelled. Its state is stored
+// here, not in its orchestration's history, so any instance can carry it on. Add fields with a default.
+
+/** Who asked for a run that no operator did. */
+export const AUTOMATIC = 'Joiner';
+
+const ENDED_KEPT = 30;
+/** Longer than Durable takes to redeliver an activity after a crash. */
+const SILENCE_MAX_MS = 10 * MINUTE_MS;
+
+const progress = z.object({
+  phase: z.string(),
+  message: z.string(),
+  done: z.number().optional(),
+  total: z.number().optional(),
+});
+
+const run = z.object({
+  id: z.string(),
+  type: z.enum(LONG_WORKFLOW_TYPES),
+  options: z.record(z.string(), z.unknown()),
+  requestedAtMs: z.number(),
+  requestedBy: z.string().optional(),
+  intent: z.enum(['run', 'pause', 'cancel']).default('run'),
+  /** Set when the run paused itself. */
+  pausedBecause: z.string().optional(),
+  /** What Joiner leaves undone until the run ends. `launching` includes `disruption`. */
+  suspends: z.enum(['disruption', 'launching']).optional(),
+  progress: progress.optional(),
+  /** The procedure's own. */
+  state: z.unknown().default({}),
+  aliveAtMs: z.number(),
+  revivals: z.number().default(0),
+  ended: z
+    .object({
+      atMs: z.number(),
+      status: z.enum(['succeeded', 'failed', 'cancelled']),
+      result: z.unknown().optional(),
+      error: z.string().optional(),
+    })
+    .optional(),
+});
+
+export const workflowsSchema = z.object({ formatVersion: z.literal(1), runs: z.array(run).default([]) });
+
+export type Runs = z.output<typeof workflowsSchema>;
+export type WorkflowRecord = z.output<typeof run>;
+export type WorkflowProgress = z.output<typeof progress>;
+export type NewWorkflow = Pick<WorkflowRecord, 'id' | 'type' | 'options' | 'requestedAtMs' | 'requestedBy'>;
+
+export function openWorkflowOf({ runs }: Pick<Runs, 'runs'>, type: LongWorkflowType): WorkflowRecord | undefined {
+  return runs.find((each) => !each.ended && WORKFLOW_GROUPS[each.type] === WORKFLOW_GROUPS[type]);
+}
+
+/** Returns the new run, or else the one that is in its way. */
+export function openRun(document: Runs, request: NewWorkflow): WorkflowRecord {
+  const other = openWorkflowOf(document, request.type);
+  if (other) return other;
+  const dropped = document.runs.filter(({ ended }) => ended).slice(0, -ENDED_KEPT);
+  const record = run.parse({ ...request, aliveAtMs: request.requestedAtMs });
+  document.runs = [...document.runs.filter((each) => !dropped.includes(each)), record];
+  return record;
+}
+
+/** An ended instance's id cannot be used again, so each revival has its own. */
+export function instanceIdOf({ id, revivals }: WorkflowRecord): string {
+  return revivals === 0 ? id : `${id}_${revivals.toString(36)}`;
+}
+
+/** Gives each run whose orchestration has died, or never started, a new one to start. */
+export function reviveSilent({ runs }: Runs, nowMs: number): WorkflowRecord[] {
+  const silent = runs.filter(({ ended, aliveAtMs }) => !ended && nowMs - aliveAtMs >= SILENCE_MAX_MS);
+  for (const each of silent) Object.assign(each, { aliveAtMs: nowMs, revivals: each.revivals + 1 });
+  return silent;
+}

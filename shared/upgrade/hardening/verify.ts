@@ -1,0 +1,97 @@
+import { kubeReservedCpuMillis } from '../../catalog/withheld.js';
+import { type AgentPool, nodesOf, ownerOf } from '../../model/agent-pool.js';
+import type { KubeletConfig } from '../../model/hardening.js';
+import type { KubeletOverrides } from '../../model/kubelet-overrides.js';
+import { LABEL } from '../../model/labels.js';
+import { isBeingDeleted, type Node } from '../../model/node.js';
+import { abridged } from '../../model/text.js';
+import { outdatedByHardening } from '../../provider/agent-pools/hardening.js';
+import { leftoverSignals } from '../../provider/agent-pools/soft-eviction.js';
+import type { Snapshot } from '../../state/snapshot.js';
+
+const SYSTEM_RESERVED_CPU_MILLIS = 100;
+const KUBELETS_ASKED_PER_POOL = 5;
+
+/** Its field names are a promise to scripts. */
+export interface PoolVerdict {
+  readonly pool: string;
+  /** Whether it is Joiner's. */
+  readonly owned: boolean;
+  readonly verified: boolean;
+  /** Absent when it has no Ready node. */
+  readonly method?: 'configz' | 'allocatable';
+  /** Why it is not verified. */
+  readonly reason?: string;
+}
+
+type Scene = Pick<Snapshot, 'pools' | 'cluster' | 'installation' | 'managedCluster'>;
+
+/** A pool's nodes differ only by when they were imaged, so its oldest are the ones to ask. */
+export function kubeletsToAsk(scene: Scene): string[] {
+  const oldest = linuxPools(scene).flatMap((pool) => workingNodes(pool, scene).slice(0, KUBELETS_ASKED_PER_POOL));
+  return oldest.map(({ name }) => name);
+}
+
+/** Judges every Ready node: by its kubelet's configuration where that is given, and else by its allocatable. */
+export function verifyPools(
+  scene: Scene,
+  hardened: boolean,
+  configs: ReadonlyMap<string, KubeletConfig>,
+): PoolVerdict[] {
+  return linuxPools(scene).map((pool) => {
+    const owned = ownerOf(pool) === scene.installation;
+    const nodes = workingNodes(pool, scene);
+    if (nodes.length === 0) return { pool: pool.name, owned, verified: false, reason: 'it has no Ready node' };
+    const method = nodes.some(({ name }) => configs.has(name)) ? 'configz' : 'allocatable';
+    const faults = nodes.flatMap((node) => {
+      const config = configs.get(node.name);
+      const fault = config
+        ? configFault(config, hardened, askedFor(pool, scene))
+        : allocatableFault(node, pool, hardened);
+      return fault ? [`${node.name} ${fault}`] : [];
+    });
+    // Joiner's own pools say when they were created. Of the others, only the kubelet can tell.
+    const mayKeepSoft = !hardened && outdatedByHardening(pool, scene.managedCluster) !== undefined;
+    if (faults.length === 0 && mayKeepSoft && method === 'allocatable')
+      faults.push('allocatable does not show whether it keeps the soft eviction settings');
+    const reason = abridged(faults, 2, '; ') || undefined;
+    return { pool: pool.name, owned, verified: !reason, method, reason };
+  });
+}
+
+function linuxPools({ pools }: Scene): AgentPool[] {
+  return pools.filter(({ windows }) => !windows);
+}
+
+function workingNodes({ name }: AgentPool, { cluster }: Scene): Node[] {
+  const working = nodesOf(name, cluster.nodes).filter((node) => node.ready && !isBeingDeleted(node));
+  return working.sort((a, b) => (a.createdAtMs ?? 0) - (b.createdAtMs ?? 0));
+}
+
+/** Not the pool's own overrides: AKS may have written hardening's values there. */
+function askedFor({ labels }: AgentPool, { cluster }: Scene): KubeletOverrides | undefined {
+  const nodePool = cluster.nodePools.find(({ name }) => name === labels[LABEL.nodePool]);
+  return cluster.nodeClasses.find(({ name }) => name === nodePool?.nodeClassName)?.kubeletOverrides;
+}
+
+/** Soft eviction is no proof of hardening: a pool may switch it off, or on without hardening. */
+function configFault(config: KubeletConfig, hardened: boolean, asked?: KubeletOverrides): string | undefined {
+  const signs = [
+    Object.keys(config.systemReserved).length > 0,
+    ...['kube-reserved', 'system-reserved'].map((group) => config.enforceNodeAllocatable.includes(group)),
+  ];
+  if (hardened) return signs.every(Boolean) ? undefined : 'is not hardened';
+  if (signs.some(Boolean)) return 'is still hardened';
+  const left = leftoverSignals(config.evictionSoft, asked);
+  return left.length > 0 ? `keeps soft eviction for ${left.join(', ')}` : undefined;
+}
+
+/** CPU tells best, since no eviction threshold and no firmware takes any. */
+function allocatableFault({ capacity, allocatable }: Node, pool: AgentPool, hardened: boolean): string | undefined {
+  const cpuMillis = capacity.cpu ?? 0;
+  const kubeReserved = pool.kubeletOverrides?.kubeReserved?.cpuMillicores ?? kubeReservedCpuMillis(cpuMillis / 1000);
+  const expected = kubeReserved + (hardened ? SYSTEM_RESERVED_CPU_MILLIS : 0);
+  const withheld = cpuMillis - (allocatable.cpu ?? 0);
+  if (withheld === expected) return undefined;
+  return `withholds ${withheld}m of CPU, and a ${hardened ? 'hardened' : 'standard'} node ${expected}m`;
+}

@@ -1,0 +1,79 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createHttpHeaders, createPipelineRequest } from '@azure/core-rest-pipeline';
+import { load } from 'js-yaml';
+import { serve } from '../../../emulator/serve.js';
+import { loopbackTransport } from '../../../emulator/transport.js';
+
+const children: ChildProcess[] = [];
+afterEach(() => {
+  for (const child of children.splice(0)) child.kill();
+});
+
+function emulate(args: string[], key = '') {
+  const env = { ...process.env, JOINER_KEY: key, NO_COLOR: '1' };
+  const child = spawn(process.execPath, ['dist/cli/joiner.js', 'emulate', ...args], { env });
+  children.push(child);
+  const output = { stdout: '', stderr: '' };
+  const running = new Promise<string>((resolve) => {
+    for (const stream of ['stdout', 'stderr'] as const) {
+      child[stream].on('data', (chunk) => {
+        output[stream] += chunk;
+        if (output.stdout.includes('Ctrl+C')) resolve(output.stdout);
+      });
+    }
+    child.on('close', () => resolve(output.stderr));
+  });
+  return { child, running, ended: once(child, 'close').then(([code]) => ({ code, ...output })) };
+}
+
+const printed = (output: string, label: string) => new RegExp(`^  ${label} +(\\S+)`, 'm').exec(output)![1];
+
+it('takes pending pods to Running in its tour', async () => {
+  const { code, stdout, stderr } = await emulate(['--tour', '--exit']).ended;
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(stdout).toMatch(
+    /emulated.*pods are Pending.*Scale\.Requested.*\$\d.*joins.*is Ready.*All 12 pods are Running.*saving.*drains.*is gone.*on 1 node/s,
+  );
+  expect(printed(stdout, 'Key')).toMatch(/^[\w-]{32}$/);
+});
+
+it('serves the API and the cluster until a signal, and leaves nothing behind', async () => {
+  const { child, running, ended } = emulate(['--port', '0'], 'a-secret-key');
+  const output = await running;
+  const [api, kubeconfig] = [printed(output, 'API'), printed(output, 'Kubeconfig')];
+  expect(output).not.toContain('a-secret-key');
+  expect((await fetch(`${api}/clusters`)).status).toBe(401);
+  expect((await fetch(`${api}/clusters`, { headers: { 'x-functions-key': 'a-secret-key' } })).status).toBe(200);
+
+  const { clusters, users } = load(readFileSync(kubeconfig, 'utf8'));
+  const transport = loopbackTransport(atob(clusters[0].cluster['certificate-authority-data']));
+  const url = `${clusters[0].cluster.server}/apis/karpenter.sh/v1/nodepools/default`;
+  const headers = createHttpHeaders({ authorization: `Bearer ${users[0].user.token}` });
+  expect((await transport.sendRequest(createPipelineRequest({ url, headers }))).status).toBe(200);
+  expect((await transport.sendRequest(createPipelineRequest({ url }))).status).toBe(401);
+
+  child.kill('SIGTERM');
+  expect(await ended).toMatchObject({ code: 0, stderr: '' });
+  expect(existsSync(kubeconfig)).toBe(false);
+});
+
+it('names a port that is in use', async () => {
+  const server = await serve(async () => ({ status: 204 }));
+  const { port } = new URL(server.url);
+  const result = await emulate(['--port', port]).ended;
+  await server.close();
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(`Port ${port} is already in use`) });
+});
+
+it('names a catalog file that it cannot use', async () => {
+  const directory = mkdtempSync(join(tmpdir(), 'emulate-'));
+  const file = join(directory, 'skus.json');
+  writeFileSync(file, '{"sizes": []}');
+  const result = await emulate(['--skus', file]).ended;
+  rmSync(directory, { recursive: true });
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(`${file}: expected`) });
+});

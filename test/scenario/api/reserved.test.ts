@@ -1,0 +1,19 @@
+import { aDeployment } from '../../support/objects.js';
+import { aScene, ON_DEMAND, ofSizes } from '../../support/scene.js';
+import { clientOf, DEMO } from './support.js';
+
+it('prices a reserved node at its disk alone, in the status as in the list of nodes', async () => {
+  const { world, kubernetes, untilRunning } = await aScene({
+    nodePool: {
+      requirements: [ON_DEMAND, ofSizes('D4s_v5')],
+      annotations: { 'joiner/reserved': 'Standard_D4s_v5=1' },
+    },
+  });
+  kubernetes.apply(aDeployment());
+  await untilRunning(1);
+
+  const call = clientOf(world);
+  const [status, { nodes }] = [(await call('GET', DEMO)).body, (await call('GET', `${DEMO}/nodes`)).body];
+  const own = nodes.find(({ owned }) => owned);
+  expect([status.hourlyCost, status.agentPools[0].hourlyCost, own.hourlyCost]).toEqual([0.027, 0.027, 0.027]);
+});

@@ -1,0 +1,76 @@
+import { delimiter } from 'node:path';
+import { aDeployment, aNodeClass, aNodePool, aPod } from '../../support/objects.js';
+import { anOperator } from './live-support.js';
+
+it('plans a live cluster with its own catalog and a file on top, and writes nothing', async () => {
+  const { kubernetes, region, joiner, file, writes } = await anOperator();
+  const broken = aNodePool({ name: 'broken', requirements: [{ key: 'kubernetes.io/arch', operator: 'Near' }] });
+  kubernetes.apply(aNodeClass(), aNodePool({ name: 'apps' }), broken, aPod({ name: 'waiting' }));
+  const whatIf = file('new.json', aDeployment({ name: 'new', replicas: 1 }));
+
+  const { status, json, stderr } = await joiner('plan', '--live', '--live-catalog', '-f', whatIf, '-o', 'json');
+
+  expect(stderr).toBe('Enter the code ABC\n');
+  expect(status).toBe(0);
+  expect(json.launch.flatMap(({ pods }) => pods).sort()).toEqual(['default/new-0', 'default/waiting']);
+  expect(json.launch[0].nodePool).toBe('apps');
+  expect(json.warnings.join()).toMatch(/context demo.*NodePool broken/);
+  expect(json.warnings.join()).not.toMatch(/sample catalog|Could not read/);
+  expect(region.requests.listUsage).toBeGreaterThan(0);
+  expect(writes()).toEqual([]);
+});
+
+it('merges kubeconfigs as kubectl does: the first wins, and a missing one is passed over', async () => {
+  const { joiner, file, env, kubeconfig } = await anOperator();
+  const later = { ...kubeconfig, 'current-context': 'other', users: [{ name: 'me', user: { token: 'stale' } }] };
+  env.KUBECONFIG = [`${env.HOME}/missing`, env.KUBECONFIG, file('later', later)].join(delimiter);
+
+  const { json } = await joiner('plan', '--live', '-o', 'json');
+
+  expect(json.assumptions).toContain('The cluster was read from context demo.');
+});
+
+it('prints no plan from a cluster that it could read only in part', async () => {
+  const { joiner, kubernetes } = await anOperator();
+  kubernetes.deny({ verb: 'list', resource: 'pods' });
+
+  expect(await joiner('plan', '--context', 'demo')).toMatchObject({
+    status: 3,
+    stdout: '',
+    stderr: expect.stringMatching(/Could not read context demo .* 403 to GET \/api\/v1\/pods/),
+  });
+});
+
+it('asks for az login, and tries no other credential', async () => {
+  const { joiner, signOut, region } = await anOperator();
+  signOut();
+
+  const { status, stderr } = await joiner('plan', '--live', '--live-catalog');
+
+  expect([status, stderr]).toEqual([3, expect.stringContaining("Please run 'az login'")]);
+  expect(region.requests.listSkus).toBeUndefined();
+});
+
+it('keeps a token that a plugin has garbled out of its message', async () => {
+  const { joiner, program } = await anOperator();
+  program('kubelogin', 'echo secret-token');
+
+  const { status, stderr } = await joiner('plan', '--live');
+
+  expect([status, stderr]).toEqual([
+    3,
+    "error: the kubeconfig's credential plugin kubelogin printed no ExecCredential\n",
+  ]);
+});
+
+it.each([
+  [[], /required option '-f, --filename <file\|dir\|->' not specified/],
+  [['--context', 'dmeo'], /there is no context "dmeo"/],
+  [['--kubeconfig', 'examples/none'], /examples\/none: no such file/],
+  [['--live', '--live-catalog', '--skus', 'skus.json'], /cannot be used with option '--skus/],
+  [['--live', '--region', 'westus'], /--region has a meaning only with --live-catalog/],
+  [['-f', 'examples/shop.yaml', '--live-catalog'], /needs --subscription, because no Node/],
+])('refuses plan %j as bad usage', async (flags, message) => {
+  const { status, stderr } = await (await anOperator()).joiner('plan', ...flags);
+  expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
+});

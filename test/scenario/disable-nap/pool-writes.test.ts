@@ -1,0 +1,91 @@
+import { deleteIfEmpty, settleAdditions } from '../../../orchestrations/disable-nap/pool-watch.js';
+import { state } from '../../../orchestrations/disable-nap/state.js';
+import { LiveParser } from '../../../shared/model/parse/live.js';
+import { migrationTags } from '../../../shared/provider/agent-pools/migration-tags.js';
+import { aNode } from '../../support/objects.js';
+
+/** One agent pool, which the test changes behind the run's back. */
+function aPool(fields = {}, addition = {}) {
+  const pool = { name: 'mine', etag: 'a', state: 'Succeeded', count: 1, tags: {}, labels: {}, ...fields };
+  const azure = { pool, machines: ['vm0'], nodes: [], writes: [], answer: (_tags?) => ({ kind: 'Accepted' }) };
+  const write = async (what, tags?) => {
+    azure.writes.push(what);
+    return azure.answer(tags);
+  };
+  const context = {
+    ports: { clock: { nowMs: () => 0 } },
+    ledger: { read: async () => ({}) },
+    kubernetes: { parser: new LiveParser(), pages: (kind) => [{ objects: kind === 'Node' ? azure.nodes : [] }] },
+    pools: {
+      list: async () => [{ ...pool }],
+      get: async () => ({ ...pool }),
+      machines: async () => azure.machines,
+      setCount: (_, count, tags) => write(count, tags),
+      delete: () => write('delete'),
+    },
+  } as never;
+  const stored = state.parse({ additions: [{ pool: 'mine', nodes: 1 }] });
+  Object.assign(stored.additions[0], addition);
+  const run = () => ({ id: 'run', state: structuredClone(stored), save: async (edit) => edit(stored) }) as never;
+  return {
+    azure,
+    addition: stored.additions[0],
+    async settle(turns: number) {
+      for (let turn = 0; turn < turns; turn++) await settleAdditions(context, run());
+    },
+    deleteIfEmpty: () => deleteIfEmpty(context, run(), 'mine'),
+  };
+}
+
+it('does not take for its own the machines of a write that came first with the same count', async () => {
+  const { azure, addition, settle } = aPool();
+  azure.answer = () => {
+    const isFirst = azure.writes.length === 1;
+    Object.assign(azure.pool, { etag: `${azure.pool.etag}+`, count: azure.pool.count + 1 });
+    azure.machines = [...azure.machines, isFirst ? 'vm1-theirs' : 'vm2-ours'];
+    return { kind: isFirst ? 'Conflict' : 'Accepted' };
+  };
+  await settle(3);
+  expect([azure.writes, addition.machines]).toEqual([[2, 3], ['vm2-ours']]);
+});
+
+const FIFTY_TAGS = Object.fromEntries(Array.from({ length: 50 }, (_, index) => [`tag${index}`, '']));
+
+it.each([
+  { writer: 'the run', tags: {}, machines: ['vm1'] },
+  { writer: 'an operator', tags: {}, machines: undefined },
+  { writer: 'an operator', tags: { 'migration-write': 'an earlier ETag' }, machines: undefined },
+  { writer: 'the run', tags: FIFTY_TAGS, machines: undefined },
+])('after a lost reply takes $machines for its own, where $writer set the count (%#)', async (row) => {
+  const { azure, addition, settle } = aPool({ tags: row.tags });
+  azure.answer = (signature) => {
+    const tags = { ...row.tags, ...(row.writer === 'the run' && signature) };
+    Object.assign(azure.pool, { etag: 'b', count: 2, tags });
+    azure.machines = ['vm0', 'vm1'];
+    throw new Error('socket hang up');
+  };
+  await expect(settle(1)).rejects.toThrow('socket hang up');
+  await settle(2);
+  expect([azure.writes, addition.machines]).toEqual([[2], row.machines]);
+});
+
+it('does not take for its own the machines of a pool that somebody made anew under the same name', async () => {
+  const request = { count: 1, existing: [], sentAtMs: 0 };
+  const { addition, settle } = aPool({}, { spec: {}, request, acceptedAtMs: 0 });
+  await settle(1);
+  expect(addition).toMatchObject({ settled: true, machines: [] });
+});
+
+it.each([
+  ['has no machine and no Node', {}, 0, [0]],
+  ['lists no machine, but has a Node', {}, 1, []],
+  ['somebody has given to the cluster autoscaler', { count: 0, autoscaled: true }, 0, []],
+  ['somebody has stopped', { stopped: true }, 0, []],
+])('empties a pool of its own only if it is surely unused: one that %s', async (_, fields, nodes, writes) => {
+  const { azure, deleteIfEmpty } = aPool({ tags: migrationTags('run'), ...fields });
+  azure.machines = [];
+  const node = aNode({ name: 'vm0', labels: { 'kubernetes.azure.com/agentpool': 'mine' } });
+  azure.nodes = Array(nodes).fill(node);
+  await deleteIfEmpty();
+  expect(azure.writes).toEqual(writes);
+});

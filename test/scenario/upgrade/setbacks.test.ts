@@ -1,0 +1,185 @@
+import { aPodDisruptionBudget } from '../../support/objects.js';
+import { MINUTE, ofSizes, taintKeys } from '../../support/scene.js';
+import { aFleet, IMAGE, namesOf } from '../../support/upgrade.js';
+
+const RELEASE = '202701.05.0';
+const NEW_KEY = { labels: { 'ssh-key': 'two' } };
+
+type Fleet = Awaited<ReturnType<typeof aFleet>>;
+
+function upgradeControlPlane({ world, azure }: Fleet, newPoolPatchOffset: number) {
+  const [major, minor] = azure.profile.kubernetesVersion.split('.').map(Number);
+  world.azure.behaviour.newPoolPatchOffset = newPoolPatchOffset;
+  azure.upgradeControlPlane(`${major}.${minor + 1}.2`);
+  return `${major}.${minor + 1}`;
+}
+
+const untilSoaking = ({ world, ledger }: Fleet) =>
+  world.runUntil(async () => (await ledger()).trial?.soakingSinceMs, 10 * MINUTE);
+
+it('leaves alone a node that comes up a patch above the control plane', async () => {
+  const fleet = await aFleet(1);
+  const minor = upgradeControlPlane(fleet, 1);
+  expect(await fleet.untilEnded()).toMatchObject({ status: 'succeeded', result: { replaced: 1 } });
+  await fleet.world.run(2 * MINUTE);
+
+  expect(fleet.nodes().map(({ status }) => status.nodeInfo.kubeletVersion)).toEqual([`v${minor}.3`]);
+  expect(await fleet.runs()).toHaveLength(1);
+});
+
+it('stops when a replacement comes up a patch below the control plane, and keeps no spare canary', async () => {
+  const fleet = await aFleet(2, { nodePool: { spec: { disruption: { consolidateAfter: 'Never' } } } });
+  const minor = upgradeControlPlane(fleet, -1);
+  expect(await fleet.untilEnded()).toMatchObject({
+    status: 'failed',
+    error: expect.stringMatching(`would be out of date too.* runs Kubernetes ${minor}.1`),
+  });
+  await fleet.world.run(4 * MINUTE);
+
+  expect([namesOf(fleet), fleet.running().length, (await fleet.runs()).length]).toEqual([fleet.original, 2, 1]);
+});
+
+it('upgrades spot nodes to spot nodes', async () => {
+  const spot = { key: 'karpenter.sh/capacity-type', operator: 'In', values: ['spot'] };
+  const tolerations = [{ key: 'kubernetes.azure.com/scalesetpriority', operator: 'Exists' }];
+  const fleet = await aFleet(2, {
+    nodePool: { requirements: [spot, ofSizes('D2s_v5')] },
+    pod: { spec: { tolerations } },
+  });
+  await fleet.release(RELEASE);
+
+  expect(await fleet.untilEnded()).toMatchObject({ status: 'succeeded', result: { replaced: 2 } });
+  expect(fleet.labelled(IMAGE)).toEqual(Array(2).fill(expect.stringContaining(RELEASE)));
+  expect([fleet.labelled(spot.key), fleet.running().length]).toEqual([['spot', 'spot'], 2]);
+});
+
+it('still rejects a bad image when the ledger is lost during the soak', async () => {
+  const fleet = await aFleet(3);
+  await fleet.release(RELEASE, { fault: 'crashesPods' });
+  await untilSoaking(fleet);
+  await fleet.loseLedger();
+
+  expect(await fleet.untilEnded()).toMatchObject({
+    status: 'failed',
+    error: expect.stringMatching(`${RELEASE} is rejected`),
+  });
+});
+
+it('carries on with a run whose orchestration is lost', async () => {
+  const fleet = await aFleet(2);
+  fleet.change(NEW_KEY);
+  await untilSoaking(fleet);
+  fleet.world.host.loseInstances();
+
+  expect(await fleet.untilEnded()).toMatchObject({ status: 'succeeded', result: { replaced: 2 } });
+  expect([await fleet.runs(), fleet.labelled('ssh-key')]).toMatchObject([[{ revivals: 1 }], ['two', 'two']]);
+});
+
+it('drains no node first whose pods would not run on its replacement', async () => {
+  const fleet = await aFleet(1, { nodePool: { limits: { nodes: 1 } } });
+  fleet.change({ taints: [{ key: 'gpu', effect: 'NoSchedule' }], annotations: { 'joiner/max-unavailable': '1' } });
+  await fleet.world.run(3 * MINUTE);
+
+  expect([namesOf(fleet), fleet.kubernetes.evictions()]).toEqual([fleet.original, []]);
+  expect(fleet.events('UpgradeBlocked')[0].message).toMatch(/would not run on a new/);
+});
+
+it('buys no canary that would have no pod to prove its image with', async () => {
+  const fleet = await aFleet(1, { pod: { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } } });
+  fleet.change({ name: 'idle', spec: { replicas: 1 } });
+  await fleet.world.run(2 * MINUTE);
+  await fleet.release(RELEASE, { fault: 'crashesPods' });
+  await fleet.world.run(3 * MINUTE);
+
+  const told = fleet.events('UpgradeBlocked').map(({ message }) => message);
+  expect([await fleet.runs(), told]).toEqual([
+    [],
+    expect.arrayContaining([expect.stringMatching(/must first pass a canary/)]),
+  ]);
+});
+
+it('approves no image on the word of a pod that was unready anyway', async () => {
+  const fleet = await aFleet(1, { pod: { annotations: { 'emulator.joiner/never-ready': 'true' } } });
+  await fleet.release(RELEASE, { fault: 'crashesPods' });
+  await fleet.untilEnded();
+
+  expect(fleet.events('CanaryPassed')).toEqual([]);
+});
+
+it('stops evicting once two canaries have got no pod', async () => {
+  const preference = {
+    matchExpressions: [{ key: IMAGE, operator: 'NotIn', values: [`AKSUbuntu-2204gen2containerd-${RELEASE}`] }],
+  };
+  const affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } };
+  const annotations = { 'joiner/soak': '1m', 'joiner/min-nodes': '2' };
+  const fleet = await aFleet(1, { nodePool: { annotations }, pod: { spec: { affinity } } });
+  await fleet.release(RELEASE);
+
+  expect(await fleet.untilEnded()).toMatchObject({
+    status: 'failed',
+    error: expect.stringMatching(/two canaries got no pod/),
+  });
+  await fleet.world.run(10 * MINUTE);
+  expect([namesOf(fleet), fleet.kubernetes.evictions().length]).toEqual([expect.arrayContaining(fleet.original), 2]);
+});
+
+it('keeps a Node that is annotated do-not-disrupt, even under a terminationGracePeriod', async () => {
+  const fleet = await aFleet(1, { nodePool: { template: { terminationGracePeriod: '1m' } } });
+  const metadata = { name: fleet.original[0], annotations: { 'karpenter.sh/do-not-disrupt': 'true' } };
+  fleet.kubernetes.apply({ apiVersion: 'v1', kind: 'Node', metadata });
+  fleet.change(NEW_KEY);
+  await fleet.world.run(2 * MINUTE);
+
+  expect([await fleet.runs(), fleet.events('UpgradeBlocked')[0].message]).toEqual([
+    [],
+    expect.stringMatching(/do-not-disrupt/),
+  ]);
+});
+
+it('starts no VM on an untried image to mend the pool of a canary that found no capacity', async () => {
+  const fleet = await aFleet(1);
+  const { world, azure, ownPools } = fleet;
+  world.azure.behaviour.listsUnallocatedMachines = true;
+  const lift = world.azure.limitCapacity({ size: 'Standard_D2s_v5' });
+  await fleet.release(RELEASE, { fault: 'neverJoins' });
+  await world.runUntil(() => ownPools().some((pool) => pool.provisioningState === 'Failed'), 10 * MINUTE);
+  lift();
+  await world.run(5 * MINUTE);
+
+  expect(azure.machines().map(({ name }) => name)).toEqual(fleet.original);
+  expect(ownPools().map((pool) => pool.provisioningState)).toEqual(['Succeeded']);
+});
+
+it('does not drain a node as out of date once AKS has reimaged it during an outage', async () => {
+  const fleet = await aFleet(1);
+  const { world, azure, ledger } = fleet;
+  await fleet.release(RELEASE);
+  await world.runUntil(async () => (await ledger()).moves[0]?.phase === 'Launching', 5 * MINUTE);
+  await world.run(10_000);
+  const [{ id, sources }] = (await ledger()).moves;
+  await world.host.stop();
+  azure.upgradePool(sources[0].pool);
+  await world.run(30 * MINUTE);
+  await world.restartHost();
+  await world.runUntil(async () => !(await ledger()).moves.some((move) => move.id === id), 10 * MINUTE);
+
+  expect(world.logs.map(({ message }) => message).join()).toContain('reimaged since it was found out of date');
+  expect(namesOf(fleet)).toContain(sources[0].node);
+});
+
+it('gives back a failed canary whose pod serves and may not be evicted', async () => {
+  const fleet = await aFleet(1);
+  const { world, kubernetes, ledger } = fleet;
+  fleet.change({ ...NEW_KEY, annotations: { 'joiner/soak': '30m' } });
+  await untilSoaking(fleet);
+  kubernetes.apply(aPodDisruptionBudget({ maxUnavailable: 0 }));
+  const stored = await ledger();
+  const failed = { ...stored, trial: { ...stored.trial, failure: 'it was unwell' } };
+  await world.store.overwrite('clusters/demo/ledger.json', JSON.stringify(failed));
+  const isRejecting = async () => (await ledger()).moves.some(({ reason }) => reason === 'Rejected');
+  await world.runUntil(isRejecting, 2 * MINUTE);
+  await world.runUntil(async () => !(await isRejecting()), 20 * MINUTE);
+
+  expect(fleet.running().map(({ spec }) => spec.nodeName)).toEqual([stored.trial.node]);
+  expect(fleet.nodes().flatMap(taintKeys)).toEqual([]);
+});
