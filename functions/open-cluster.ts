@@ -28,7 +28,7 @@ import type { ClusterAccess } from '../shared/state/io/context.js';
 import { launchReads } from '../shared/state/io/launch-reads.js';
 import { LedgerStore } from '../shared/state/io/ledger-store.js';
 import { observeManagedCluster } from '../shared/state/io/managed-cluster.js';
-import { workflowsSchema } from '../shared/state/workflows.js';
+import { WorkflowStore } from '../shared/state/io/workflows.js';
 import { DecisionLog } from '../shared/storage/decision-log.js';
 import { ClusterDocument } from '../shared/storage/document.js';
 
@@ -69,7 +69,7 @@ export function openCluster(
     catalog,
     ledger: new LedgerStore(ports, settings.name, () => recoverLedger(access)),
     control: new ClusterDocument(ports, settings.name, 'control', controlSchema),
-    runs: new ClusterDocument(ports, settings.name, 'runs', workflowsSchema),
+    workflows: new WorkflowStore(ports, settings.name),
     images: new ClusterDocument(ports, settings.name, 'images', imagesSchema),
     hardening: new ClusterDocument(ports, settings.name, 'hardening', hardeningSchema),
     costs: new ClusterDocument(ports, settings.name, 'costs', costsSchema),

@@ -16,7 +16,7 @@ type ChildResult<Name extends keyof Orchestrators> =
   ReturnType<Orchestrators[Name]> extends Steps<infer Result> ? Result : never;
 
 /** A sub-orchestration that has not started yet. `result` only carries the type. */
-interface Child<Result> {
+export interface Child<Result> {
   readonly task: Task;
   readonly result?: Result;
 }
@@ -59,6 +59,13 @@ export class Flow {
   *all<Result>(children: readonly Child<Result>[]): Steps<Result[]> {
     if (children.length === 0) return [];
     return (yield this.durable.Task.all(children.map(({ task }) => task))) as Result[];
+  }
+
+  /** Starts sub-orchestrations, and waits for the first of them for at most `waitMs`. The instance ends after the last. */
+  *start(children: readonly Child<unknown>[], waitMs: number): Steps<void> {
+    if (children.length === 0) return;
+    const timer = this.durable.createTimer(new Date(this.nowMs() + waitMs));
+    yield this.durable.Task.any([...children.map(({ task }) => task), timer]);
   }
 
   private nextChildId(): string {

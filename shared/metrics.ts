@@ -50,6 +50,11 @@ export const METRICS = {
     attributes: [],
     description: '1 while another provisioner forces observe, unless that is the mode or a migration is under way',
   },
+  joiner_node_image_lag_seconds: {
+    kind: 'gauge',
+    attributes: [],
+    description: "How long an image has been out that is newer than one of Joiner's nodes runs, or 0",
+  },
   joiner_ticks_total: {
     kind: 'counter',
     attributes: ['type', 'outcome'],

@@ -26,7 +26,7 @@ export async function postLongWorkflow(
   const definition = WORKFLOWS_BY_TYPE[type];
   if (call.body.dryRun) return { jsonBody: await definition.dryRun(context, options) };
 
-  const isFirst = !openWorkflowOf(await context.runs.read(), type);
+  const isFirst = !openWorkflowOf(await context.workflows.read(), type);
   const refusals = (isFirst && (await definition.refusals?.(context, options))) || [];
   if (refusals.length > 0) return problem(409, `${type} cannot start: ${refusals.join('; ')}`);
   const { requestedBy } = call;
@@ -34,8 +34,9 @@ export async function postLongWorkflow(
   if (!started) {
     if (!definition.joinable || workflow.intent === 'cancel')
       return problem(409, `Workflow ${workflow.id} is still under way.`);
-    await context.runs.change(({ runs }) => {
-      for (const each of runs.filter(({ id }) => id === workflow.id)) Object.assign(each, { options, requestedBy });
+    await context.workflows.change((workflows) => {
+      for (const each of workflows.filter(({ id }) => id === workflow.id))
+        Object.assign(each, { options, requestedBy });
     });
   }
   const message = `A workflow of type ${type} was requested, with ${JSON.stringify(options)}`;
@@ -57,8 +58,8 @@ export async function steerWorkflow(
   { verb, intent, reason }: (typeof STEERING)[number],
 ): Promise<HttpResponseInit> {
   const id = call.params.id ?? '';
-  const { workflow, changed } = await context.runs.change(({ runs }) => {
-    const workflow = runs.find((each) => each.id === id);
+  const { workflow, changed } = await context.workflows.change((workflows) => {
+    const workflow = workflows.find((each) => each.id === id);
     if (workflow?.ended) throw new Refusal(409, `Workflow ${id} has ended.`);
     if (workflow?.intent === 'cancel' && intent !== 'cancel')
       throw new Refusal(409, `Workflow ${id} is being cancelled.`);

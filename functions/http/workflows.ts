@@ -7,7 +7,14 @@ import { HOUR_MS } from '../../shared/model/time.js';
 import { dryRun } from '../../shared/reporting/io/dry-run.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { findRequest, recordRequest } from '../../shared/state/io/requests.js';
-import { enqueue, isLongWorkflow, newWorkflowId, SHORT_WORKFLOW_TYPES, WORKFLOW_ID } from '../../shared/work.js';
+import {
+  enqueue,
+  isLongWorkflow,
+  LONG_WORKFLOW_TYPES,
+  newWorkflowId,
+  SHORT_WORKFLOW_TYPES,
+  WORKFLOW_ID,
+} from '../../shared/work.js';
 import { findInstance } from '../instances.js';
 import { noteChange } from './history.js';
 import { describeWorkflow, postLongWorkflow } from './long-workflows.js';
@@ -43,21 +50,24 @@ export async function postWorkflow(
 }
 
 export async function listWorkflows(context: ClusterContext, { reads, durable }: Call): Promise<HttpResponseInit> {
-  const [{ runs }, instances] = await Promise.all([context.runs.read(), reads.recentInstances(durable())]);
+  const [workflows, instances] = await Promise.all([context.workflows.read(), reads.recentInstances(durable())]);
   const short = instances
     .filter((instance) => SHORT_WORKFLOW_TYPES.some((type) => type === instance.name) && isOf(context, instance))
     .map(describeInstance)
     .sort(newestFirst)
     .slice(0, SHORT_ONES_LISTED_MAX);
-  return { jsonBody: { workflows: [...runs.map(describeWorkflow), ...short].sort(newestFirst) } };
+  return { jsonBody: { workflows: [...workflows.map(describeWorkflow), ...short].sort(newestFirst) } };
 }
 
 export async function getWorkflow(context: ClusterContext, { params, durable }: Call): Promise<HttpResponseInit> {
   const id = params.id ?? '';
   const unknown = notFound(context, 'workflow', id);
   if (!WORKFLOW_ID.test(id)) return unknown;
-  const run = (await context.runs.read()).runs.find((each) => each.id === id);
-  if (run) return { jsonBody: describeWorkflow(run) };
+  // The id names the type, and so where the workflow is kept.
+  if (LONG_WORKFLOW_TYPES.some((type) => id.startsWith(`${context.settings.name}-${type}-`))) {
+    const record = (await context.workflows.read()).find((each) => each.id === id);
+    return record ? { jsonBody: describeWorkflow(record) } : unknown;
+  }
 
   // The record goes only after the instance exists, so in this order one of them is found.
   const queued = await findRequest(context, id);

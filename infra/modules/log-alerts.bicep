@@ -1,4 +1,4 @@
-// Each query reads a metric of shared/telemetry/metrics.ts, and has a row for each cluster in trouble.
+// Each query reads a metric of shared/metrics.ts, and has a row for each cluster in trouble.
 
 func samples(metric string) string =>
   'customMetrics | where name == "${metric}" | extend clusterName = tostring(customDimensions.cluster)'
@@ -46,6 +46,12 @@ func logAlerts(clusterNames string[]) array => [
     severity: 1
     summary: 'Another provisioner has forced Joiner to observe. It launches nothing.'
     query: latestAbove('joiner_unplanned_stand_down', 0)
+  }
+  {
+    name: 'nodes-unpatched'
+    severity: 2
+    summary: 'Nodes still run an image that has had a successor for over 14 days.'
+    query: latestAbove('joiner_node_image_lag_seconds', 1209600)
   }
   {
     name: 'timer-silent'

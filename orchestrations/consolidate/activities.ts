@@ -1,9 +1,9 @@
-import { commitConsolidation, decideConsolidation } from '../../shared/disruption/consolidation/decide.js';
+import { decideConsolidation, enterConsolidation } from '../../shared/disruption/consolidation/decide.js';
 import { moveNotices } from '../../shared/disruption/consolidation/notices.js';
 import { SECOND_MS } from '../../shared/model/time.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
 import { announce } from '../../shared/state/io/announce.js';
-import { adoptWork, type Work } from '../../shared/state/leases.js';
+import { NO_WORK, type Work } from '../../shared/state/leases.js';
 import { type Activity, done, wait } from '../step.js';
 
 /** Keeps a workflow's history short. The timer carries on from here. */
@@ -13,13 +13,15 @@ export const decideMoves: Activity<{ movesMade?: number }, { work: Work; blocker
   context,
   { workflow, movesMade = 0 },
 ) => {
-  if (movesMade >= MOVES_PER_WORKFLOW_MAX) return done({ work: { launchIds: [], moveIds: [] }, blockers: [] });
+  if (movesMade >= MOVES_PER_WORKFLOW_MAX) return done({ work: NO_WORK, blockers: [] });
   const snapshot = await readSnapshot(context);
   const decision = decideConsolidation(snapshot);
-  const work = await context.ledger.change((ledger) =>
-    commitConsolidation(ledger, snapshot, decision) ? adoptWork(ledger, workflow, snapshot.nowMs) : undefined,
+  const committed = await context.ledger.commit(
+    snapshot,
+    (ledger) => enterConsolidation(ledger, snapshot, decision),
+    workflow,
   );
-  if (!work) return wait(SECOND_MS);
+  if (!committed) return wait(SECOND_MS);
   await announce(context, moveNotices(decision.moves));
-  return done({ work, blockers: decision.blockers });
+  return done({ work: committed, blockers: decision.blockers });
 };

@@ -48,10 +48,10 @@ export async function consolidationTick(context: ClusterContext): Promise<boolea
     ...(await watchDrift(context, snapshot)),
   ];
   const told = digest([notices, Math.floor(snapshot.nowMs / MUTE_MS)]);
-  if (told !== snapshot.ledger.lastTold) await announce(context, notices);
+  if (told !== snapshot.ledger.lastNotices) await announce(context, notices);
   await context.ledger.change((ledger) => {
     noteActivity(ledger, snapshot, decision);
-    ledger.lastTold = told;
+    ledger.lastNotices = told;
   });
   await sampleCosts(context, snapshot, decision);
   return decision.moves.length > 0;

@@ -6,7 +6,7 @@ import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { StepResult } from '../workflow/definition.js';
 import { holdEdits } from './node-pools.js';
 import { awaitOrders, failedOfferings, lastFailure, order } from './orders.js';
-import { awaitRelease, enter, type MigrationWorkflow, working } from './state.js';
+import { awaitRelease, finish, type MigrationWorkflow, working } from './state.js';
 
 /** Adds the fixed capacity before any node is tainted, so that no pod has to wait for it. */
 export async function addCapacity(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
@@ -14,7 +14,7 @@ export async function addCapacity(context: ClusterContext, workflow: MigrationWo
   if (waiting) return waiting;
   // The taint sets NAP's drains going, and no mode of Joiner's can hold those.
   const ready = async (): Promise<StepResult> =>
-    (await awaitRelease(workflow)) ?? enter(workflow, 'Draining', 'The fixed capacity is Ready');
+    (await awaitRelease(workflow)) ?? finish(workflow, 'The fixed capacity is Ready');
   const failure = lastFailure(workflow);
   if (workflow.state.additions.length > 0 && !failure) return ready();
 

@@ -4,7 +4,7 @@ import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { StepResult } from '../workflow/definition.js';
 import { isEdited } from './edits.js';
 import { addToBackup, holdEdits } from './node-pools.js';
-import { enter, type MigrationWorkflow } from './state.js';
+import { finish, type MigrationWorkflow } from './state.js';
 
 export async function backUp(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
   const { napEnabled } = await context.resource.read();
@@ -18,13 +18,10 @@ export async function backUp(context: ClusterContext, workflow: MigrationWorkflo
   // The edits make every node of Joiner's look drifted.
   await workflow.suspend('disruption');
   await addToBackup(context, workflow, live);
-  return enter(workflow, 'Limiting', 'The NodePools are backed up', { napWasOn: napEnabled });
+  return finish(workflow, 'The NodePools are backed up', { napWasOn: napEnabled });
 }
 
 /** No new node comes from here on. Those that run are not touched. */
 export async function limit(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
-  return (
-    (await holdEdits(context, workflow, 'limited')) ??
-    enter(workflow, 'AddingCapacity', 'Every NodePool is limited to 0')
-  );
+  return (await holdEdits(context, workflow, 'limited')) ?? finish(workflow, 'Every NodePool is limited to 0');
 }

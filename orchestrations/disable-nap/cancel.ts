@@ -1,15 +1,15 @@
 import { cancelRequested } from '../../shared/disruption/io/requested.js';
 import { abridged } from '../../shared/model/text.js';
 import { SECOND_MS } from '../../shared/model/time.js';
+import { IN_FLIGHT_MAX_MS } from '../../shared/provider/agent-pools/io/scale-up.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { releasePoolWrites } from '../../shared/state/pool-hold.js';
 import type { StepResult } from '../workflow/definition.js';
+import { SETTLE_MAX_MS, settleAdditions } from './additions.js';
 import { restoreNodePools } from './node-pools.js';
-import { SETTLE_MAX_MS, settleAdditions } from './pool-watch.js';
-import { IN_FLIGHT_MAX_MS } from './pool-write.js';
 import { removeAdded } from './remove-capacity.js';
 import { finalReport } from './report.js';
-import { enter, type MigrationWorkflow, working } from './state.js';
+import { type MigrationWorkflow, working } from './state.js';
 
 const CAUSE = 'the migration was cancelled';
 
@@ -33,7 +33,17 @@ export async function cancel(context: ClusterContext, workflow: MigrationWorkflo
   // The NodePools come first: pods may be waiting for a node.
   await restoreNodePools(context, workflow);
   if ((await cancelRequested(context, CAUSE)) > 0) return working(workflow, 'Giving back the nodes that were leaving');
-  return enter(workflow, 'Cancelling', 'The NodePools are restored', { cancelledAtMs: context.ports.clock.nowMs() });
+  await workflow.save((state) => {
+    if (state.phase !== 'Cancelling')
+      Object.assign(state, {
+        phase: 'Cancelling',
+        cancelledAtMs: context.ports.clock.nowMs(),
+        sinceMs: undefined,
+        left: undefined,
+        total: 0,
+      });
+  });
+  return { progress: { phase: 'Cancelling', message: 'The NodePools are restored' }, waitMs: 0 };
 }
 
 /** An outage of Azure's must not keep the NodePools from being restored. */

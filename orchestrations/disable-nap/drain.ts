@@ -11,7 +11,7 @@ import type { StepResult } from '../workflow/definition.js';
 import { describeHolds, isMigrating, type Kept, keptNodes } from './holds.js';
 import { holdEdits } from './node-pools.js';
 import { awaitOrders, failedOfferings, order } from './orders.js';
-import { enter, forceOf, type MigrationWorkflow, stalledMs, working } from './state.js';
+import { finish, forceOf, type MigrationWorkflow, stalledMs, working } from './state.js';
 
 /** Long enough for a drain to show, and for new nodes to advertise their devices. */
 const STALL_MS = 3 * MINUTE_MS;
@@ -39,7 +39,7 @@ export async function drain(context: ClusterContext, workflow: MigrationWorkflow
     const { capacity } = planFixedCapacity(snapshot, terms);
     if (capacity.length > 0) return order(workflow, capacity);
     if (nodes.length === 0 && !isMigrating(snapshot) && snapshot.ledger.launches.length === 0)
-      return enter(workflow, 'Switching', 'Every provisioned node has gone');
+      return finish(workflow, 'Every provisioned node has gone');
   }
 
   const report = (...sentences: string[]): StepResult =>

@@ -6,7 +6,7 @@ import type { StepResult } from '../workflow/definition.js';
 import { restoreNodePools } from './node-pools.js';
 import { removeAdded } from './remove-capacity.js';
 import { finalReport } from './report.js';
-import { awaitRelease, enter, forceOf, type MigrationWorkflow, pause, stalledMs, working } from './state.js';
+import { awaitRelease, finish, forceOf, type MigrationWorkflow, pause, stalledMs, working } from './state.js';
 
 /** Longer than NAP's leader lease counts as held. */
 const PATIENCE_MS = 15 * MINUTE_MS;
@@ -23,7 +23,7 @@ export async function handOver(context: ClusterContext, workflow: MigrationWorkf
   const hold = await workflow.hold();
   if (hold) return { pause: `Joiner does not take over, because ${hold}. Then resume` };
   await setMode(context, 'active', `workflow ${workflow.id}`);
-  return enter(workflow, 'Retiring', 'Joiner is active');
+  return finish(workflow, 'Joiner is active');
 }
 
 /** Moves the pods from the temporary capacity to nodes of Joiner's. */
@@ -31,7 +31,7 @@ export async function removeTemporary(context: ClusterContext, workflow: Migrati
   const { napWasOn, switchedAtMs = 0 } = workflow.state;
   const isWatching = napWasOn && context.ports.clock.nowMs() < switchedAtMs + CRD_WATCH_MS;
   if (isWatching && (await restore(context, workflow)))
-    return enter(workflow, 'HandingOver', 'The NodePools have gone again');
+    return finish(workflow, 'The NodePools have gone again', {}, 'NodePoolsLost');
   const outcome = (await awaitRelease(workflow)) ?? (await removeAdded(context, workflow, forceOf(workflow)));
   if (!Array.isArray(outcome)) return outcome;
   if (isWatching) return working(workflow, "Watching whether AKS removes NAP's CRDs");

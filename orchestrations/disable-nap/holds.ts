@@ -1,6 +1,7 @@
 import type { RequestedPlan } from '../../shared/disruption/io/requested.js';
 import { groupBy } from '../../shared/model/collections.js';
 import { abridged } from '../../shared/model/text.js';
+import { isRequested } from '../../shared/state/reasons.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 
 export interface Kept {
@@ -9,7 +10,7 @@ export interface Kept {
 }
 
 export function isMigrating({ ledger }: Snapshot): boolean {
-  return ledger.moves.some(({ reason }) => reason === 'Migrated');
+  return ledger.moves.some(isRequested);
 }
 
 export function keptNodes(nodes: Iterable<string>, { stays, blocker }: RequestedPlan): Kept[] {

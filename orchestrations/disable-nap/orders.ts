@@ -6,7 +6,7 @@ import { capacityBackoff } from '../../shared/provider/shortfall.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 import type { StepResult } from '../workflow/definition.js';
-import { SETTLE_MAX_MS, settleAdditions } from './pool-watch.js';
+import { SETTLE_MAX_MS, settleAdditions } from './additions.js';
 import { type MigrationWorkflow, pause, stalledMs, working } from './state.js';
 
 /** Bounds what is spent on nodes that, for whatever reason, do not help. */

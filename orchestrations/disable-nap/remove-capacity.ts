@@ -7,8 +7,8 @@ import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { refusal } from '../../shared/state/modes.js';
 import type { StepResult } from '../workflow/definition.js';
+import { deleteIfEmpty, SETTLE_MAX_MS } from './additions.js';
 import { describeHolds, isMigrating, type Kept, keptNodes } from './holds.js';
-import { deleteIfEmpty, SETTLE_MAX_MS } from './pool-watch.js';
 import { type MigrationWorkflow, stalledMs, working } from './state.js';
 
 /** Longer than a node rests after its first two moves were given up. */
@@ -37,9 +37,9 @@ export async function removeAdded(
     return working(workflow, `${counted(nodes.size, 'added node')} left${holds}`, undefined, nodes.size);
   }
 
-  const created = new Set(workflow.state.additions.flatMap(({ pool, spec }) => (spec ? [pool] : [])));
   const going: string[] = [];
-  for (const pool of created) if (await deleteIfEmpty(context, workflow, pool)) going.push(pool);
+  for (const addition of workflow.state.additions.filter(({ spec }) => spec))
+    if (await deleteIfEmpty(context, workflow, addition)) going.push(addition.pool);
   return going.length > 0 && idleMs < SETTLE_MAX_MS
     ? working(workflow, `Deleting agent pool ${going.join(', ')}`)
     : kept;

@@ -3,6 +3,7 @@ import { BLOCKER_CODES } from '../../shared/migration/blocker-findings.js';
 import { poolSpec } from '../../shared/model/pool-spec.js';
 import { SECOND_MS } from '../../shared/model/time.js';
 import { BLOCKED_DRAIN_MS } from '../../shared/state/moves.js';
+import { scaleUpSchema, withPhase } from '../../shared/state/scale-up.js';
 import type { StepResult, Workflow } from '../workflow/definition.js';
 import { EDITS } from './edits.js';
 
@@ -25,11 +26,7 @@ const addition = z.object({
   nodes: z.number(),
   /** Set when the write creates the pool. */
   spec: poolSpec.optional(),
-  /** Committed before the PUT, so that a repeat sends the very same write. */
-  request: z
-    .object({ etag: z.string().optional(), count: z.number(), existing: z.array(z.string()), sentAtMs: z.number() })
-    .optional(),
-  acceptedAtMs: z.number().optional(),
+  request: scaleUpSchema.optional(),
   /** Those that the write brought, and so the only ones that the run may remove. Set when its operation ends. */
   machines: z.array(z.string()).optional(),
   /** Why some or all of the nodes did not come. */
@@ -46,7 +43,7 @@ export const state = z.object({
   napWasOn: z.boolean().default(false),
   /** By NodePool: the edit that it was last seen to have. */
   edited: z.record(z.string(), z.enum(EDITS)).default({}),
-  additions: z.array(addition).default([]),
+  additions: z.array(z.preprocess(fromFormat1, addition)).default([]),
   /** Where in `additions` the latest order begins. */
   lastOrderFrom: z.number().default(0),
   /** How often capacity has been ordered since a node last left. */
@@ -79,18 +76,18 @@ export function working({ state }: MigrationWorkflow, message: string, waitMs = 
   return { progress: { phase: state.phase, message, ...count }, waitMs };
 }
 
-/** A turn that runs twice moves the run on once. */
-export async function enter(
+/** Ends the phase. The orchestrator chooses the next by the outcome. */
+export async function finish(
   workflow: MigrationWorkflow,
-  phase: MigrationState['phase'],
   message: string,
   facts: Partial<MigrationState> = {},
+  outcome = 'Done',
 ): Promise<StepResult> {
+  const { phase } = workflow.state;
   await workflow.save((latest) => {
-    if (latest.phase !== workflow.state.phase) return;
-    Object.assign(latest, { phase, sinceMs: undefined, left: undefined, total: 0, ...facts });
+    if (latest.phase === phase) Object.assign(latest, { sinceMs: undefined, left: undefined, total: 0, ...facts });
   });
-  return { progress: { phase, message }, waitMs: 0 };
+  return { progress: { phase, message }, waitMs: 0, outcome };
 }
 
 /** Notes how many nodes are `left`, and says for how long the phase has got nowhere. */
@@ -115,4 +112,13 @@ export async function awaitRelease(workflow: MigrationWorkflow): Promise<StepRes
 export async function pause(workflow: MigrationWorkflow, cause: string): Promise<StepResult> {
   await workflow.save((latest) => Object.assign(latest, { sinceMs: undefined, rounds: 0, updates: 0 }));
   return { pause: cause };
+}
+
+/** Format 1 kept the time of acceptance beside the request, and had no phase. */
+function fromFormat1(stored: { request?: object; acceptedAtMs?: number; machines?: string[] }): object {
+  const { request, acceptedAtMs, machines } = stored;
+  return {
+    ...stored,
+    request: request && withPhase({ acceptedAtMs, endedAtMs: machines && acceptedAtMs, ...request }),
+  };
 }

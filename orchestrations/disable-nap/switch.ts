@@ -8,7 +8,7 @@ import { releasePoolWrites } from '../../shared/state/pool-hold.js';
 import type { StepResult } from '../workflow/definition.js';
 import { holdEdits } from './node-pools.js';
 import { finalReport } from './report.js';
-import { enter, type MigrationWorkflow, pause, stalledMs, working } from './state.js';
+import { finish, type MigrationWorkflow, pause, stalledMs, working } from './state.js';
 
 const UPDATES_MAX = 3;
 const SWITCH_MAX_MS = 6 * HOUR_MS;
@@ -51,7 +51,8 @@ async function checkPreconditions(
   if (unheld) return unheld;
   // Unparsed, so that a Node which cannot be read counts too.
   const nodes = await context.kubernetes.list('Node', { labelSelector: LABEL.nodePool });
-  if (nodes.length > 0) return enter(workflow, 'Draining', `A node with the label ${LABEL.nodePool} has appeared`);
+  if (nodes.length > 0)
+    return finish(workflow, `A node with the label ${LABEL.nodePool} has appeared`, {}, 'NodeAppeared');
   const live = (await listManifests(context.kubernetes)).filter(({ terminating }) => !terminating);
   const switchSentAtMs = context.ports.clock.nowMs();
   // A switch that failed half-way may have taken some away already.
@@ -69,5 +70,5 @@ async function conclude(context: ClusterContext, workflow: MigrationWorkflow): P
   const { present, switchSentAtMs } = workflow.state;
   const backup = switchSentAtMs === undefined ? await new Backup(context, workflow.id).read() : undefined;
   const facts = { switchedAtMs, present: backup?.map(titleOf) ?? present };
-  return enter(workflow, 'HandingOver', 'Node auto-provisioning is off', facts);
+  return finish(workflow, 'Node auto-provisioning is off', facts);
 }

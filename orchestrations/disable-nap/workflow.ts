@@ -11,7 +11,7 @@ import { switchToManual } from './switch.js';
 
 type Phase = (context: ClusterContext, workflow: MigrationWorkflow) => Promise<StepResult>;
 
-/** In their order. Without the hand-over the run ends at `Switching`. */
+/** orchestrator.ts has their order. */
 const PHASES: Readonly<Record<MigrationState['phase'], Phase>> = {
   BackingUp: backUp,
   Limiting: limit,

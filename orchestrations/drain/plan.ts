@@ -5,7 +5,7 @@ import { refusal } from '../../shared/state/modes.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 import { isObstacle } from '../../shared/upgrade/notices.js';
 
-export const TERMS: RequestTerms = { room: 'buy', keepsSize: true };
+export const TERMS: RequestTerms = { reason: 'Requested', room: 'buy', keepsSize: true };
 
 export interface DrainPlan extends Pick<RequestedPlan, 'moves' | 'stays'> {
   /** What keeps the node until somebody acts. */

@@ -3,9 +3,11 @@ import { cancelRequested, disruptOnRequest } from '../../shared/disruption/io/re
 import { HOUR_MS, SECOND_MS } from '../../shared/model/time.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
 import { reportMoves } from '../../shared/reporting/io/dry-run.js';
+import { lastBackoff } from '../../shared/state/backoff.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { MoveRecord } from '../../shared/state/ledger.js';
 import { sourceNames } from '../../shared/state/moves.js';
+import { isRequested } from '../../shared/state/reasons.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 import type { StepResult, Workflow, WorkflowDefinition } from '../workflow/definition.js';
 import { asUncordoned, planDrain, TERMS } from './plan.js';
@@ -58,13 +60,13 @@ async function advance(context: ClusterContext, workflow: DrainWorkflow): Promis
   if (!node) return { end: 'succeeded', result: { node: name, message: `Node ${name} is gone` } };
 
   const move = snapshot.ledger.moves.find((each) => sourceNames([each]).includes(name));
-  const isOwn = move?.reason === 'Migrated';
+  const isOwn = move !== undefined && isRequested(move);
   await workflow.save((latest) => Object.assign(latest, { uid: node.uid, moved: latest.moved || isOwn }));
   if (workflow.cancelling && !isOwn)
     return { end: 'cancelled', result: { node: name, message: `Node ${name} was not removed` } };
   if (move) return working(move.phase, PHASES[move.phase]);
   if (!workflow.state.moved) return begin(context, workflow, snapshot);
-  const cause = snapshot.ledger.restingNodes[name]?.cause ?? 'its move was lost';
+  const cause = lastBackoff(snapshot.ledger, 'node', name)?.cause ?? 'its move was lost';
   return { end: 'failed', error: `Node ${name} was given back, because ${cause}` };
 }
 

@@ -1,6 +1,7 @@
 import { type AgentPool, isBusy, ownerOf } from '../../shared/model/agent-pool.js';
 import { counted } from '../../shared/model/text.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import { reconcilePool } from '../../shared/provider/agent-pools/io/reconcile.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { StepResult } from '../workflow/definition.js';
 import type { EnableNapWorkflow } from './state.js';
@@ -19,19 +20,14 @@ export async function collectPools(context: ClusterContext, workflow: EnableNapW
     return conclude(workflow, own);
   await workflow.save((state) => Object.assign(state, { emptiedAtMs: state.emptiedAtMs ?? nowMs }));
   const empty = own.filter((pool) => pool.count === 0 && !isBusy(pool));
-  for (const { name } of empty.slice(0, POOLS_PER_STEP)) await deleteIfEmpty(context, name);
+  for (const { name } of empty.slice(0, POOLS_PER_STEP)) {
+    const pool = await context.pools.get(name);
+    if (pool && ownerOf(pool) === context.installation) await reconcilePool(context, pool, { deletesIfEmpty: true });
+  }
   return {
     progress: { phase: 'Collecting', message: `Deleting ${counted(own.length, 'agent pool')}` },
     waitMs: POLL_MS,
   };
-}
-
-async function deleteIfEmpty({ pools, installation, log }: ClusterContext, name: string): Promise<void> {
-  const pool = await pools.get(name);
-  if (!pool || ownerOf(pool) !== installation || isBusy(pool) || pool.count > 0) return;
-  if ((await pools.machines(name)).length > 0) return;
-  const result = await pools.delete(pool);
-  if (result.kind === 'Refused') log.warn(`AKS refused to delete agent pool ${name}: ${result.failure.message}`);
 }
 
 function conclude({ state }: EnableNapWorkflow, own: readonly AgentPool[]): StepResult {

@@ -3,6 +3,7 @@ import { describeDrain } from '../../shared/migration/evacuation.js';
 import { ownedNodes } from '../../shared/model/agent-pool.js';
 import { SECOND_MS } from '../../shared/model/time.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import { lastBackoff } from '../../shared/state/backoff.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 import type { StepResult } from '../workflow/definition.js';
@@ -28,7 +29,7 @@ export async function drainOwnNodes(context: ClusterContext, workflow: EnableNap
   if (halt) return { pause: halt };
 
   if (nodes.size === 0) return collectPools(context, workflow);
-  const requested = await disruptOnRequest(context, snapshot, nodes, { room: 'rival' });
+  const requested = await disruptOnRequest(context, snapshot, nodes, { room: 'handOver' });
   const node = nodeAwaitingNap(snapshot, requested);
   const total = await workflow.save((state) => {
     if (node && node !== state.handedOver?.node) state.handedOver = { node, atMs: snapshot.nowMs };
@@ -41,8 +42,8 @@ export async function drainOwnNodes(context: ClusterContext, workflow: EnableNap
 }
 
 function nodeAwaitingNap({ ledger }: Snapshot, { moves }: RequestedPlan): string | undefined {
-  const underWay = ledger.moves.find(({ awaitsRival, phase }) => awaitsRival && phase !== 'Abandoned');
-  return underWay?.sources[0]?.node ?? moves.find(({ awaitsRival }) => awaitsRival)?.sources[0]?.name;
+  const underWay = ledger.moves.find(({ handsOver, phase }) => handsOver && phase !== 'Abandoned');
+  return underWay?.sources[0]?.node ?? moves.find(({ handsOver }) => handsOver)?.sources[0]?.name;
 }
 
 /** AKS installs its own CRDs, and does not say what becomes of the objects of earlier ones. */
@@ -58,8 +59,8 @@ async function lostNodePools({ cluster }: Snapshot, workflow: EnableNapWorkflow)
 /** A node that is given back rests, and the ledger keeps the cause. */
 async function failedHandOver({ ledger }: Snapshot, workflow: EnableNapWorkflow): Promise<string | undefined> {
   const { handedOver } = workflow.state;
-  const rest = handedOver && ledger.restingNodes[handedOver.node];
-  if (!rest || rest.untilMs <= handedOver.atMs) return undefined;
+  const backoff = handedOver && lastBackoff(ledger, 'node', handedOver.node);
+  if (!backoff || backoff.untilMs <= handedOver.atMs) return undefined;
   await workflow.save((state) => Object.assign(state, { handedOver: undefined }));
-  return `NAP has not taken over the pods of ${handedOver.node}, so the node is given back: ${rest.cause}. Look at the pods' events, the NodePools' limits and quota, and resume`;
+  return `NAP has not taken over the pods of ${handedOver.node}, so the node is given back: ${backoff.cause}. Look at the pods' events, the NodePools' limits and quota, and resume`;
 }

@@ -50,10 +50,10 @@ export async function replacePools(
 }
 
 async function followedUpgrade(
-  { runs }: ClusterContext,
+  { workflows }: ClusterContext,
   { state }: HardeningWorkflow,
 ): Promise<WorkflowRecord | undefined> {
-  return (await runs.read()).runs.find(({ id }) => id === state.upgrades.at(-1));
+  return (await workflows.read()).find(({ id }) => id === state.upgrades.at(-1));
 }
 
 /** Those that the mode keeps are reported, not waited for. */

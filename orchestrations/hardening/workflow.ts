@@ -25,8 +25,8 @@ export function switchHardening(hardened: boolean): WorkflowDefinition<Hardening
 /** It never switches back: the pools would keep soft eviction, and every node would have to be replaced again. */
 async function cancel(context: ClusterContext, workflow: HardeningWorkflow): Promise<StepResult> {
   await context.ledger.change(releasePoolWrites);
-  const upgrade = await context.runs.change(({ runs }) => {
-    const followed = runs.find(({ id, ended }) => id === workflow.state.upgrades.at(-1) && !ended);
+  const upgrade = await context.workflows.change((workflows) => {
+    const followed = workflows.find(({ id, ended }) => id === workflow.state.upgrades.at(-1) && !ended);
     if (followed) followed.intent = 'cancel';
     return followed?.id;
   });

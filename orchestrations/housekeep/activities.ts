@@ -1,15 +1,11 @@
-import { moveNotices } from '../../shared/disruption/consolidation/notices.js';
 import { detectForced } from '../../shared/disruption/forced/detect.js';
-import { commitForced, forcedNotices, planForced } from '../../shared/disruption/forced/plan.js';
 import { choreKey, dueChores } from '../../shared/disruption/housekeeping.js';
-import { findForced } from '../../shared/disruption/io/forced.js';
-import { taintNodes } from '../../shared/kubernetes/leaving.js';
+import { disruptForced, findForced } from '../../shared/disruption/io/forced.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
 import { messageOf } from '../../shared/model/errors.js';
 import { isBeingDeleted } from '../../shared/model/node.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
-import { announce } from '../../shared/state/io/announce.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { adoptWork, type Work } from '../../shared/state/leases.js';
 import { type Activity, done, wait } from '../step.js';
@@ -17,8 +13,6 @@ import { CHORES } from './chores.js';
 
 /** A chore that is still needed afterwards comes up again after this long. */
 const REPEAT_MS = 3 * MINUTE_MS;
-/** Stands for the move of a deleted Node that has to wait for one. It takes no new pods meanwhile. */
-const AWAITS_MOVE = 'waiting';
 /** Each costs a few of the scarce Azure reads. */
 const CHORES_PER_SWEEP_MAX = 25;
 
@@ -46,23 +40,9 @@ export const sweep: Activity<object, string[]> = async (context) => {
 
 /** Enters a move for each node that has to go, and adopts whatever has no owner. */
 export const takeOnWork: Activity<object, Work> = async (context, { workflow }) => {
-  if ((await mayHaveForced(context)) && !(await enterForced(context))) return wait(SECOND_MS);
+  if ((await mayHaveForced(context)) && !(await disruptDue(context))) return wait(SECOND_MS);
   return done(await context.ledger.change((ledger) => adoptWork(ledger, workflow, context.ports.clock.nowMs())));
 };
-
-/** Says whether the plan still stood. */
-async function enterForced(context: ClusterContext): Promise<boolean> {
-  const snapshot = await readSnapshot(context);
-  const disruptions = await findForced(context, snapshot.ledger, { ...snapshot, ...snapshot.cluster });
-  const plan = planForced(disruptions, snapshot);
-  const stands = await context.ledger.change((ledger) => commitForced(ledger, snapshot, disruptions, plan));
-  const waiting = plan.held
-    .filter(({ disruption }) => disruption.reason === 'Deleted')
-    .map(({ disruption }) => disruption.node);
-  if (stands) await taintNodes(context.kubernetes, waiting, AWAITS_MOVE);
-  if (stands) await announce(context, [...forcedNotices(disruptions, plan.held), ...moveNotices(plan.moves)]);
-  return stands;
-}
 
 /** Spares a quiet cluster the reading of every pod. */
 async function mayHaveForced(context: ClusterContext): Promise<boolean> {
@@ -73,4 +53,13 @@ async function mayHaveForced(context: ClusterContext): Promise<boolean> {
   const { installation, ports } = context;
   const snapshot = { nowMs: ports.clock.nowMs(), installation, managedCluster, pools, nodes, nodePools };
   return nodes.some(isBeingDeleted) || detectForced(ledger, snapshot).length > 0;
+}
+
+async function disruptDue(context: ClusterContext): Promise<boolean> {
+  const snapshot = await readSnapshot(context);
+  return disruptForced(
+    context,
+    snapshot,
+    await findForced(context, snapshot.ledger, { ...snapshot, ...snapshot.cluster }),
+  );
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { FreshPool } from '../../shared/azure/agent-pools.js';
 import { aksUpgradeUnderWay } from '../../shared/images/aks-upgrades.js';
-import { verdictOf } from '../../shared/images/sources.js';
+import { verdictOf } from '../../shared/images/verdicts.js';
 import { type AgentPool, hasFailed, isBusy, ownerOf, POOLS_PER_CLUSTER_MAX } from '../../shared/model/agent-pool.js';
 import { compareImages } from '../../shared/model/image-names.js';
 import { SECOND_MS } from '../../shared/model/time.js';

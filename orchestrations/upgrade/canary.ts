@@ -1,70 +1,50 @@
-import { nodePoolRef } from '../../shared/model/notice.js';
-import type { Trial } from '../../shared/state/canary.js';
-import { announce } from '../../shared/state/io/announce.js';
+import { SECOND_MS } from '../../shared/model/time.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
-import { closeTrial, judgeTrial } from '../../shared/upgrade/canary.js';
-import { imageOf } from '../../shared/upgrade/drift.js';
-import { FUTILE_HALT_MS, noteCanary, noteFailed, noteGoal, notePassed } from '../../shared/upgrade/goals.js';
-import { wake } from '../../shared/work.js';
+import type { Drift } from '../../shared/upgrade/drift.js';
+import { advanceCanary, forgetCanary, removeFailedCanaries } from '../../shared/upgrade/io/canary.js';
+import { describeCanary } from '../../shared/upgrade/notices.js';
+import type { StepResult } from '../workflow/definition.js';
+import { replaceNodes } from './rolling.js';
 import type { UpgradeWorkflow } from './state.js';
 
-export async function rememberCanary(context: ClusterContext, { ledger: { trial }, images }: Snapshot): Promise<void> {
-  const { image, node } = trial ?? {};
-  if (!image || !node || images.images[image]?.canaries?.includes(node)) return;
-  await context.images.change((latest) => noteCanary(latest, image, node));
-}
+const POLL_MS = 5 * SECOND_MS;
 
-/** Says how the canary is doing, or nothing once its trial is over. The verdict is stored before the trial is closed. */
+/** Follows the canary to its verdict. Changes that are proven roll on meanwhile. */
 export async function followCanary(
   context: ClusterContext,
   workflow: UpgradeWorkflow,
-  trial: Trial,
   snapshot: Snapshot,
-): Promise<string | undefined> {
-  const verdict = judgeTrial(trial, snapshot);
-  if (verdict.kind === 'Open') {
-    await context.ledger.change((ledger) => {
-      if (ledger.trial?.startedAtMs === trial.startedAtMs) Object.assign(ledger.trial, verdict.seen);
-    });
-    return verdict.message;
-  }
-  const node = snapshot.cluster.nodes.find(({ name }) => name === trial.node);
-  const image = node && imageOf(node, snapshot);
-  const object = nodePoolRef({ name: trial.nodePool });
-  if (verdict.kind === 'Passed') {
-    await context.images.change((images) => notePassed(images, trial, image, snapshot.nowMs));
-    const message = `Canary ${trial.node} stayed healthy${image ? ` on ${image}` : ''}`;
-    await announce(context, [{ type: 'Normal', object, reason: 'CanaryPassed', message }]);
-  } else if (verdict.kind === 'Failed') {
-    const rejection = trial.image ? `, so image ${image ?? trial.image} is rejected` : '';
-    const message = `The canary failed${rejection}: ${verdict.cause}`;
-    await context.images.change((images) => noteFailed(images, trial, image, verdict.cause, snapshot.nowMs));
-    await workflow.save((state) => Object.assign(state, { halt: message }));
-    await announce(context, [{ type: 'Warning', object, reason: 'CanaryFailed', message }]);
-  } else if (verdict.kind === 'Unused') await noteUnused(context, workflow, trial, snapshot);
-  else context.log.info(`Another canary is needed, because ${verdict.cause}`);
-  await context.ledger.change((ledger) => closeTrial(ledger, snapshot, verdict));
-  await wake(context, 'housekeep');
-  return undefined;
+  drift: readonly Drift[],
+): Promise<StepResult> {
+  const canary = await advanceCanary(context, snapshot, drift);
+  if (!canary) return { progress: { phase: 'Canary', message: 'The canary is over' }, waitMs: 0, outcome: 'Void' };
+  const { phase } = canary.state;
+  const progress = { ...workflow.progress, phase: 'Canary', message: describeCanary(canary) };
+  if (phase === 'Failed' || phase === 'Void') return { progress, waitMs: 0, outcome: phase };
+  if (phase !== snapshot.images.canary?.state.phase) return { progress, waitMs: 0 };
+  if (phase !== 'Passed') return replaceNodes(context, workflow, snapshot, drift);
+  if (snapshot.ledger.moves.some(({ held }) => held)) return { progress, waitMs: SECOND_MS };
+  await forgetCanary(context, canary);
+  return { progress, waitMs: 0, outcome: phase };
 }
 
-/** Every try evicts pods, and the scheduler may choose the same old nodes for them for ever. */
-async function noteUnused(
+/** Waits until the old node is back in service, so that a failed canary's pods have room there. */
+export async function rollBack(
   context: ClusterContext,
   workflow: UpgradeWorkflow,
-  trial: Trial,
-  { nowMs }: Snapshot,
-): Promise<void> {
-  const { goal, node = '' } = trial;
-  const earlier = workflow.state.unused[goal] ?? node;
-  if (earlier === node) {
-    await workflow.save((state) => Object.assign(state.unused, { [goal]: node }));
-    return context.log.info(`Another canary is needed, because canary ${node} got no pod to prove its image with`);
-  }
-  const halt =
-    'two canaries got no pod to prove the image with. Cordon the old nodes that have room, and request an upgrade';
-  await context.images.change((images) =>
-    noteGoal(images, goal, { atMs: nowMs, halt, untilMs: nowMs + FUTILE_HALT_MS }),
-  );
+  snapshot: Snapshot,
+  drift: readonly Drift[],
+): Promise<StepResult> {
+  const canary = await advanceCanary(context, snapshot, drift);
+  const message = canary ? describeCanary(canary) : (workflow.state.halt ?? 'The canary is over');
+  const progress = { ...workflow.progress, phase: 'Canary', message };
+  if (snapshot.ledger.moves.some(({ held }) => held) && canary && 'cause' in canary.state)
+    return { progress, waitMs: POLL_MS };
+  if (canary?.state.phase === 'Failed') {
+    await workflow.save((state) => Object.assign(state, { halt: message }));
+    if (!(await removeFailedCanaries(context, snapshot))) return { progress, waitMs: SECOND_MS };
+  } else context.log.info(message);
+  if (canary && 'cause' in canary.state) await forgetCanary(context, canary);
+  return { progress, waitMs: 0, outcome: 'Done' };
 }

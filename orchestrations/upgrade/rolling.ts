@@ -1,15 +1,16 @@
 import { moveNotices } from '../../shared/disruption/consolidation/notices.js';
 import { abridged, counted } from '../../shared/model/text.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import { lastBackoff } from '../../shared/state/backoff.js';
 import { announce } from '../../shared/state/io/announce.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
-import { BLOCKED_DRAIN_MS } from '../../shared/state/moves.js';
+import { BLOCKED_DRAIN_MS, movesFor } from '../../shared/state/moves.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
-import { lostTrial } from '../../shared/upgrade/canary.js';
+import { controlsOn } from '../../shared/upgrade/canary.js';
 import type { Drift } from '../../shared/upgrade/drift.js';
-import { driftNotices, isObstacle } from '../../shared/upgrade/notices.js';
-import { commitRollout, decideRollout, type Rollout } from '../../shared/upgrade/rollout.js';
-import { wake } from '../../shared/work.js';
+import { advanceCanary, forgetCanary, removeFailedCanaries } from '../../shared/upgrade/io/canary.js';
+import { describeCanary, driftNotices, isObstacle } from '../../shared/upgrade/notices.js';
+import { decideRollout, enterRollout, type Rollout } from '../../shared/upgrade/rollout.js';
 import type { StepResult } from '../workflow/definition.js';
 import type { UpgradeState, UpgradeWorkflow } from './state.js';
 
@@ -19,40 +20,70 @@ const IDLE_POLL_MS = MINUTE_MS;
 const CAUSE_LENGTH_MAX = 300;
 const NODES_REPORTED_MAX = 100;
 
-interface Look {
-  readonly snapshot: Snapshot;
-  readonly drift: readonly Drift[];
-  /** How the canary is doing, while there is one. */
-  readonly canary?: string;
+/** Replaces nodes until none is left, or a canary has started. */
+export async function roll(
+  context: ClusterContext,
+  workflow: UpgradeWorkflow,
+  snapshot: Snapshot,
+  drift: readonly Drift[],
+): Promise<StepResult> {
+  const { canary } = snapshot.images;
+  if (canary)
+    return {
+      progress: { ...workflow.progress, phase: 'Canary', message: describeCanary(canary) },
+      waitMs: 0,
+      outcome: 'CanaryStarted',
+    };
+  await advanceCanary(context, snapshot, drift);
+  if (workflow.state.halt) return { end: 'failed', error: workflow.state.halt };
+  await removeFailedCanaries(context, snapshot);
+  return replaceNodes(context, workflow, snapshot, drift);
 }
 
-/** Enters as many moves as the budgets allow. Housekeeping carries them out, so a slow drain holds up no other. */
-export async function rollOn(context: ClusterContext, workflow: UpgradeWorkflow, look: Look): Promise<StepResult> {
-  const { snapshot, canary } = look;
-  const lost = lostTrial(look.drift, snapshot);
-  if (lost) await context.ledger.change((ledger) => (ledger.trial ??= lost));
-  const rollout = decideRollout(snapshot, { ...workflow.options, skipped: workflow.state.failed }, look.drift);
+/** Enters as many moves as the budgets allow. */
+export async function replaceNodes(
+  context: ClusterContext,
+  workflow: UpgradeWorkflow,
+  snapshot: Snapshot,
+  found: readonly Drift[],
+): Promise<StepResult> {
+  const rollout = decideRollout(snapshot, { ...workflow.options, skipped: workflow.state.failed }, found);
   const { drift, moves, stays, blocker } = rollout;
-  const starts = moves.length > 0 && !blocker && !lost;
-  if (starts && (await context.ledger.change((ledger) => commitRollout(ledger, snapshot, rollout)))) {
-    await wake(context, 'housekeep');
-    await announce(context, moveNotices(moves));
-  }
+  const starts = moves.length > 0 && !blocker;
+  if (starts && (await commitRollout(context, snapshot, rollout))) await announce(context, moveNotices(moves));
   await announce(context, driftNotices(rollout));
   const { total } = await workflow.save((state) => noteObstacles(state, rollout, snapshot));
+  const count = { done: total - drift.length, total };
 
-  const replaced = total - drift.length;
-  const underWay = snapshot.ledger.moves.filter(({ reason }) => reason === 'Drifted').length;
-  const isBusy = starts || underWay > 0 || canary !== undefined;
-  const waiting = [...stays.values()].filter(({ code }) => code !== 'Failed' && code !== 'Halted');
-  if (!isBusy && moves.length === 0 && waiting.length === 0) return conclude(rollout, replaced);
-  const message =
-    canary ??
-    (isBusy
-      ? `Replacing ${counted(underWay + moves.length, 'node')}`
-      : `Waiting, because ${blocker ?? waiting[0]?.message}`);
-  const phase = canary || (starts && rollout.trial) ? 'Canary' : isBusy ? 'Rolling' : 'Waiting';
-  return { progress: { phase, message, done: replaced, total }, waitMs: isBusy ? BUSY_POLL_MS : IDLE_POLL_MS };
+  const canary = snapshot.images.canary ?? (starts ? rollout.canary : undefined);
+  if (canary) return { progress: { phase: 'Canary', message: describeCanary(canary), ...count }, waitMs: BUSY_POLL_MS };
+  const underWay = movesFor(snapshot.ledger, 'Drifted').length + (starts ? moves.length : 0);
+  if (underWay > 0)
+    return {
+      progress: { phase: 'Rolling', message: `Replacing ${counted(underWay, 'node')}`, ...count },
+      waitMs: BUSY_POLL_MS,
+    };
+  const waiting = [...stays.values()].find(({ code }) => code !== 'Failed' && code !== 'Halted');
+  if (moves.length === 0 && !waiting) return conclude(rollout, count.done);
+  return {
+    progress: { phase: 'Waiting', message: `Waiting, because ${blocker ?? waiting?.message}`, ...count },
+    waitMs: IDLE_POLL_MS,
+  };
+}
+
+/** The canary and its controls are stored before the moves, so that no node tries a change unwatched. */
+async function commitRollout(context: ClusterContext, snapshot: Snapshot, rollout: Rollout): Promise<boolean> {
+  const { canary, moves } = rollout;
+  const isOwn = await context.images.change((images) => {
+    if (images.canary?.state.phase === 'AwaitingPods')
+      Object.assign(images.canary.controls, controlsOn(moves[0]?.sources ?? [], snapshot));
+    images.canary ??= canary;
+    return !canary || images.canary === canary;
+  });
+  if (!isOwn) return false;
+  const committed = await context.ledger.commit(snapshot, (ledger) => enterRollout(ledger, snapshot, rollout));
+  if (!committed && canary) await forgetCanary(context, canary);
+  return committed !== undefined;
 }
 
 /** A node fails once something has held it for 15 minutes, in a drain or before one. */
@@ -63,17 +94,17 @@ function noteObstacles(
 ): UpgradeState {
   state.total = Math.max(state.total, drift.length);
   // Other moves use up quota and PodDisruptionBudgets for a while, so only what outlasts them counts.
-  const isIdle = !blocker && !ledger.moves.some(({ reason }) => reason === 'Drifted');
+  const isIdle = !blocker && movesFor(ledger, 'Drifted').length === 0;
   const blockedSinceMs: Record<string, number> = {};
   for (const [node, reason] of [...stays].filter(([name]) => !state.failed[name])) {
-    const rest = ledger.restingNodes[node];
+    const backoff = lastBackoff(ledger, 'node', node);
     // A drain that was blocked rests its node for as long again. Lesser setbacks add up to that.
-    const isGivenUp = reason.code === 'Resting' && rest && rest.untilMs - nowMs > BLOCKED_DRAIN_MS / 2;
+    const isGivenUp = reason.code === 'Resting' && backoff && backoff.untilMs - nowMs > BLOCKED_DRAIN_MS / 2;
     if (!isGivenUp && !(isIdle && isObstacle(reason) && reason.code !== 'Halted')) continue;
     const sinceMs = state.blockedSinceMs[node] ?? nowMs;
     const hasFailed = isGivenUp || nowMs - sinceMs >= BLOCKED_DRAIN_MS;
     if (!hasFailed) blockedSinceMs[node] = sinceMs;
-    else state.failed[node] = (isGivenUp ? rest.cause : reason.message).slice(0, CAUSE_LENGTH_MAX);
+    else state.failed[node] = (isGivenUp ? backoff.cause : reason.message).slice(0, CAUSE_LENGTH_MAX);
   }
   return Object.assign(state, { blockedSinceMs });
 }

@@ -9,6 +9,7 @@ export const options = z.strictObject({
 });
 
 export const state = z.object({
+  phase: z.enum(['Rolling', 'Canary', 'RollingBack']).default('Rolling'),
   /** Whether the halts of earlier runs have been lifted, as an operator's request does once. */
   lifted: z.boolean().default(false),
   /** The most nodes that were out of date at once. */
@@ -16,9 +17,8 @@ export const state = z.object({
   blockedSinceMs: z.record(z.string(), z.number()).default({}),
   /** Nodes given up on, and why. */
   failed: z.record(z.string(), z.string()).default({}),
-  /** By goal: the last canary that got no pod. */
-  unused: z.record(z.string(), z.string()).default({}),
-  /** Set before the canary is dealt with, so that a repeat still ends the run. */
+
+  /** Why the workflow is to fail. Set before the cause is cleared away, so that a repeat still ends it. */
   halt: z.string().optional(),
 });
 

@@ -1,17 +1,21 @@
 import { readCluster } from '../../shared/kubernetes/read.js';
+import { SECOND_MS } from '../../shared/model/time.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
 import { reportMoves } from '../../shared/reporting/io/dry-run.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
-import { cancelMoves, FIRST_BACKOFF_MS } from '../../shared/state/moves.js';
+import { cancelMoves, FIRST_BACKOFF_MS, movesFor } from '../../shared/state/moves.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
-import { closeTrial } from '../../shared/upgrade/canary.js';
 import { type Drift, findDrift } from '../../shared/upgrade/drift.js';
-import { bornOutdated, FUTILE_HALT_MS, liftHalts, noteGoal } from '../../shared/upgrade/goals.js';
+import { bornOutdated, DOUBT_HALT_MS, describeFutility, liftHalts, noteGoal } from '../../shared/upgrade/goals.js';
+import { adoptCanary, enterState, forgetCanary } from '../../shared/upgrade/io/canary.js';
 import { decideRollout, driftWithin } from '../../shared/upgrade/rollout.js';
 import type { StepResult, WorkflowDefinition } from '../workflow/definition.js';
-import { followCanary, rememberCanary } from './canary.js';
-import { rollOn } from './rolling.js';
+import { followCanary, rollBack } from './canary.js';
+import { roll } from './rolling.js';
 import { options, state, type UpgradeOptions, type UpgradeState, type UpgradeWorkflow } from './state.js';
+
+/** orchestrator.ts has their order. */
+const PHASES = { Rolling: roll, Canary: followCanary, RollingBack: rollBack };
 
 /** Replaces out-of-date nodes: a canary first, then the rest within the budgets. */
 export const upgrade: WorkflowDefinition<UpgradeOptions, UpgradeState> = {
@@ -22,14 +26,14 @@ export const upgrade: WorkflowDefinition<UpgradeOptions, UpgradeState> = {
   async dryRun(context, terms) {
     const snapshot = await readSnapshot(context);
     liftHalts(snapshot.images, terms.retryRejected);
-    const { drift, moves, trial, stays, blocker } = decideRollout(snapshot, terms);
+    const { drift, moves, canary, stays, blocker } = decideRollout(snapshot, terms);
     return {
       ...reportMoves(moves, snapshot, stays, []),
       drifted: drift.map(({ node, nodePool, causes }) => ({ node: node.name, nodePool: nodePool.name, causes })),
-      canary: trial && {
-        replaces: trial.move.sources[0]?.name,
-        image: trial.record.image,
-        soakSeconds: trial.record.soakMs / 1000,
+      canary: canary && {
+        replaces: moves[0]?.sources[0]?.name,
+        image: canary.image,
+        soakSeconds: canary.soakMs / SECOND_MS,
       },
       blockers: blocker ? [blocker] : [],
     };
@@ -47,52 +51,47 @@ export const upgrade: WorkflowDefinition<UpgradeOptions, UpgradeState> = {
       await workflow.save((latest) => Object.assign(latest, { lifted: true }));
     }
     const snapshot = await readSnapshot(context);
-    await rememberCanary(context, snapshot);
-    if (workflow.cancelling) return cancel(context, snapshot, workflow.options);
-    const { trial } = snapshot.ledger;
-    if (workflow.state.halt && !trial) return { end: 'failed', error: workflow.state.halt };
+    if (await adoptCanary(context, snapshot))
+      return { progress: { phase: 'Canary', message: 'Taking the canary over' }, waitMs: 0 };
     const drift = findDrift(snapshot);
-    const born = bornOutdated(drift, snapshot);
-    if (born) return haltAsFutile(context, workflow, snapshot, born);
-    if (!trial) return rollOn(context, workflow, { snapshot, drift });
-    const news = await followCanary(context, workflow, trial, snapshot);
-    return news
-      ? rollOn(context, workflow, { snapshot, drift, canary: news })
-      : { progress: { phase: 'Canary', message: 'The trial is over' }, waitMs: 0 };
+    if (workflow.cancelling) return cancel(context, snapshot, driftWithin(workflow.options.nodePools, drift));
+    const born = workflow.state.halt ? undefined : bornOutdated(drift, snapshot.ledger);
+    return born
+      ? haltAsFutile(context, workflow, born)
+      : PHASES[workflow.state.phase](context, workflow, snapshot, drift);
   },
 };
 
-async function haltAsFutile(
-  context: ClusterContext,
-  workflow: UpgradeWorkflow,
-  snapshot: Snapshot,
-  born: Drift,
-): Promise<StepResult> {
-  const { nowMs } = snapshot;
-  const halt = `a replacement would be out of date too, as ${born.node.name} is: ${born.causes.join('; ')}`;
+async function haltAsFutile(context: ClusterContext, workflow: UpgradeWorkflow, born: Drift): Promise<StepResult> {
+  const nowMs = context.ports.clock.nowMs();
+  const halt = describeFutility(born);
   await context.images.change((images) =>
-    noteGoal(images, born.goal, { atMs: nowMs, halt, untilMs: nowMs + FUTILE_HALT_MS }),
+    noteGoal(images, born.goal, { atMs: nowMs, halt, untilMs: nowMs + DOUBT_HALT_MS }),
   );
+  await context.ledger.change((ledger) => {
+    const futile = ledger.moves.filter(({ goal }) => goal === born.goal);
+    cancelMoves(ledger, futile, halt, FIRST_BACKOFF_MS, nowMs);
+  });
   await workflow.save((latest) => Object.assign(latest, { halt: `The upgrade stopped, because ${halt}` }));
-  await callOff(context, snapshot, born.node.name === snapshot.ledger.trial?.node ? 'Futile' : 'Void', halt);
   return { progress: { phase: 'Halting', message: 'A replacement is out of date too' }, waitMs: 0 };
 }
 
-/** What is out of date now stays so until an operator asks again, or Joiner would start over at its next look. */
-async function cancel(context: ClusterContext, snapshot: Snapshot, { nodePools }: UpgradeOptions): Promise<StepResult> {
-  const drift = driftWithin(nodePools, findDrift(snapshot));
+/** What is out of date now stays so until an operator asks again, or Joiner would start over at its next tick. */
+async function cancel(context: ClusterContext, snapshot: Snapshot, drift: readonly Drift[]): Promise<StepResult> {
+  const {
+    nowMs,
+    images: { canary },
+  } = snapshot;
   const halt = 'its upgrade was cancelled. Request an upgrade to carry on';
   await context.images.change((images) => {
-    for (const goal of new Set(drift.map((each) => each.goal))) noteGoal(images, goal, { atMs: snapshot.nowMs, halt });
+    for (const goal of new Set(drift.map((each) => each.goal)))
+      noteGoal(images, goal, { atMs: nowMs, halt, untilMs: undefined });
   });
-  await callOff(context, snapshot, 'Void', 'the upgrade was cancelled');
+  if (canary?.state.phase === 'Passed') await forgetCanary(context, canary);
+  else if (canary && !('cause' in canary.state)) await enterState(context, snapshot, canary, { phase: 'Unattended' });
+  await context.ledger.change((ledger) => {
+    ledger.nextPool = undefined;
+    cancelMoves(ledger, movesFor(ledger, 'Drifted'), 'the upgrade was cancelled', FIRST_BACKOFF_MS, nowMs);
+  });
   return { end: 'cancelled', result: { outOfDate: drift.length } };
-}
-
-/** Gives back every node whose machine is not already being deleted. */
-function callOff(context: ClusterContext, snapshot: Snapshot, kind: 'Futile' | 'Void', cause: string): Promise<void> {
-  return context.ledger.change((ledger) => {
-    cancelMoves(ledger, 'Drifted', cause, FIRST_BACKOFF_MS, snapshot.nowMs);
-    closeTrial(ledger, snapshot, { kind, cause });
-  });
 }

@@ -1,84 +1,136 @@
+import { z } from 'zod';
 import { measure } from '../../shared/metrics.js';
 import { messageOf } from '../../shared/model/errors.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { holdSince } from '../../shared/state/control.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
-import { AUTOMATIC, instanceIdOf, type WorkflowRecord } from '../../shared/state/workflows.js';
-import { type Activity, done, wait } from '../step.js';
+import { reviveWorkflows } from '../../shared/state/io/workflows.js';
+import type { Work } from '../../shared/state/leases.js';
+import { adoptWork } from '../../shared/state/leases.js';
+import type { WorkflowRecord } from '../../shared/state/workflows.js';
+import { AUTOMATIC, instanceIdOf } from '../../shared/state/workflows.js';
+import type { Activity, Call } from '../step.js';
+import { done, wait } from '../step.js';
 import { WORKFLOWS_BY_TYPE } from '../workflows.js';
-import type { StepResult, Workflow, WorkflowDefinition } from './definition.js';
+import type { StepResult, Workflow } from './definition.js';
 
 const PAUSED_POLL_MS = 15 * SECOND_MS;
 
-/** Gives the run that this instance carries one turn. */
-export const advanceProcedure: Activity<object, null> = async (context, { workflow: instanceId }) => {
-  const nowMs = context.ports.clock.nowMs();
-  const record = await context.runs.change(({ runs }) => {
-    const own = runs.find((workflow) => !workflow.ended && instanceIdOf(workflow) === instanceId);
-    if (own && nowMs - own.aliveAtMs >= MINUTE_MS) own.aliveAtMs = nowMs;
-    return own;
-  });
-  if (!record) return done(null);
-  if (record.intent === 'pause') return wait(PAUSED_POLL_MS);
+const phased = z.looseObject({ phase: z.string().optional() });
 
-  const definition = WORKFLOWS_BY_TYPE[record.type];
-  const progress = await definition
-    .advance(context, runOf(context, definition, record))
-    .catch(async (error: unknown) => {
-      const message = `Trying again after an error: ${messageOf(error)}`;
-      await changeRun(context, record, (workflow) => {
-        workflow.progress = { phase: 'Starting', ...workflow.progress, message };
-      });
-      throw error;
-    });
-  await changeRun(context, record, (workflow) => note(workflow, progress, context.ports.clock.nowMs()));
-  if ('pause' in progress) context.log.warn(`Workflow ${record.id} has paused: ${progress.pause}`);
-  if (!('end' in progress)) return wait('waitMs' in progress ? progress.waitMs : PAUSED_POLL_MS);
-  if (progress.end === 'failed') measure(context, 'joiner_workflows_failed_total', 1, { type: record.type });
-  if (progress.end === 'failed') context.log.warn(`Workflow ${record.id} failed: ${progress.error}`);
-  else context.log.info(`Workflow ${record.id} ${progress.end}`);
-  return done(null);
+interface Position {
+  /** The phase to run. The workflow enters it only if it is still in `previous`. */
+  readonly phase?: string;
+  readonly previous?: string;
+  /** Tells the calls of one orchestration apart, so that a repeat gets the same work. */
+  readonly serial?: number;
+  /** The orchestration's history is full. */
+  readonly isLast?: boolean;
+}
+
+/** Null once the orchestration is to end. */
+type Answer = {
+  readonly outcome?: string;
+  readonly resumeAt?: string;
+  readonly work?: Work;
+  readonly waitMs?: number;
+} | null;
+
+/** Takes the steps of a long workflow's phase, until there is news for its orchestrator. */
+export const advanceWorkflow: Activity<Position, Answer> = async (context, call) => {
+  const record = await holdWorkflow(context, call);
+  if (!record) return done(null);
+  if (call.isLast) return reviveWorkflows(context, ({ id }) => id === record.id).then(() => done(null));
+  if (record.intent === 'pause') return wait(PAUSED_POLL_MS);
+  const workflow = workflowOf(context, record);
+  const { phase } = phased.parse(workflow.state);
+  if (phase !== call.phase && !workflow.cancelling) return done({ resumeAt: phase });
+
+  const step = await takeStep(context, record, workflow);
+  if ('end' in step) return done(null);
+  if ('pause' in step) return wait(PAUSED_POLL_MS);
+  const { waitMs, outcome } = step;
+  const owner = `${call.workflow}#${call.serial}`;
+  const work = await context.ledger.change((ledger) => adoptWork(ledger, owner, context.ports.clock.nowMs()));
+  const hasWork = work.launchIds.length + work.moveIds.length > 0;
+  return hasWork || outcome !== undefined ? done({ work, waitMs, outcome }) : wait(waitMs);
 };
 
-function runOf(
+/** Finds the workflow that this orchestration carries, notes that it is alive, and enters the next phase. */
+function holdWorkflow(
+  { workflows, ports }: ClusterContext,
+  { workflow, phase, previous }: Position & Call,
+): Promise<WorkflowRecord | undefined> {
+  return workflows.change((all) => {
+    const record = all.find((each) => !each.ended && instanceIdOf(each) === workflow);
+    if (!record) return undefined;
+    if (ports.clock.nowMs() - record.aliveAtMs >= MINUTE_MS) record.aliveAtMs = ports.clock.nowMs();
+    const state = phased.parse(WORKFLOWS_BY_TYPE[record.type].state.parse(record.state));
+    if (previous !== undefined && state.phase === previous && record.intent !== 'cancel')
+      record.state = { ...state, phase };
+    return record;
+  });
+}
+
+async function takeStep(
   context: ClusterContext,
-  definition: WorkflowDefinition,
-  record: WorkflowRecord,
-): Workflow<unknown, unknown> {
+  { id, type }: WorkflowRecord,
+  workflow: Workflow<unknown, unknown>,
+): Promise<StepResult> {
+  const step = await WORKFLOWS_BY_TYPE[type].advance(context, workflow).catch(async (error: unknown) => {
+    await changeRecord(context, id, (record) => {
+      record.progress = {
+        phase: 'Starting',
+        ...record.progress,
+        message: `Trying again after an error: ${messageOf(error)}`,
+      };
+    });
+    throw error;
+  });
+  await changeRecord(context, id, (record) => note(record, step, context.ports.clock.nowMs()));
+  if ('pause' in step) context.log.warn(`Workflow ${id} has paused: ${step.pause}`);
+  else if ('error' in step) {
+    measure(context, 'joiner_workflows_failed_total', 1, { type });
+    context.log.warn(`Workflow ${id} failed: ${step.error}`);
+  } else if ('end' in step) context.log.info(`Workflow ${id} ${step.end}`);
+  return step;
+}
+
+function workflowOf(context: ClusterContext, record: WorkflowRecord): Workflow<unknown, unknown> {
+  const { id, requestedAtMs } = record;
+  const definition = WORKFLOWS_BY_TYPE[record.type];
   return {
-    id: record.id,
+    id,
     options: definition.options.parse(record.options),
     state: definition.state.parse(record.state),
-    requestedAtMs: record.requestedAtMs,
+    progress: record.progress,
+    requestedAtMs,
     automatic: record.requestedBy === AUTOMATIC,
     cancelling: record.intent === 'cancel',
-    hold: async () => holdSince(await context.control.read(), context.settings.mode, record.requestedAtMs),
-    suspend: (suspends) => changeRun(context, record, (workflow) => Object.assign(workflow, { suspends })),
+    hold: async () => holdSince(await context.control.read(), context.settings.mode, requestedAtMs),
+    suspend: (suspends) => changeRecord(context, id, (latest) => Object.assign(latest, { suspends })),
     save: (edit) =>
-      context.runs.change(({ runs }) => {
-        const workflow = runs.find(({ id, ended }) => id === record.id && !ended);
-        if (!workflow) throw new Error(`Workflow ${record.id} has ended`);
-        workflow.state = definition.state.parse(workflow.state);
-        return edit(workflow.state);
+      context.workflows.change((all) => {
+        const latest = all.find((each) => each.id === id && !each.ended);
+        if (!latest) throw new Error(`Workflow ${id} has ended`);
+        latest.state = definition.state.parse(latest.state);
+        return edit(latest.state);
       }),
   };
 }
 
-function changeRun(
-  context: ClusterContext,
-  seen: WorkflowRecord,
-  edit: (workflow: WorkflowRecord) => void,
+function changeRecord(
+  { workflows }: ClusterContext,
+  id: string,
+  edit: (record: WorkflowRecord) => void,
 ): Promise<void> {
-  return context.runs.change(({ runs }) => {
-    const workflow = runs.find(({ id, ended }) => id === seen.id && !ended);
-    if (workflow) edit(workflow);
-  });
+  return workflows.change((all) => all.filter((each) => each.id === id && !each.ended).forEach(edit));
 }
 
-function note(workflow: WorkflowRecord, progress: StepResult, nowMs: number): void {
-  if ('progress' in progress) workflow.progress = progress.progress;
-  else if ('end' in progress) {
-    const { end: status, ...outcome } = progress;
-    Object.assign(workflow, { ended: { atMs: nowMs, status, ...outcome }, state: {} });
-  } else if (workflow.intent === 'run') Object.assign(workflow, { intent: 'pause', pausedBecause: progress.pause });
+function note(record: WorkflowRecord, step: StepResult, nowMs: number): void {
+  if ('progress' in step) record.progress = step.progress;
+  else if ('end' in step) {
+    const { end: status, ...outcome } = step;
+    Object.assign(record, { ended: { atMs: nowMs, status, ...outcome }, state: {} });
+  } else if (record.intent === 'run') Object.assign(record, { intent: 'pause', pausedBecause: step.pause });
 }

@@ -23,6 +23,7 @@ export interface Workflow<Options, State> {
   readonly options: Options;
   /** As it was when this turn began. */
   readonly state: State;
+  readonly progress?: WorkflowProgress;
   readonly requestedAtMs: number;
   /** Whether Joiner started it unasked. */
   readonly automatic: boolean;
@@ -37,7 +38,8 @@ export interface Workflow<Options, State> {
 }
 
 export type StepResult =
-  | { readonly progress: WorkflowProgress; readonly waitMs: number }
+  /** With an `outcome` the phase is over. */
+  | { readonly progress: WorkflowProgress; readonly waitMs: number; readonly outcome?: string }
   /** Until an operator resumes it. */
   | { readonly pause: string }
   | { readonly end: 'succeeded' | 'cancelled'; readonly result: unknown }

@@ -5,25 +5,10 @@ import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
 import type { DisruptionBudget, DisruptionReason, NodePool } from '../model/node-pool.js';
 import type { Reason } from '../scheduling/types.js';
 import type { MoveReason } from '../state/reasons.js';
+import { policyOf } from '../state/reasons.js';
 import type { DisruptionInput } from './types.js';
 
 export const BUDGET_REASONS: readonly DisruptionReason[] = ['Empty', 'Underutilized', 'Drifted'];
-
-/** The reason under which a move is budgeted. An operator's deletion needs no budget, but uses it up. */
-export const BUDGETED_AS: Readonly<Record<MoveReason, DisruptionReason | undefined>> = {
-  Empty: 'Empty',
-  Underutilized: 'Underutilized',
-  Expired: 'Drifted',
-  ScaledDown: undefined,
-  Rebalanced: 'Drifted',
-  Deleted: undefined,
-  Evicted: undefined,
-  Maintenance: undefined,
-  Unhealthy: undefined,
-  Drifted: 'Drifted',
-  Rejected: undefined,
-  Migrated: 'Drifted',
-};
 
 type Occupancy = Pick<DisruptionInput, 'leaving' | 'replacements' | 'nowMs'>;
 
@@ -59,7 +44,7 @@ export class Allowances {
   constructor(private readonly input: Occupancy & Pick<DisruptionInput, 'cluster'>) {}
 
   left(nodePool: NodePool | undefined, move: MoveReason): number {
-    const reason = BUDGETED_AS[move];
+    const reason = policyOf({ reason: move }).budget;
     if (!nodePool || !reason) return Infinity;
     const initial = memo(this.initial, `${nodePool.name} ${reason}`, () =>
       allowance(nodePool, reason, { ...this.input, nodes: this.input.cluster.nodes }),
@@ -71,7 +56,7 @@ export class Allowances {
     if (this.left(nodePool, move) > 0) return undefined;
     return {
       code: 'Budget',
-      message: `the disruption budget of NodePool ${nodePool?.name} lets no more nodes leave as ${BUDGETED_AS[move]} now`,
+      message: `the disruption budget of NodePool ${nodePool?.name} lets no more nodes leave as ${policyOf({ reason: move }).budget} now`,
     };
   }
 

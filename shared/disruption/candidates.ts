@@ -5,9 +5,10 @@ import type { NodePool } from '../model/node-pool.js';
 import { mustMove, type Pod, podKey } from '../model/pod.js';
 import { SECOND_MS } from '../model/time.js';
 import type { Reason } from '../scheduling/types.js';
+import { despite } from '../state/reasons.js';
 import { Blockers } from './blockers.js';
 import { inEvictionOrder } from './eviction-order.js';
-import { despiteExpiry, dueExpiry, type Expiry } from './expiry.js';
+import { dueExpiry, type Expiry } from './expiry.js';
 import { type Price, pricer } from './prices.js';
 import { nodeProtection } from './protection.js';
 import type { DisruptionInput } from './types.js';
@@ -58,7 +59,8 @@ export function listCandidates(input: DisruptionInput, awaited: ReadonlyMap<stri
     const blocker = blockers.find(residents, nodePool);
     const protection = nodeProtection(node) ?? blocker;
     const due = nodePool && nodeClass && dueExpiry(node, nodePool, nowMs);
-    if (due && blocker && due.forceAfterMs === undefined) return { ...facts, protection, hold: despiteExpiry(blocker) };
+    if (due && blocker && due.forceAfterMs === undefined)
+      return { ...facts, protection, hold: despite('Expired', blocker) };
     const policy = nodePool && policyHold(nodePool, isEmpty, nowMs - (input.quietSinceMs.get(node.name) ?? -Infinity));
     const downtime = blockers.findDowntime(pods, nodePool);
     return { ...facts, expiry: due, protection, downtime, hold: protection ?? policy ?? downtime };

@@ -3,9 +3,9 @@ import type { NodePool } from '../model/node-pool.js';
 import { StaticCapacity } from '../scheduling/static/static-capacity.js';
 import type { Placement, Reason } from '../scheduling/types.js';
 import type { MoveReason } from '../state/reasons.js';
+import { despite, policyOf } from '../state/reasons.js';
 import { Allowances } from './budgets.js';
 import { type Candidate, listCandidates } from './candidates.js';
-import { despiteExpiry } from './expiry.js';
 import { isServing, Minimums } from './minimums.js';
 import { PreferenceGuard } from './preference-guard.js';
 import { isRefusal, type Proposal } from './proposals.js';
@@ -122,13 +122,8 @@ export class Decision {
   /** A later step knows more, but what holds back an expiry or a deletion that fits says most. */
   refuse(candidate: Candidate, refusal: Reason, reason: MoveReason): void {
     const earlier = this.refusals.get(candidate);
-    if (reason === 'Expired') {
-      this.refusals.set(candidate, despiteExpiry(refusal));
-    } else if (reason === 'Rebalanced') {
-      this.refusals.set(candidate, { ...refusal, message: `its zone has too many nodes, but ${refusal.message}` });
-    } else if (!earlier || (earlier.code === 'NoRoom' && !candidate.expiry)) {
-      this.refusals.set(candidate, refusal);
-    }
+    if (policyOf({ reason }).despite || !earlier || (earlier.code === 'NoRoom' && !candidate.expiry))
+      this.refusals.set(candidate, despite(reason, refusal));
   }
 
   /** Each move was tried after the others, but they run at once. The first has passed alone, so it is always kept. */
@@ -148,7 +143,7 @@ export class Decision {
 
 function moveOf({ reason, sources, replacements, saving }: Accepted, landed: readonly Placement[]): Move {
   const isNew = new Set(replacements.map(({ node }) => node.name));
-  const forceAfterMs = reason === 'Expired' ? sources[0]?.expiry?.forceAfterMs : undefined;
+  const forceAfterMs = policyOf({ reason }).force === 'expiry' ? sources[0]?.expiry?.forceAfterMs : undefined;
   return {
     reason,
     sources: sources.map(({ node }) => node),

@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { hasOutlivedDeletion, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
 import { HOUR_MS } from '../model/time.js';
-import type { Reason } from '../scheduling/types.js';
 import { nodeProtection } from './protection.js';
 
 const EARLY_SHARE = 0.1;
@@ -27,10 +26,6 @@ export function dueExpiry(node: Node, nodePool: NodePool, nowMs: number): Expiry
 /** A deletion cannot be taken back, and Kubernetes keeps a deleted Node out of load balancers for good. */
 function dueAfterDeletion(node: Node): Expiry | undefined {
   return hasOutlivedDeletion(node) && !nodeProtection(node) ? { atMs: node.deletedAtMs ?? 0 } : undefined;
-}
-
-export function despiteExpiry(hold: Reason): Reason {
-  return { ...hold, message: `the node is due to expire, but ${hold.message}` };
 }
 
 /** From 0 to 1, evenly even for names that differ in their last letter. */

@@ -1,14 +1,4 @@
-import type { ManagedCluster } from '../catalog/types.js';
-import { isLastSource } from '../images/snapshots.js';
-import {
-  type AgentPool,
-  hasFailed,
-  isAddingNodes,
-  isBusy,
-  ownerOf,
-  POOLS_PER_CLUSTER_MAX,
-} from '../model/agent-pool.js';
-import { groupBy } from '../model/collections.js';
+import { isBusy, ownerOf, POOLS_PER_CLUSTER_MAX } from '../model/agent-pool.js';
 import { LABEL } from '../model/labels.js';
 import {
   hasOutlivedDeletion,
@@ -17,13 +7,12 @@ import {
   type Node,
   TERMINATION_FINALIZER,
 } from '../model/node.js';
-import type { Templates } from '../model/templates.js';
 import { MINUTE_MS } from '../model/time.js';
+import { poolChores } from '../provider/agent-pools/chores.js';
 import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../provider/agent-pools/pool-choice.js';
-import { changedTags, takesUpdates } from '../provider/agent-pools/tags.js';
 import { DELETED_TAINT } from '../provisioning/fleet.js';
-import type { Images } from '../state/image-record.js';
 import type { Ledger } from '../state/ledger.js';
+import type { NodeSnapshot } from '../state/snapshot.js';
 import { isHeldByFinalizer, mayBeReimaging } from './forced/detect.js';
 
 /** How long each state must last before housekeeping acts on it. */
@@ -50,18 +39,6 @@ export interface Chore {
   readonly kind: keyof typeof PATIENCE_MS;
   /** The name of a Node or of an agent pool. */
   readonly subject: string;
-}
-
-export interface NodeSnapshot {
-  readonly nowMs: number;
-  readonly installation: string;
-  readonly managedCluster: Pick<ManagedCluster, 'state'>;
-  readonly pools: readonly AgentPool[];
-  readonly nodes: readonly Node[];
-  /** Without it, no pool's tags and labels are looked at. */
-  readonly cluster?: Templates;
-  /** Without it, or without `cluster`, no pool is kept for its image. */
-  readonly images?: Images;
 }
 
 /** Notes what looks wrong now, forgets what no longer does, and returns what has looked wrong for long enough. */
@@ -115,49 +92,4 @@ function nodeChores({ moves }: Ledger, snapshot: NodeSnapshot): Chore[] {
 /** AKS cordons a node before it reimages it. One that is back in service must keep its Node, or it loses its pods. */
 export function isDownForReimage(node: Node): boolean {
   return !node.ready || (node.cordoned && !hasOutlivedDeletion(node));
-}
-
-function poolChores(
-  { launches, moves }: Ledger,
-  { nodes, pools, installation, cluster, images, nowMs }: NodeSnapshot,
-): Chore[] {
-  const sent = moves.filter(({ deletionSentAtMs }) => deletionSentAtMs !== undefined);
-  const shrinking = new Set(sent.flatMap(({ sources }) => sources.map(({ pool }) => pool)));
-  const nodesByPool = groupBy(nodes, ({ labels }) => labels[LABEL.agentPool]);
-  return pools
-    .filter(
-      (pool) =>
-        ownerOf(pool) === installation && !pool.stopped && !launches.some((launch) => launch.pool === pool.name),
-    )
-    .flatMap((pool): Chore[] => {
-      const own = nodesByPool.get(pool.name) ?? [];
-      const chore = (kind: Chore['kind']): Chore[] => [{ kind, subject: pool.name }];
-      if (isBusy(pool)) return isAddingNodes(pool) && !shrinking.has(pool.name) ? chore('AbortOperation') : [];
-      if (pool.count === 0 && own.length === 0) {
-        return images && cluster && isLastSource(pool, { images, pools, cluster, nowMs }) ? [] : chore('DeletePool');
-      }
-      const doubtful = hasFailed(pool) || pool.count !== own.length || own.some(({ ready }) => !ready);
-      const outdated = cluster && takesUpdates(pool) && !shrinking.has(pool.name) && changedTags(pool, cluster);
-      return [...(doubtful ? chore('InspectPool') : []), ...(outdated ? chore('UpdatePool') : [])];
-    });
-}
-
-/** Notes the machines that lack a working Node, and returns those that did at a look `confirmMs` ago too. */
-export function confirmedStrays(
-  ledger: Ledger,
-  pool: string,
-  machines: readonly string[],
-  confirmMs: number,
-  nowMs: number,
-): string[] {
-  const current = machines.map(
-    (machine) =>
-      ledger.strays.find((stray) => stray.pool === pool && stray.machine === machine) ?? {
-        pool,
-        machine,
-        sinceMs: nowMs,
-      },
-  );
-  ledger.strays = [...ledger.strays.filter((stray) => stray.pool !== pool), ...current];
-  return current.filter(({ sinceMs }) => nowMs - sinceMs >= confirmMs).map(({ machine }) => machine);
 }

@@ -2,11 +2,12 @@ import { groupBy } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import type { Pod } from '../model/pod.js';
 import { addLaunches } from '../provider/launches.js';
+import { serialOf } from '../state/epoch.js';
 import type { Ledger } from '../state/ledger.js';
 import type { Snapshot } from '../state/snapshot.js';
 import type { Move } from './types.js';
 
-/** Enters moves in the ledger with the launches of their replacements, which several may share. */
+/** Enters moves in the ledger with the launches of their replacements, which several may share. Once per commit. */
 export function addMoves(ledger: Ledger, snapshot: Snapshot, moves: readonly Move[]): void {
   const planned = [...new Set(moves.flatMap(({ launch }) => launch))];
   // An evicted pod comes back under a new UID, so there is nothing to promise or bind.
@@ -20,7 +21,7 @@ export function addMoves(ledger: Ledger, snapshot: Snapshot, moves: readonly Mov
     const own = (pods: readonly Pod[]): string[] =>
       pods.filter(({ nodeName }) => names.has(nodeName ?? '')).map(({ uid }) => uid);
     ledger.moves.push({
-      id: `${ledger.epoch.toString(36)}-${index}`,
+      id: `${serialOf(ledger)}-${index}`,
       ...terms,
       phase: 'Launching',
       decidedAtMs: snapshot.nowMs,

@@ -1,6 +1,7 @@
 import { groupBy } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import type { Reason } from '../scheduling/types.js';
+import type { MoveReason } from '../state/reasons.js';
 import type { Candidate } from './candidates.js';
 import { Decision, WAITS } from './decision.js';
 import { isRefusal, type Proposal, proposeDeletion } from './proposals.js';
@@ -12,11 +13,13 @@ const WORK_MAX = 2_000_000;
 const POOL_SHARE_AT_ONCE = 0.1;
 
 export interface RequestTerms {
+  /** `Migrated`, unless given. */
+  readonly reason?: MoveReason;
   /**
    * For pods that fit on no other node. `buy`: Joiner launches nodes first. `wait`: their node stays.
-   * `rival`: they are evicted for another provisioner to place, and their node is kept until it has.
+   * `handOver`: they are evicted for another provisioner to place, and their node is kept until it has.
    */
-  readonly room: 'buy' | 'wait' | 'rival';
+  readonly room: 'buy' | 'wait' | 'handOver';
   /** With `buy`: a node that its NodePool's `replicas` or minimum counts on gets a successor. */
   readonly keepsSize?: boolean;
   /** Takes protected nodes too, and after this long deletes the pods that block a drain. */
@@ -25,6 +28,7 @@ export interface RequestTerms {
 
 /** Empties the `managed` nodes for a migration, within their budgets. They need not be Joiner's. */
 export function decideRequested(input: DisruptionInput, terms: RequestTerms): Omit<Disruption, 'warnings'> {
+  const { reason = 'Migrated' } = terms;
   const decision = new Decision(input);
   const isSpent = decision.simulation.allow(WORK_MAX);
   const candidates = decision.among(input.managed).sort((a, b) => a.disruption - b.disruption);
@@ -33,10 +37,10 @@ export function decideRequested(input: DisruptionInput, terms: RequestTerms): Om
   for (const candidate of candidates) {
     const hold = holdOf(candidate, terms) ?? (isSpent() ? WAITS : turns.check(candidate));
     if (hold) {
-      decision.refuse(candidate, hold, 'Migrated');
+      decision.refuse(candidate, hold, reason);
       continue;
     }
-    const moves = decision.attempt(candidate, 'Migrated', () => {
+    const moves = decision.attempt(candidate, reason, () => {
       const answer = propose(decision, candidate, terms);
       if (isRefusal(answer)) homeless.push(candidate);
       return answer;
@@ -46,7 +50,7 @@ export function decideRequested(input: DisruptionInput, terms: RequestTerms): Om
   const { moves, stays } = decision.finish();
   const isIdle = moves.length === 0 && !candidates.some(({ node }) => input.leaving.has(node.name));
   // One at a time, since nothing says beforehand that the rival will place them.
-  const handedOver = terms.room === 'rival' && isIdle ? homeless.slice(0, 1).map(forOtherProvisioner) : [];
+  const handedOver = terms.room === 'handOver' && isIdle ? homeless.slice(0, 1).map(forOtherProvisioner) : [];
   return { moves: [...moves, ...handedOver].map((move) => ({ ...move, forceAfterMs: terms.forceAfterMs })), stays };
 }
 
@@ -62,7 +66,7 @@ function holdOf({ unfit, protection }: Candidate, { forceAfterMs }: RequestTerms
 }
 
 function forOtherProvisioner({ node }: Candidate): Move {
-  return { reason: 'Migrated', sources: [node], launch: [], placed: [], saving: 0, awaitsRival: true };
+  return { reason: 'Migrated', sources: [node], launch: [], placed: [], saving: 0, handsOver: true };
 }
 
 function turnsByPool(

@@ -47,9 +47,9 @@ export interface Move {
   /** Its pods wait for a node that can be bought only once this one is gone. */
   readonly drainsFirst?: true;
   /** Another provisioner is to make room for its pods once they are pending. */
-  readonly awaitsRival?: true;
-  /** For an unused canary: it stays if a pod lands on it. */
-  readonly onlyIfEmpty?: true;
+  readonly handsOver?: true;
+  /** The emptied nodes are kept until this is cleared in the ledger. */
+  readonly held?: true;
   readonly isUrgent?: true;
 }
 

@@ -2,8 +2,8 @@ import { compareImages, lineageOf } from '../model/image-names.js';
 import { hasNeverBeenReady, type Node } from '../model/node.js';
 import { MINUTE_MS } from '../model/time.js';
 import type { Images } from '../state/image-record.js';
-import { isRejected } from './policy.js';
 import { type Fleet, nodesByImage, STEADY_MS } from './sightings.js';
+import { isRejected, setVerdict } from './verdicts.js';
 
 // A cluster's first image is approved with no canary. If it is bad, its snapshot keeps every new node from a good one.
 
@@ -32,9 +32,8 @@ export function baselineFindings(images: Images, fleet: Fleet, nowMs: number): F
 export function judgeBaselines(images: Images, fleet: Fleet, nowMs: number): string[] {
   const findings = baselineFindings(images, fleet, nowMs);
   for (const { image, works } of findings) {
-    images.images[image] = works
-      ? { seenAtMs: 0, verdict: 'approved' }
-      : { seenAtMs: 0, verdict: 'rejected', cause: FALLEN_CAUSE };
+    if (works) setVerdict(images, image, 'approved');
+    else setVerdict(images, image, 'rejected', { cause: FALLEN_CAUSE });
   }
   return findings.filter(({ works }) => !works).map(({ image }) => image);
 }

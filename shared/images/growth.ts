@@ -4,7 +4,8 @@ import { LABEL } from '../model/labels.js';
 import { templateNamed } from '../model/templates.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { kindOfPool } from './kinds.js';
-import { type ImageChoice, type ImageChooser, verdictOf } from './sources.js';
+import type { ImageChoice, ImageChooser } from './sources.js';
+import { verdictOf } from './verdicts.js';
 import { isBehind, wasBornBehind, wasBornFor } from './versions.js';
 
 /**

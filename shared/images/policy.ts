@@ -2,18 +2,12 @@ import { compareImages, lineageOf, releaseOf } from '../model/image-names.js';
 import type { NodeClass, NodePool } from '../model/node-pool.js';
 import type { Images } from '../state/image-record.js';
 import type { Snapshot } from '../state/snapshot.js';
+import { isRejected } from './verdicts.js';
 
 export interface ImageGoal {
   readonly image: string;
   /** It needs a canary before any other node gets it. */
   readonly untried: boolean;
-}
-
-/** The lineages of a release are built together, so one bad canary speaks for them all. */
-export function isRejected(image: string, { images }: Images): boolean {
-  return Object.entries(images).some(
-    ([name, { verdict }]) => verdict === 'rejected' && compareImages(name, image) === 0,
-  );
 }
 
 /** The newest image of the lineage that has passed, and is old enough for this NodePool. */

@@ -3,9 +3,9 @@ import { groupBy } from '../model/collections.js';
 import { compareImages, IMAGE_LABEL, lineageOf } from '../model/image-names.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
-import { MINUTE_MS } from '../model/time.js';
+import { hasBeenReadyFor, MINUTE_MS } from '../model/time.js';
 import type { Images } from '../state/image-record.js';
-import { verdictOf } from './sources.js';
+import { setVerdict, verdictOf } from './verdicts.js';
 
 /** How long nodes must stay Ready on an image that no canary tried. */
 export const STEADY_MS = 30 * MINUTE_MS;
@@ -41,7 +41,7 @@ export function noteImages(images: Images, profiles: Profiles, pools: readonly A
   const unread = [...profiles].filter(([, latest]) => !latest).map(([lineage]) => lineage);
   images.unread = [...images.unread.filter((lineage) => !profiles.has(lineage)), ...unread];
   for (const image of [...running, ...Object.values(images.newest)]) {
-    images.images[image] ??= { seenAtMs: nowMs, verdict: 'untried' };
+    if (!images.images[image]) setVerdict(images, image, 'untried', { seenAtMs: nowMs });
   }
   return Object.entries(images.newest).flatMap(([lineage, image]) => {
     const known = before[lineage] ?? running.find((each) => lineageOf(each) === lineage) ?? image;
@@ -65,20 +65,20 @@ export function baselineOf(images: Images, fleet: Fleet): string[] {
 }
 
 /** Approves the images that no canary ever will, because no older node is there to be replaced by one. */
-export function approveProven(images: Images, fleet: Fleet, nowMs: number, onTrial?: string): void {
-  // A canary's image, or a newer one that it got in its place, is for the trial to judge.
-  const baseline = baselineOf(images, fleet).filter((image) => !onTrial || compareImages(image, onTrial) < 0);
+export function approveProven(images: Images, fleet: Fleet, nowMs: number): void {
+  const tried = images.canary?.image;
+  // A canary's image, or a newer one that it got in its place, is for the canary to prove.
+  const baseline = baselineOf(images, fleet).filter((image) => !tried || compareImages(image, tried) < 0);
   const running = nodesByImage(fleet);
   for (const image of baseline) {
     // Beside an older image, one on young nodes may be a release that came before the first look.
     if (hasOlder(image, baseline) && !areSteady(running.get(image) ?? [], nowMs)) continue;
-    images.images[image] = { seenAtMs: 0, verdict: 'approved', provisional: true };
+    setVerdict(images, image, 'approved', { seenAtMs: 0, provisional: true });
   }
-  if (onTrial) return;
+  if (tried) return;
   for (const [image, nodes] of running) {
-    const entry = images.images[image];
-    if (!entry || verdictOf(image, images) !== 'untried') continue;
-    if (!hasOlder(image, [...running.keys()]) && areSteady(nodes, nowMs)) entry.verdict = 'approved';
+    if (!images.images[image] || verdictOf(image, images) !== 'untried') continue;
+    if (!hasOlder(image, [...running.keys()]) && areSteady(nodes, nowMs)) setVerdict(images, image, 'approved');
   }
 }
 
@@ -109,10 +109,7 @@ export function forgetOld(images: Images, pools: readonly AgentPool[]): void {
 /** A node that is still starting proves nothing either way. */
 function areSteady(nodes: readonly Node[], nowMs: number): boolean {
   const grown = nodes.filter(({ createdAtMs = nowMs }) => nowMs - createdAtMs >= STEADY_MS);
-  return (
-    grown.length > 0 &&
-    grown.every(({ ready, readyChangedAtMs = nowMs }) => ready && nowMs - readyChangedAtMs >= STEADY_MS)
-  );
+  return grown.length > 0 && grown.every((node) => hasBeenReadyFor(node, STEADY_MS, nowMs));
 }
 
 export function nodesByImage(fleet: Fleet): Map<string, Node[]> {

@@ -7,7 +7,8 @@ import type { Templates } from '../model/templates.js';
 import { HOUR_MS } from '../model/time.js';
 import { kindKey } from './kinds.js';
 import { approvedImage, isRipe } from './policy.js';
-import { type ImageFacts, listSources, sourceOf, verdictOf } from './sources.js';
+import { type ImageFacts, listSources, sourceOf } from './sources.js';
+import { verdictOf } from './verdicts.js';
 
 /** The approved image and the one before it, so that a pin can take a fleet back. */
 const APPROVED_KEPT = 2;
@@ -32,10 +33,7 @@ export function snapshotsToCollect(
   snapshot: ImageFacts & { readonly cluster: Templates & Pick<Cluster, 'problems'> },
 ): string[] {
   const { images, pools, cluster, nowMs } = snapshot;
-  // The pin or the minimum age of an object that cannot be read is unknown.
-  const isUnread = ({ severity, object }: Cluster['problems'][number]): boolean =>
-    severity === 'error' && ['AKSNodeClass', 'NodePool'].includes(object.kind);
-  if (cluster.problems.some(isUnread)) return [];
+  if (mayHideAPin(cluster)) return [];
 
   const usable = listSources(snapshot).filter(({ from }) => from === 'snapshot');
   const needed = [...groupBy(usable, kindKey).values()].flatMap((kin) => neededOf(kin, snapshot));
@@ -87,4 +85,11 @@ function holdsSame(a: Content, b: Content): boolean {
 
 export function covers(poolSnapshot: Content, source: Content): boolean {
   return holdsSame(poolSnapshot, source) && compareVersions(poolSnapshot.version ?? '0', source.version ?? '0') >= 0;
+}
+
+/** The pin or the minimum age of an object that cannot be read is unknown. */
+export function mayHideAPin({ problems }: Pick<Cluster, 'problems'>): boolean {
+  return problems.some(
+    ({ severity, object }) => severity === 'error' && ['AKSNodeClass', 'NodePool'].includes(object.kind),
+  );
 }

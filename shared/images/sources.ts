@@ -7,11 +7,11 @@ import { LABEL } from '../model/labels.js';
 import type { NodeClass } from '../model/node-pool.js';
 import { type Template, type Templates, templateNamed } from '../model/templates.js';
 import { HOUR_MS } from '../model/time.js';
-import type { Images } from '../state/image-record.js';
 import type { Fault } from '../state/ledger.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { kindKey, kindOfPool, kindOfSize, platformsOf } from './kinds.js';
-import { isRejected, isRipe } from './policy.js';
+import { isRipe } from './policy.js';
+import { verdictOf } from './verdicts.js';
 import { minorsBehind } from './versions.js';
 
 export const IMAGE_UNREACHABLE = 'ImageVersionUnreachable';
@@ -25,11 +25,6 @@ export interface ImageChoice {
   readonly image?: string;
   readonly source?: Source;
   readonly standing: 'approved' | 'untried' | 'rejected' | 'pinned' | 'unreachable';
-}
-
-export function verdictOf(image: string, images: Images): 'approved' | 'untried' | 'rejected' {
-  if (images.images[image]?.verdict === 'approved') return 'approved';
-  return isRejected(image, images) ? 'rejected' : 'untried';
 }
 
 /** The best first: the newest Kubernetes version, then the newest image, then a snapshot that is already taken. */

@@ -4,17 +4,17 @@ import { compareVersions } from '../model/image-names.js';
 import type { Labels } from '../model/labels.js';
 import { POOL_TAGS_MAX } from '../model/node-pool.js';
 
-/** Written when a pool is created, and never again: `<control plane's version> <image it was to get>`. */
+/**
+ * Written when a pool is created, and never again: `<origin> <image it was to get>`. The origin is the control
+ * plane's version, or `snapshot`: that brings its own version, and AKS forgets it at the pool's next image upgrade.
+ */
 const BIRTH_TAG = 'joiner-born';
 
 type ControlPlane = Pick<ManagedCluster, 'version'>;
 
-/** A snapshot brings its own version, and AKS forgets the snapshot at the pool's next image upgrade. */
-export const FROM_SNAPSHOT: ControlPlane = { version: 'snapshot' };
-
 /** A pool that has no room for the tag goes without. */
-export function withBirthTag(tags: Labels, { version = '' }: ControlPlane, image = ''): Labels {
-  return hasRoom(tags) ? { ...tags, [BIRTH_TAG]: `${version} ${image}`.trimEnd() } : tags;
+export function withBirthTag(tags: Labels, origin = '', image = ''): Labels {
+  return hasRoom(tags) ? { ...tags, [BIRTH_TAG]: `${origin} ${image}`.trimEnd() } : tags;
 }
 
 /** By a patch, too. */

@@ -8,6 +8,7 @@ import { fleetOf } from '../provisioning/fleet.js';
 import { type Report, toReport } from '../provisioning/plan-report.js';
 import { plan } from '../scheduling/planner.js';
 import type { Plan, Reason } from '../scheduling/types.js';
+import { isRequested } from '../state/reasons.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { describeBlocker, toBlockers } from './blocker-findings.js';
 import { zeroBudgets } from './blockers.js';
@@ -66,7 +67,7 @@ export function describeDrain(
   { ledger }: Snapshot,
   { moves, stays, blocker }: { moves: readonly unknown[]; stays: ReadonlyMap<string, Reason>; blocker?: string },
 ): string {
-  const moving = ledger.moves.filter(({ reason }) => reason === 'Migrated').length + (blocker ? 0 : moves.length);
+  const moving = ledger.moves.filter(isRequested).length + (blocker ? 0 : moves.length);
   if (moving > 0) return `Emptying ${counted(moving, 'node')}`;
   const holds = [...stays].map(([node, { message }]) => `${node} stays: ${message}`);
   return blocker ? `Waiting, because ${blocker}` : abridged(holds, 3, '; ');

@@ -160,3 +160,8 @@ export interface PoolTemplate {
   /** The pool's settings that the manifests leave out, by their names in the API. */
   readonly omitted: readonly string[];
 }
+
+/** The pool whose network and security settings a new one takes over. */
+export function siblingAmong(pools: readonly AgentPool[]): AgentPool | undefined {
+  return pools.find((pool) => pool.system && !ownerOf(pool)) ?? pools[0];
+}

@@ -2,36 +2,38 @@ import type { Offering } from '../catalog/types.js';
 import { ownerTags } from '../model/agent-pool.js';
 import type { Labels } from '../model/labels.js';
 import type { PlannedNode } from '../scheduling/types.js';
+import { serialOf } from '../state/epoch.js';
 import type { Claim, Launch, Ledger } from '../state/ledger.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { PoolChooser } from './agent-pools/pool-choice.js';
 import { poolSpecOf } from './agent-pools/spec.js';
 import { TEMPLATE_HASH, templateHash } from './template-hash.js';
 
-/** Enters planned nodes in the ledger, and returns a claim for each, in order. */
+/** Enters planned nodes in the ledger, and returns a claim for each, in order. Once per commit. */
 export function addLaunches(ledger: Ledger, snapshot: Snapshot, nodes: readonly PlannedNode[]): Claim[] {
+  if (nodes.length === 0) return [];
   const chooser = new PoolChooser(snapshot, ledger);
-  const serial = (++ledger.epoch).toString(36);
+  const serial = serialOf(ledger);
   const known = new Set([
     ...snapshot.pools.map(({ name }) => name),
     ...[...snapshot.ledger.launches, ...ledger.launches].map(({ pool }) => pool),
   ]);
   return nodes.map(({ offering, customLabels, pods }, index) => {
     const spec = poolSpecOf(offering, customLabels);
-    const lacksCanary = !ledger.trial?.claim && !ledger.trial?.node;
-    const trial = lacksCanary && ledger.trial?.nodePool === spec.nodePool ? ledger.trial : undefined;
-    const pool = trial?.image ? chooser.takeApart(spec) : chooser.take(spec);
+    const apart = ledger.nextPool?.nodePool === spec.nodePool ? ledger.nextPool : undefined;
+    if (apart) ledger.nextPool = undefined;
+    const pool = apart?.name ?? chooser.take(spec);
     // Joining a launch that still waits for its pool saves a whole operation.
     let launch = ledger.launches.find((waiting) => waiting.pool === pool && !waiting.request && !waiting.closed);
     if (!launch) {
       launch = { ...launchOf(offering, customLabels, snapshot), id: `${pool}-${serial}`, pool };
-      if (trial?.image) launch.triesImage = true;
+      if (apart?.newestImage) launch.newestImage = true;
       if (!known.has(pool)) launch.createsPool = true;
       ledger.launches.push(launch);
     }
     const claim = { id: `${serial}-${index}`, pods: pods.map(({ uid }) => uid), ready: false };
     launch.claims.push(claim);
-    if (trial) Object.assign(trial, { claim: claim.id, launch: launch.id });
+
     return claim;
   });
 }

@@ -6,14 +6,12 @@ const LEARNED_RESOURCES = ['cpu', 'memory', 'ephemeral-storage'];
 const SHAPES_KEPT = 500;
 
 /** Nodes of one shape differ a little, and only the least can be counted on. */
-export function learnAllocatable(ledger: Ledger, { shapeKey, allocatable }: ExpectedNode, node: Node): void {
+export function learnAllocatable(ledger: Ledger, { shapeKey }: ExpectedNode, node: Node): void {
   const reported = Object.entries(node.allocatable).filter(
     ([name, amount]) => LEARNED_RESOURCES.includes(name) && amount > 0,
   );
   const { [shapeKey]: before, ...others } = ledger.learned;
-  const plannedFor = { ...allocatable, ...before };
-  // Pods planned for more room than there is need another look.
-  if (reported.some(([name, amount]) => amount < (plannedFor[name] ?? 0))) ledger.epoch++;
+
   const least = Object.fromEntries(
     reported.map(([name, amount]) => [name, Math.min(amount, before?.[name] ?? amount)]),
   );

@@ -7,12 +7,12 @@ const NAMES_MAX = 5;
 
 /** `pods` are those still waiting, which may be fewer than were promised the node. */
 export function describePurchase(
-  { spec, expected, createdAtMs, triesImage }: Launch,
+  { spec, expected, createdAtMs, newestImage }: Launch,
   claim: Claim,
   { moves, pods }: { readonly moves: readonly MoveRecord[]; readonly pods: ReadonlyMap<string, Pod> },
 ): string {
   const move = moves.find(({ destinations }) => destinations.some((destination) => destination.claim === claim.id));
-  const unasked = triesImage ? 'to try a new node image' : 'for no pending pod (headroom, a node count or a workflow)';
+  const unasked = newestImage ? 'to try a new node image' : 'for no pending pod (headroom, a node count or a workflow)';
   const purpose = move ? replacing(move) : claim.pods.length > 0 ? holding(claim.pods, pods) : unasked;
   const offering = `${describeKind(spec)} of NodePool ${spec.nodePool}`;
   const time = new Date(createdAtMs).toISOString().replace(/\.\d+Z$/, 'Z');

@@ -3,6 +3,8 @@ import type { AzureFailure } from '../model/agent-pool.js';
 import type { NodePool } from '../model/node-pool.js';
 import { HOUR_MS, MINUTE_MS } from '../model/time.js';
 import type { Reason } from '../scheduling/types.js';
+import type { OfferingScope } from '../state/backoff.js';
+import { backOff, backOffOfferings, backoffsOf, forgetBackoffs, lastBackoff } from '../state/backoff.js';
 import type { Fault, Launch, Ledger } from '../state/ledger.js';
 import { NO_SPOT_QUOTA, recordSetback, SPOT_NOT_ENABLED } from '../state/spot.js';
 
@@ -16,8 +18,6 @@ const FAMILY_BACKOFF_MS = { first: 10 * MINUTE_MS, confirmed: HOUR_MS };
 const FAILING_NODE_POOL_MS = 6 * HOUR_MS;
 const STUCK_POOL_MS = 30 * MINUTE_MS;
 
-type Scope = Omit<OfferingBackoff, 'untilMs' | 'cause'>;
-
 /** What was asked of Azure. */
 interface Purchase extends Pick<Launch, 'quotaFamily' | 'vCpus'> {
   readonly spec: Pick<Launch['spec'], 'size' | 'capacityType'> & Partial<Pick<Launch['spec'], 'zone' | 'nodePool'>>;
@@ -26,19 +26,20 @@ interface Purchase extends Pick<Launch, 'quotaFamily' | 'vCpus'> {
 interface CapacityRule {
   readonly pattern: RegExp;
   readonly backoffMs: number;
-  readonly scope: (launch: Purchase) => Scope;
+  readonly scope: (launch: Purchase) => OfferingScope;
 }
 
 /** Where one size of a family has run out, the larger ones have too. */
-const sizeAndLarger = ({ quotaFamily, vCpus }: Purchase): Scope => ({ quotaFamily, minVCpus: vCpus });
-const inZone = ({ spec }: Purchase): Scope => ({ zone: spec.zone });
-const ofType = ({ spec }: Purchase): Scope => ({ capacityType: spec.capacityType });
-const exactSize = ({ spec }: Purchase): Scope => ({ size: spec.size });
-const ofNodePool = ({ spec }: Purchase): Scope => ({ nodePool: spec.nodePool });
+const sizeAndLarger = ({ quotaFamily, vCpus }: Purchase): OfferingScope => ({ quotaFamily, minVCpus: vCpus });
+const inZone = ({ spec }: Purchase): OfferingScope => ({ zone: spec.zone });
+const ofType = ({ spec }: Purchase): OfferingScope => ({ capacityType: spec.capacityType });
+const exactSize = ({ spec }: Purchase): OfferingScope => ({ size: spec.size });
+const ofNodePool = ({ spec }: Purchase): OfferingScope => ({ nodePool: spec.nodePool });
 /** All spot sizes share one quota. */
-const sameQuota = ({ spec, quotaFamily }: Purchase): Scope => (spec.capacityType === 'spot' ? {} : { quotaFamily });
+const sameQuota = ({ spec, quotaFamily }: Purchase): OfferingScope =>
+  spec.capacityType === 'spot' ? {} : { quotaFamily };
 
-function rule(pattern: RegExp, backoffMs: number, ...parts: ((launch: Purchase) => Scope)[]): CapacityRule {
+function rule(pattern: RegExp, backoffMs: number, ...parts: ((launch: Purchase) => OfferingScope)[]): CapacityRule {
   return { pattern, backoffMs, scope: (launch) => Object.assign({}, ...parts.map((part) => part(launch))) };
 }
 
@@ -86,13 +87,13 @@ export function recordFailure(ledger: Ledger, launch: Launch, failure: AzureFail
   const misconfigured = CONFIGURATION_FAULT.exec(message)?.[0];
   const backoff = capacityBackoff(launch, message, nowMs);
   if (backoff) {
-    ledger.backoffs.push(backoff);
+    backOffOfferings(ledger, backoff, nowMs);
     if (SOLD_OUT.test(message)) {
       const { size, zone, capacityType } = launch.spec;
       recordSetback(ledger, { id: launch.id, kind: 'NoCapacity', size, zone, capacityType, atMs: nowMs });
       if (ledger.zoneOutages?.[zone] !== undefined) ledger.zoneOutages[zone] = nowMs;
     }
-    recordShortfall(ledger, launch, { reason: CAPACITY_FAULT, message });
+    launch.shortfall ??= { reason: CAPACITY_FAULT, message };
   } else if (BOOT_FAULT.test(message)) {
     recordJoinFailure(ledger, launch, message, nowMs);
   } else {
@@ -100,86 +101,74 @@ export function recordFailure(ledger: Ledger, launch: Launch, failure: AzureFail
     const times = countFault(ledger, launch, fault, nowMs);
     // An unknown error may be the size's own, but not when it keeps coming.
     const scope = misconfigured || times > 2 ? {} : exactSize(launch);
-    ledger.backoffs.push({
-      ...scope,
-      nodePool: launch.spec.nodePool,
-      untilMs: nowMs + FAULT_BACKOFF_MS,
-      cause: message,
-    });
-    recordShortfall(ledger, launch, fault);
+    backOffOfferings(
+      ledger,
+      { ...scope, nodePool: launch.spec.nodePool, untilMs: nowMs + FAULT_BACKOFF_MS, cause: message },
+      nowMs,
+    );
+    launch.shortfall ??= fault;
   }
 }
 
-/** First another family is tried. If that fails too the NodePool rests, twice as long each time. */
-export function recordJoinFailure(ledger: Ledger, launch: Launch, message: string, nowMs: number): void {
-  const fault = { reason: JOIN_FAULT, message };
-  if (ledger.trial?.launch === launch.id) ledger.trial.failure = message;
-  // The image is to blame, and other launches do not get it.
-  if (launch.triesImage) {
-    recordShortfall(ledger, launch, fault);
-    return;
-  }
+/** First another family is tried. If that fails too the NodePool is backed off, twice as long each time. */
+export function recordJoinFailure(ledger: Ledger, launch: Launch, cause: string, nowMs: number): void {
+  const fault = { reason: JOIN_FAULT, message: cause };
+  launch.shortfall ??= fault;
+  backOff(ledger, 'agentPool', launch.pool, { cause, code: JOIN_FAULT, firstMs: FAMILY_BACKOFF_MS.first }, nowMs);
+  // The image may be to blame, and other launches do not get it.
+  if (launch.newestImage) return;
   const times = countFault(ledger, launch, fault, nowMs);
   const { nodePool } = launch.spec;
   const untilMs = nowMs + FAMILY_BACKOFF_MS[times > 1 ? 'confirmed' : 'first'];
-  ledger.backoffs.push({ nodePool, quotaFamily: launch.quotaFamily, untilMs, cause: message });
-  if (times > 1) {
-    ledger.backoffs.push({
-      nodePool,
-      untilMs: nowMs + Math.min(FAULT_BACKOFF_MS * 2 ** (times - 1), HOUR_MS),
-      cause: message,
-    });
-  }
-  recordShortfall(ledger, launch, fault);
+  backOffOfferings(ledger, { nodePool, quotaFamily: launch.quotaFamily, untilMs, cause }, nowMs);
+  const terms = { cause, scope: { nodePool }, times, firstMs: FAULT_BACKOFF_MS, maxMs: HOUR_MS };
+  if (times > 1) backOff(ledger, 'offering', `all of ${nodePool}`, terms, nowMs);
 }
 
 /** The pool is the trouble, not the offering: the remainder goes to a successor. */
-export function recordStuckPool(ledger: Ledger, launch: Launch, message: string, nowMs: number): void {
-  ledger.stuckPools[launch.pool] = nowMs + STUCK_POOL_MS;
-  recordShortfall(ledger, launch, { reason: 'AgentPoolStuck', message });
+export function recordStuckPool(ledger: Ledger, launch: Launch, cause: string, nowMs: number): void {
+  backOff(ledger, 'agentPool', launch.pool, { cause, firstMs: STUCK_POOL_MS }, nowMs);
+  launch.shortfall ??= { reason: 'AgentPoolStuck', message: cause };
 }
 
-export function recordShortfall(ledger: Ledger, launch: Launch, fault: Fault): void {
-  launch.shortfall ??= fault;
-  ledger.epoch++;
+/** Why the NodePool's launches have been failing, until one succeeds. */
+export function launchFaultOf(ledger: Ledger, nodePool: string | undefined): Fault | undefined {
+  const backoff = lastBackoff(ledger, 'nodePool', nodePool);
+  return backoff && { reason: backoff.code ?? '', message: backoff.cause };
 }
 
 /** For replacements, which can wait: only pending pods are worth another early try where launches keep failing. */
-export function failingNodePoolBackoffs({ launchFaults }: Ledger, nowMs: number): OfferingBackoff[] {
-  return launchFaults
-    .filter(({ times }) => times > 1)
-    .map(({ nodePool, message, atMs }) => ({ nodePool, cause: message, untilMs: atMs + FAILING_NODE_POOL_MS }))
-    .filter(({ untilMs }) => untilMs > nowMs);
+export function failingNodePoolBackoffs(ledger: Ledger, nowMs: number): OfferingBackoff[] {
+  return backoffsOf(ledger, 'nodePool')
+    .filter(([, { times, untilMs }]) => times > 1 && untilMs > nowMs)
+    .map(([nodePool, { cause, untilMs }]) => ({ nodePool, cause, untilMs }));
 }
 
 /** One machine that does not join may be bad luck. It counts against its family once another family's has joined. */
 export function recordSuccess(ledger: Ledger, { spec: { nodePool }, quotaFamily }: Launch): void {
-  const fault = ledger.launchFaults.find((each) => each.nodePool === nodePool && each.reason === JOIN_FAULT);
-  ledger.backoffs = ledger.backoffs.map((backoff) => {
-    const isOtherFamily = backoff.nodePool === nodePool && (backoff.quotaFamily ?? quotaFamily) !== quotaFamily;
-    return isOtherFamily && backoff.cause === fault?.message
-      ? { ...backoff, untilMs: fault.atMs + FAMILY_BACKOFF_MS.confirmed }
-      : backoff;
-  });
-  clearFaults(ledger, nodePool);
+  const fault = lastBackoff(ledger, 'nodePool', nodePool);
+  for (const [, backoff] of backoffsOf(ledger, 'offering')) {
+    const { scope, cause } = backoff;
+    const isOtherFamily = scope?.nodePool === nodePool && (scope.quotaFamily ?? quotaFamily) !== quotaFamily;
+    if (isOtherFamily && fault?.code === JOIN_FAULT && cause === fault.cause)
+      backoff.untilMs = fault.sinceMs + FAMILY_BACKOFF_MS.confirmed;
+  }
+  forgetBackoffs(ledger, 'nodePool', (name) => name === nodePool);
 }
 
-function clearFaults(ledger: Ledger, nodePool: string): void {
-  ledger.launchFaults = ledger.launchFaults.filter((fault) => fault.nodePool !== nodePool);
-}
-
-/** A NodePool that is missing may only be invalid for now, so its fault is kept for as long as it rests anything. */
+/** A NodePool that is missing may only be invalid for now, so its fault is kept until its backoff ends. */
 export function forgetFaultsOfOthers(ledger: Ledger, nodePools: readonly NodePool[], nowMs: number): void {
-  ledger.launchFaults = ledger.launchFaults.filter(
-    ({ nodePool, atMs }) => nowMs - atMs < FAILING_NODE_POOL_MS || nodePools.some(({ name }) => name === nodePool),
+  forgetBackoffs(
+    ledger,
+    'nodePool',
+    (name, { untilMs }) => untilMs <= nowMs && !nodePools.some((each) => each.name === name),
   );
 }
 
 /** Launches that failed side by side count once. */
 function countFault(ledger: Ledger, { spec: { nodePool }, createdAtMs }: Launch, fault: Fault, nowMs: number): number {
-  const earlier = ledger.launchFaults.find((candidate) => candidate.nodePool === nodePool);
-  const times = !earlier ? 1 : earlier.times + (createdAtMs >= earlier.atMs ? 1 : 0);
-  clearFaults(ledger, nodePool);
-  ledger.launchFaults.push({ ...fault, nodePool, times, atMs: nowMs });
-  return times;
+  const earlier = lastBackoff(ledger, 'nodePool', nodePool);
+  const times = earlier && createdAtMs < earlier.sinceMs ? earlier.times : undefined;
+  const terms = { cause: fault.message, code: fault.reason, times, firstMs: FAILING_NODE_POOL_MS };
+  return backOff(ledger, 'nodePool', nodePool, terms, nowMs).times;
 }

@@ -1,7 +1,7 @@
 import type { Cluster, Problem } from '../model/cluster.js';
 import type { NodePool } from '../model/node-pool.js';
 import type { Condition } from '../model/notice.js';
-import { JOIN_FAULT } from '../provider/shortfall.js';
+import { JOIN_FAULT, launchFaultOf } from '../provider/shortfall.js';
 import type { Fault, Ledger } from '../state/ledger.js';
 import { spotUnavailable } from '../state/spot.js';
 import { unboundedSpending } from './ceiling.js';
@@ -10,7 +10,7 @@ import { unboundedSpending } from './ceiling.js';
 export function nodePoolConditions(name: string, cluster: Cluster, ledger: Ledger, imageFault?: Fault): Condition[] {
   const invalid = validationFault(cluster.problems, 'NodePool', name);
   const classFault = invalid ? undefined : (nodeClassFault(name, cluster) ?? imageFault);
-  const launchFault = ledger.launchFaults.find(({ nodePool }) => nodePool === name);
+  const launchFault = launchFaultOf(ledger, name);
   return [
     condition('ValidationSucceeded', invalid),
     condition('NodeClassReady', classFault),

@@ -9,6 +9,7 @@ import { headroomPods, withoutHeadroom } from '../scheduling/headroom.js';
 import type { Placement, Plan, PlannedNode } from '../scheduling/types.js';
 import { forgetLanded, workloadOf } from '../state/breaker.js';
 import { matchClaims, standInName } from '../state/claims.js';
+import { nextEpoch } from '../state/epoch.js';
 import type { Ledger } from '../state/ledger.js';
 import { refusal } from '../state/modes.js';
 import { withReservations } from '../state/moves.js';
@@ -49,7 +50,7 @@ export function decideProvisioning(snapshot: Snapshot): Provisioning {
   const observed = cluster.nodePools.filter((nodePool) => refusal(authority, 'launch', nodePool));
   const acting = cluster.nodePools.filter((nodePool) => !observed.includes(nodePool));
   const pending = pendingPods(cluster);
-  const held = rateLimitedPods(pending, withDeadNodes(ledger.repairs ?? [], snapshot), snapshot.nowMs);
+  const held = rateLimitedPods(pending, withDeadNodes(ledger.rounds, snapshot), snapshot.nowMs);
   const wanted = planWith(acting, [...pending.filter((pod) => !held.has(pod)), ...headroomPods(acting)]);
   const real = withoutHeadroom(wanted);
   const leftOver = real.unschedulable.map(({ pod }) => pod);
@@ -73,24 +74,20 @@ export function decideProvisioning(snapshot: Snapshot): Provisioning {
   };
 }
 
-/** Makes the decision count, unless the ledger has moved on since the survey. */
-export function commitProvisioning(ledger: Ledger, snapshot: Snapshot, decision: Provisioning): boolean {
-  if (ledger.epoch !== snapshot.ledger.epoch) return false;
-  const rounds = withUselessNodes(withDeadNodes(ledger.repairs ?? [], snapshot), snapshot, decision.launch);
-  if (rounds.length > 0) ledger.repairs = rounds;
+export function enterProvisioning(ledger: Ledger, snapshot: Snapshot, decision: Provisioning): void {
+  ledger.rounds = withUselessNodes(withDeadNodes(ledger.rounds, snapshot), snapshot, decision.launch);
   ledger.atLimit = limitsMet(decision, snapshot);
   // Consolidation does this too, but it does not look at a cluster that has no nodes left.
   forgetLanded(ledger, snapshot.ledger, snapshot.cluster.pods);
   dropSettledPromises(ledger, snapshot);
   forgetFaultsOfOthers(ledger, snapshot.cluster.nodePools, snapshot.nowMs);
   renewPromises(ledger, snapshot, decision.placed);
-  if (decision.launch.length > 0) addLaunches(ledger, snapshot, decision.launch);
-  ledger.lastLook = {
-    demand: demandDigest(snapshot.cluster, ledger, snapshot.nowMs),
+  addLaunches(ledger, snapshot, decision.launch);
+  ledger.lastPlan = {
+    demand: demandDigest(snapshot.cluster, { ...ledger, epoch: nextEpoch(snapshot.ledger, ledger) }, snapshot.nowMs),
     sizes: sizesDigest(snapshot.cluster),
     atMs: snapshot.nowMs,
   };
-  return true;
 }
 
 /** What repair and the breaker need to know of all the pods that a limit keeps pending. */
@@ -115,8 +112,6 @@ function renewPromises(ledger: Ledger, snapshot: Snapshot, placed: readonly Plac
   const nodeOfClaim = new Map(seenClaims.map((claim) => [claim.id, claim.node ?? standInName(claim)]));
 
   for (const claim of ledger.launches.flatMap(({ claims }) => claims.filter(({ ready }) => !ready))) {
-    const pods = (byNode.get(nodeOfClaim.get(claim.id) ?? '') ?? []).map(({ pod }) => pod.uid);
-    if (pods.some((uid) => !claim.pods.includes(uid))) ledger.epoch++;
-    claim.pods = pods;
+    claim.pods = (byNode.get(nodeOfClaim.get(claim.id) ?? '') ?? []).map(({ pod }) => pod.uid);
   }
 }

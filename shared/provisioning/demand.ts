@@ -38,8 +38,8 @@ export function sizesDigest({ nodePools }: Cluster): string | undefined {
 /** Needs only the unbound pods, the NodePools and their classes. */
 export function needsProvisioning(cluster: Cluster, ledger: Ledger, nowMs: number): boolean {
   if (ledger.launches.some((launch) => isOrphan(launch, nowMs))) return true;
-  const { lastLook } = ledger;
-  if (sizesDigest(cluster) !== lastLook?.sizes) return true;
+  const { lastPlan } = ledger;
+  if (sizesDigest(cluster) !== lastPlan?.sizes) return true;
   if (pendingPods(cluster).length === 0) return false;
-  return !lastLook || nowMs - lastLook.atMs >= REPLAN_MS || lastLook.demand !== demandDigest(cluster, ledger, nowMs);
+  return !lastPlan || nowMs - lastPlan.atMs >= REPLAN_MS || lastPlan.demand !== demandDigest(cluster, ledger, nowMs);
 }

@@ -117,7 +117,7 @@ function deviceBackoff(
   { ledger, cluster, nowMs }: PromiseFacts,
 ): string | undefined {
   const { node, nodePool, promise, cause } = obstacle;
-  const limit = rateLimit({ node, condition: device }, ledger.repairs ?? [], nowMs);
+  const limit = rateLimit({ node, condition: device }, ledger.rounds, nowMs);
   if (limit) return `${cause}. ${limit.message}`;
   const alike = cluster.nodes.filter(
     ({ ready, labels }) =>

@@ -16,7 +16,7 @@ export function repairRateLimit(sickness: SickNode, snapshot: Snapshot): Reason 
   if (!node.ready && !needsCanary) return undefined;
   const latestMs = node.ready ? Infinity : sinceMs + CANARY_BACKOFF_MS;
   if (snapshot.nowMs >= latestMs) return undefined;
-  return rateLimit(lossOf(sickness, snapshot), snapshot.ledger.repairs ?? [], snapshot.nowMs, latestMs);
+  return rateLimit(lossOf(sickness, snapshot), snapshot.ledger.rounds, snapshot.nowMs, latestMs);
 }
 
 export function withRepair(rounds: Rounds, sickness: SickNode, snapshot: Snapshot): Rounds {

@@ -7,6 +7,8 @@ import { admits } from '../model/requirements.js';
 import { addResources, type Resources } from '../model/resources.js';
 import { abridged, counted } from '../model/text.js';
 import { MINUTE_MS } from '../model/time.js';
+import { launchFaultOf } from '../provider/shortfall.js';
+import { offeringBackoffs } from '../state/backoff.js';
 import type { Fault, Ledger } from '../state/ledger.js';
 import { assessRepairs } from '../state/sick-nodes.js';
 import { spotUnavailable } from '../state/spot.js';
@@ -55,7 +57,7 @@ export function assessHealth(snapshot: HealthFacts): (name: string, notReady: Fa
     const ailing = sick.filter(({ node }) => node.labels[LABEL.nodePool] === name);
     const stop = stopped.get(name);
     const short = ready + nodesOnTheirWay(name, ledger) < (desired ?? 0);
-    const launchFault = ledger.launchFaults.find((fault) => fault.nodePool === name);
+    const launchFault = launchFaultOf(ledger, name);
     const issues = [
       notReady,
       stop !== undefined && ailing.length > 0 && { reason: 'RepairStopped', message: stop },
@@ -107,8 +109,8 @@ function shortageCause({ name }: NodePool, { lastDecision }: Ledger): string | u
 }
 
 /** What Azure last said of an offering that the NodePool could have used. */
-function lastRefusal(nodePool: NodePool, { backoffs }: Ledger): string | undefined {
-  return backoffs.findLast(
+function lastRefusal(nodePool: NodePool, ledger: Ledger): string | undefined {
+  return offeringBackoffs(ledger).findLast(
     (backoff) =>
       (backoff.nodePool ?? nodePool.name) === nodePool.name &&
       allows(nodePool, LABEL.capacityType, backoff.capacityType) &&

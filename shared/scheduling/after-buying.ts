@@ -1,7 +1,6 @@
 import { capacityTypeOf } from '../catalog/node-price.js';
 import { spendQuota } from '../catalog/quota.js';
 import type { Offering, Quota } from '../catalog/types.js';
-import { poolKey } from '../model/agent-pool.js';
 import type { Labels } from '../model/labels.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';

@@ -4,7 +4,9 @@ import { LABEL } from '../model/labels.js';
 import { type Pod, podKey, wantsNode } from '../model/pod.js';
 import { abridged } from '../model/text.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../model/time.js';
+import { lastBackoff } from './backoff.js';
 import type { Ledger, MoveRecord } from './ledger.js';
+import { isVoluntary, policyOf } from './reasons.js';
 
 // An evicted pod's successor has a new name, so the ledger follows workloads: it notes how many pods
 // each had waiting before its first eviction, and any more than that are Joiner's doing.
@@ -58,7 +60,7 @@ export function breaker(ledger: Ledger, pods: readonly Pod[]): string | undefine
 export function forgetLanded(ledger: Ledger, seen: Ledger, pods: readonly Pod[]): void {
   const moving = [...ledger.moves, ...seen.moves].flatMap(({ workloads }) => workloads);
   // Timed by provisioning's last look, so that an outage of Joiner's does not count as time in which it tried.
-  const waitedMs = ({ createdAtMs = Infinity }: Pod): number => (seen.lastLook?.atMs ?? 0) - createdAtMs;
+  const waitedMs = ({ createdAtMs = Infinity }: Pod): number => (seen.lastPlan?.atMs ?? 0) - createdAtMs;
   // A pod that limits keep pending is no sign of a wrong plan, and removing other nodes may be the only way to make
   // room for it. So in the end it counts as any pending pod does.
   const limited = new Set<string | undefined>(seen.atLimit?.workloads);
@@ -84,14 +86,14 @@ export function nodePoolsInDoubt(ledger: Ledger, { nodes, pods }: Cluster, nowMs
   const sinceMs = displacedPods(ledger, pods).reduce((first, pod) => Math.min(first, pod.createdAtMs ?? 0), Infinity);
   const draining = ledger.moves.filter(({ workloads }) => workloads.length > 0).flatMap(({ sources }) => sources);
   const doubtSinceMs = Math.max(sinceMs, nowMs - DOUBT_MAX_MS);
-  const cancelled = nodes.filter(({ name }) => (ledger.restingNodes[name]?.untilMs ?? -1) >= doubtSinceMs);
+  const cancelled = nodes.filter(({ name }) => (lastBackoff(ledger, 'node', name)?.untilMs ?? -1) >= doubtSinceMs);
   return new Set([
     ...draining.map(({ nodePool }) => nodePool),
     ...cancelled.map(({ labels }) => labels[LABEL.nodePool]),
   ]);
 }
 
-/** The breaker stops evictions, and removing an empty node makes none. */
-export function heedsBreaker({ reason }: Pick<MoveRecord, 'reason'>): boolean {
-  return reason !== 'Empty';
+/** The breaker stops voluntary evictions, and removing an empty node makes none. */
+export function heedsBreaker(move: Pick<MoveRecord, 'reason'>): boolean {
+  return isVoluntary(move) && policyOf(move).consolidates !== 'empty';
 }

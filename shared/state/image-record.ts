@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { poolSnapshot } from '../model/image-names.js';
+import { canarySchema } from './canary.js';
 
 // What Joiner knows of node images. It cannot be rebuilt, so it is stored apart from the ledger. Add fields with a default.
 
@@ -10,6 +11,11 @@ const image = z.object({
   cause: z.string().optional(),
   /** Approved at first sight, and no node has lasted on it yet. */
   provisional: z.literal(true).optional(),
+  /** Approved although its canary got no pod, and no workload's pod has worked on it yet. */
+  unproven: z.literal(true).optional(),
+  /** A rejection that rests on one bad node ends then, for a second canary. There is no third. */
+  retryAtMs: z.number().optional(),
+  retried: z.literal(true).optional(),
   /** The nodes that were bought to try it, until it is approved. */
   canaries: z.array(z.string()).optional(),
 });
@@ -21,6 +27,8 @@ const goal = z.object({
   halt: z.string().optional(),
   /** A halt with no end lasts until an operator asks for an upgrade. */
   untilMs: z.number().optional(),
+  /** Those that failed. */
+  canaries: z.array(z.string()).optional(),
 });
 
 export const imagesSchema = z.object({
@@ -30,6 +38,8 @@ export const imagesSchema = z.object({
   /** By lineage: the image that a new pool gets. */
   newest: z.record(z.string(), z.string()).default({}),
   goals: z.record(z.string(), goal).default({}),
+  /** There is one at a time, so that a bad change costs one node. */
+  canary: canarySchema.optional(),
   /** This installation's node pool snapshots, by name. */
   snapshots: z.record(z.string(), poolSnapshot).default({}),
   /** Why the last snapshot could not be taken. Until one can, a pool is no source for another. */

@@ -26,6 +26,8 @@ export interface Work {
   readonly moveIds: readonly string[];
 }
 
+export const NO_WORK: Work = { launchIds: [], moveIds: [] };
+
 /** Takes over what has no owner, and lists all that the workflow owns. */
 export function adoptWork({ launches, moves }: Ledger, workflow: string, nowMs: number): Work {
   return { launchIds: adopt(launches, workflow, nowMs), moveIds: adopt(moves, workflow, nowMs) };

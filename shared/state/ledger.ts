@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { poolSpec } from '../model/pool-spec.js';
+import { backoffsSchema } from './backoff.js';
 import { trialSchema } from './canary.js';
 import { creditsSchema } from './credits.js';
 import { evictionsSchema } from './evictions.js';
 import { ownerSchema } from './leases.js';
 import { moveSchema } from './move-record.js';
 import { roundsSchema } from './rate-limit.js';
+import { scaleUpSchema } from './scale-up.js';
 
 // The stored form of the ledger. Released documents must keep opening: add fields with a default.
 
@@ -39,18 +41,6 @@ const claim = z.object({
   ready: z.boolean().default(false),
 });
 
-/** Committed before the PUT, so that a repeat sends the very same write. */
-const request = z.object({
-  /** Absent when the PUT creates the pool. */
-  etag: z.string().optional(),
-  count: z.number(),
-  /** The machines and Nodes that the pool had before. */
-  existing: z.array(z.string()),
-  acceptedAtMs: z.number().optional(),
-  operationUrl: z.string().optional(),
-  endedAtMs: z.number().optional(),
-});
-
 const fault = z.object({ reason: z.string(), message: z.string() });
 
 /** One operation on one agent pool. */
@@ -65,28 +55,17 @@ const launch = z.object({
   vCpus: z.number(),
   expected: expectedNode,
   claims: z.array(claim),
-  /** A canary's own pool: created from no snapshot, so with the newest image, and joined by no other node. */
-  triesImage: z.literal(true).optional(),
+  /** Its pool is created from no snapshot, so with AKS's newest image, and no other node joins the launch. */
+  newestImage: z.literal(true).optional(),
   /** The pool did not exist when the launch was planned, so its first write needs no read. */
   createsPool: z.literal(true).optional(),
-  request: request.optional(),
+  request: scaleUpSchema.optional(),
   /** Why some or all of the nodes will not come. */
   shortfall: fault.optional(),
   /** Set when no more nodes are expected. */
   closed: z
     .object({ joined: z.array(z.string()), neverJoined: z.array(z.string()), atMs: z.number().optional() })
     .optional(),
-});
-
-const backoff = z.object({
-  nodePool: z.string().optional(),
-  quotaFamily: z.string().optional(),
-  minVCpus: z.number().optional(),
-  size: z.string().optional(),
-  zone: z.string().optional(),
-  capacityType: capacityType.optional(),
-  untilMs: z.number(),
-  cause: z.string(),
 });
 
 /** An eviction or a failed allocation. `id` names the node or the launch, so that each counts once. */
@@ -115,11 +94,11 @@ const decision = z.object({
   warnings: z.array(z.string()),
 });
 
-export const LEDGER_FORMAT_VERSION = 1;
+export const LEDGER_FORMAT_VERSION = 2;
 
 export const ledgerSchema = z.object({
   formatVersion: z.literal(LEDGER_FORMAT_VERSION),
-  /** Moves on with every change that could spoil a decision made before it. */
+  /** Raised by the store, with every change that could spoil a decision made before it. */
   epoch: z.number(),
   launches: z.array(launch).default([]),
   promises: z.array(promise).default([]),
@@ -127,13 +106,7 @@ export const ledgerSchema = z.object({
   evictions: evictionsSchema.optional(),
   /** By workload: how many pods it had pending before Joiner evicted any. */
   displaced: z.record(z.string(), z.number()).default({}),
-  /** Nodes that were given back. Only a `departing` rest also delays a repair or a maintenance move. */
-  restingNodes: z
-    .record(
-      z.string(),
-      z.object({ untilMs: z.number(), times: z.number(), cause: z.string(), departing: z.literal(true).optional() }),
-    )
-    .default({}),
+  backoffs: backoffsSchema.default({}),
   /** By node: a digest of its pods, and since when it has had just those. */
   activity: z.record(z.string(), z.object({ pods: z.string(), sinceMs: z.number() })).default({}),
   /** When each piece of housekeeping falls due, if it is still needed then. */
@@ -141,24 +114,21 @@ export const ledgerSchema = z.object({
   /** Machines seen without a working Node. */
   strays: z.array(z.object({ pool: z.string(), machine: z.string(), sinceMs: z.number() })).default([]),
   /** A digest of the obstacles last reported. */
-  lastTold: z.string().optional(),
-  backoffs: z.array(backoff).default([]),
+  lastNotices: z.string().optional(),
+
   setbacks: z.array(setback).default([]),
+  /** The NodePool's next node gets this new agent pool to itself. */
+  nextPool: z.object({ nodePool: z.string(), name: z.string(), newestImage: z.boolean() }).optional(),
+  /** The canary of a format 1 ledger, until an upgrade has taken it over. */
   trial: trialSchema.optional(),
-  /** Launches and deletions wait until then, so that an update of the cluster finds every pool idle. */
-  poolWritesHeldUntilMs: z.number().optional(),
-  /** Agent pools not to grow, and until when. */
-  stuckPools: z.record(z.string(), z.number()).default({}),
   learned: z.record(z.string(), resources).default({}),
-  /** By NodePool, until one of its launches succeeds. */
-  launchFaults: z.array(fault.extend({ nodePool: z.string(), times: z.number(), atMs: z.number() })).default([]),
+
   /** AKS refused `karpenter.azure.com` labels on a pool, so they go on each Node instead. */
   labelsNodesItself: z.boolean().default(false),
   /** What the last provisioning round saw, so that a tick that sees the same stays quiet. */
-  lastLook: z.object({ demand: z.string(), sizes: z.string().optional(), atMs: z.number() }).optional(),
+  lastPlan: z.object({ demand: z.string(), sizes: z.string().optional(), atMs: z.number() }).optional(),
   lastDecision: decision.optional(),
-  /** The rounds that the rate limit counts. The first release counted only repairs, hence the name. */
-  repairs: roundsSchema.optional(),
+  rounds: roundsSchema.default([]),
   /** From the last plan: the NodePools that a limit kept from buying, and the evicted workloads that wait for them. */
   atLimit: z.object({ atMs: z.number(), nodePools: z.array(z.string()), workloads: z.array(z.string()) }).optional(),
   /** Evicted workloads whose pods have been pending for so long that the breaker guards only their own nodes. */
@@ -175,7 +145,6 @@ export type Launch = z.output<typeof launch>;
 export type NodePromise = z.output<typeof promise>;
 export type MoveRecord = z.output<typeof moveSchema>;
 export type Claim = z.output<typeof claim>;
-export type PoolRequest = z.output<typeof request>;
 export type ExpectedNode = z.output<typeof expectedNode>;
 export type Setback = z.output<typeof setback>;
 export type Fault = z.output<typeof fault>;
@@ -184,11 +153,6 @@ export type DecisionRecord = z.output<typeof decision>;
 /** The epoch starts at the time, so that a rebuilt ledger repeats none of the lost one's. */
 export function emptyLedger(nowMs: number): Ledger {
   return ledgerSchema.parse({ formatVersion: LEDGER_FORMAT_VERSION, epoch: nowMs });
-}
-
-export function dropExpired(ledger: Ledger, nowMs: number): void {
-  ledger.backoffs = ledger.backoffs.filter(({ untilMs }) => untilMs > nowMs);
-  ledger.stuckPools = Object.fromEntries(Object.entries(ledger.stuckPools).filter(([, untilMs]) => untilMs > nowMs));
 }
 
 export function findLaunch(ledger: Ledger, id: string): Launch | undefined {

@@ -1,33 +1,19 @@
 import type { ManagedCluster } from '../catalog/types.js';
 import { type AgentPool, ownerOf } from '../model/agent-pool.js';
 import { MODES, type Mode, type NodePool } from '../model/node-pool.js';
-import type { MoveReason } from './reasons.js';
 
 /**
- * `repair` removes only machines that are dead or never worked. `evacuate` answers a spot notice. `migrate` removes a
+ * `repair` removes only machines that are dead or never worked. `evacuate` answers a spot notice. `request` removes a
  * node for a drain or a migration, and `disrupt` any other node.
  */
-export type Action = 'launch' | 'repair' | 'evacuate' | 'migrate' | 'disrupt';
+export type Action = 'launch' | 'repair' | 'evacuate' | 'request' | 'disrupt';
 
-const MODE_NEEDED: Readonly<Record<Exclude<Action, 'migrate'>, Mode>> = {
+const MODE_NEEDED: Readonly<Record<Exclude<Action, 'request'>, Mode>> = {
   launch: 'provision-only',
   repair: 'provision-only',
   evacuate: 'provision-only',
   disrupt: 'active',
 };
-
-/** What the gate must allow for a move. Deleting a Node is the operator's own request, which every mode carries out. */
-export function actionOf(reason: MoveReason): Action | undefined {
-  if (reason === 'Deleted') return undefined;
-  if (reason === 'Migrated') return 'migrate';
-  return reason === 'Evicted' ? 'repair' : 'disrupt';
-}
-
-/** An operator asked for the move, so the cluster's mode does not forbid it. */
-export function needsNoMode(reason: MoveReason): boolean {
-  const action = actionOf(reason);
-  return action === undefined || action === 'migrate';
-}
 
 export interface Authority {
   /** As the settings have it, or as an operator has set it since. */
@@ -46,7 +32,7 @@ export function effectiveMode({ mode, otherProvisioners }: Authority): Mode {
 
 /** The one gate: why this action is not allowed, if it is not. */
 export function refusal(authority: Authority, action: Action, nodePool?: NodePool): string | undefined {
-  if (action === 'migrate') return authority.migrationHold;
+  if (action === 'request') return authority.migrationHold;
   const forbids = (mode: Mode): boolean => MODES.indexOf(mode) < MODES.indexOf(MODE_NEEDED[action]);
   if (authority.otherProvisioners.length > 0)
     return `Joiner is standing down to observe: ${authority.otherProvisioners.join('; ')}`;

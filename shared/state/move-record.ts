@@ -19,10 +19,12 @@ export const moveSchema = z.object({
   goal: z.string().optional(),
   /** Its pods wait for a node that can be bought only once this one is gone. */
   drainsFirst: z.literal(true).optional(),
-  awaitsRival: z.literal(true).optional(),
+  /** Another provisioner is to make room for its pods once they are pending. */
+  handsOver: z.literal(true).optional(),
   /** A repair that does not wait its time, because its zone is down and pods wait for its room. */
   isUrgent: z.literal(true).optional(),
-  onlyIfEmpty: z.literal(true).optional(),
+  /** The emptied nodes are kept, so that their pods could go back, until whoever set this clears it. */
+  held: z.literal(true).optional(),
   sources: z.array(z.object({ node: z.string(), uid: z.string(), pool: z.string(), nodePool: z.string().optional() })),
   /** A replacement has a claim, and gets its node once that is Ready. */
   destinations: z.array(

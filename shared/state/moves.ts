@@ -5,27 +5,17 @@ import { MOVE_ANNOTATION } from '../model/node.js';
 import type { Pod } from '../model/pod.js';
 import { mustMove } from '../model/pod.js';
 import { HOUR_MS, MINUTE_MS } from '../model/time.js';
+import { backOff, FORCED } from './backoff.js';
 import { matchClaims, standInName } from './claims.js';
 import type { Ledger, MoveRecord } from './ledger.js';
 import type { MoveReason } from './reasons.js';
+import { isVoluntary } from './reasons.js';
 import type { Snapshot } from './snapshot.js';
 
 /** After a change of circumstances. */
 export const FIRST_BACKOFF_MS = 2 * MINUTE_MS;
 /** How long a drain may be blocked. Its node then rests for as long again. */
 export const BLOCKED_DRAIN_MS = 15 * MINUTE_MS;
-
-const NODE_REST_MAX_MS = 12 * HOUR_MS;
-const DEPARTURE_REST_MAX_MS = HOUR_MS / 2;
-
-/** For nodes that have to go, though Joiner did not choose so. No disruption budget holds them. */
-export const DEPARTURE_REASONS = [
-  'Deleted',
-  'Evicted',
-  'Maintenance',
-  'Unhealthy',
-  'Rejected',
-] as const satisfies MoveReason[];
 
 export function sourceNames(moves: readonly MoveRecord[]): string[] {
   return moves.flatMap(({ sources }) => sources.map(({ node }) => node));
@@ -79,51 +69,31 @@ function keepsRoom(pod: Pod): boolean {
 }
 
 export function noteReplacement(ledger: Ledger, claim: string, node: string): void {
-  if (ledger.trial?.claim === claim) ledger.trial.node = node;
   for (const destination of ledger.moves.flatMap(({ destinations }) => destinations)) {
     if (destination.claim === claim) destination.node = node;
   }
 }
 
-/** Gives a move up, and rests its nodes: twice as long each time. */
-export function cancelMove(
-  ledger: Ledger,
-  move: MoveRecord,
-  cause: string,
-  firstBackoffMs: number,
-  nowMs: number,
-): void {
+/** Cancels a move, and backs its nodes off: twice as long each time. */
+export function cancelMove(ledger: Ledger, move: MoveRecord, cause: string, firstMs: number, nowMs: number): void {
   move.phase = 'Abandoned';
   move.cause = cause;
-  const departing = !isVoluntary(move) || undefined;
-  for (const { node } of move.sources) restNode(ledger, node, { cause, departing }, firstBackoffMs, nowMs);
+  const limits = isVoluntary(move) ? { maxMs: 12 * HOUR_MS } : { maxMs: HOUR_MS / 2, code: FORCED };
+  for (const { node } of move.sources) backOff(ledger, 'node', node, { cause, firstMs, ...limits }, nowMs);
 }
 
-/** Gives up each move of this kind whose machines are not yet being deleted. */
+/** Cancels those of the moves whose machines are not yet being deleted. */
 export function cancelMoves(
   ledger: Ledger,
-  reason: MoveReason,
+  moves: readonly MoveRecord[],
   cause: string,
-  firstBackoffMs: number,
+  firstMs: number,
   nowMs: number,
 ): void {
-  const open = ledger.moves.filter((move) => move.reason === reason && ['Launching', 'Draining'].includes(move.phase));
-  for (const move of open) cancelMove(ledger, move, cause, firstBackoffMs, nowMs);
+  const open = moves.filter(({ phase }) => phase === 'Launching' || phase === 'Draining');
+  for (const move of open) cancelMove(ledger, move, cause, firstMs, nowMs);
 }
 
-export function restNode(
-  ledger: Ledger,
-  node: string,
-  why: { readonly cause: string; readonly departing?: true },
-  firstBackoffMs: number,
-  nowMs: number,
-  maxMs = why.departing ? DEPARTURE_REST_MAX_MS : NODE_REST_MAX_MS,
-): void {
-  const times = (ledger.restingNodes[node]?.times ?? 0) + 1;
-  const backoffMs = Math.min(firstBackoffMs * 2 ** (times - 1), maxMs);
-  ledger.restingNodes[node] = { ...why, times, untilMs: nowMs + backoffMs };
-}
-
-export function isVoluntary({ reason }: MoveRecord): boolean {
-  return !DEPARTURE_REASONS.some((each) => each === reason);
+export function movesFor({ moves }: Ledger, reason: MoveReason): MoveRecord[] {
+  return moves.filter((move) => move.reason === reason);
 }

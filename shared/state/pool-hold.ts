@@ -1,4 +1,5 @@
 import { MINUTE_MS } from '../model/time.js';
+import { activeBackoff, backOff, forgetBackoffs, lastBackoff } from './backoff.js';
 import type { Ledger } from './ledger.js';
 
 /** Shorter than a launch waits for its pool. */
@@ -6,15 +7,16 @@ const HOLD_MS = 4 * MINUTE_MS;
 /** Pending pods get this long between two holds. */
 const PAUSE_MS = 6 * MINUTE_MS;
 
-/** AKS refuses to update a cluster while any pool is busy, which on a lively one is always. */
+/** Holds launches and deletions. AKS refuses to update a cluster while any pool is busy, which on a lively one is always. */
 export function holdPoolWrites(ledger: Ledger, nowMs: number): void {
-  if (nowMs >= (ledger.poolWritesHeldUntilMs ?? -Infinity) + PAUSE_MS) ledger.poolWritesHeldUntilMs = nowMs + HOLD_MS;
+  if (nowMs >= (lastBackoff(ledger, 'cluster')?.untilMs ?? -Infinity) + PAUSE_MS)
+    backOff(ledger, 'cluster', '', { cause: 'an update of the cluster waits for idle pools', firstMs: HOLD_MS }, nowMs);
 }
 
 export function releasePoolWrites(ledger: Ledger): void {
-  ledger.poolWritesHeldUntilMs = undefined;
+  forgetBackoffs(ledger, 'cluster', () => true);
 }
 
-export function arePoolWritesHeld({ poolWritesHeldUntilMs = -Infinity }: Ledger, nowMs: number): boolean {
-  return nowMs < poolWritesHeldUntilMs;
+export function arePoolWritesHeld(ledger: Ledger, nowMs: number): boolean {
+  return activeBackoff(ledger, 'cluster', '', nowMs) !== undefined;
 }

@@ -71,9 +71,9 @@ export function hasRound(rounds: Rounds, { node, condition }: Loss, sinceMs = 0)
 export function countUnusedReplacement(ledger: Ledger, { sources, destinations }: MoveRecord, atMs: number): void {
   if (!destinations.some(({ claim, node }) => claim && node)) return;
   for (const { node } of sources) {
-    const rounds = ledger.repairs ?? [];
+    const rounds = ledger.rounds;
     const earlierMs = unusedReplacements(node, rounds, atMs);
-    ledger.repairs = adding(rounds, { node, condition: ABANDONED, atMs, earlierMs });
+    ledger.rounds = adding(rounds, { node, condition: ABANDONED, atMs, earlierMs });
   }
 }
 

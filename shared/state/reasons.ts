@@ -1,42 +1,89 @@
-/** What a move may do to workloads, by the reason for it. */
+import type { DisruptionReason } from '../model/node-pool.js';
+import type { Reason } from '../scheduling/types.js';
+import type { Action } from './modes.js';
+
+/** How a move is treated, by the reason for it. Generic code asks this table, and never tests for a reason. */
 export interface ReasonPolicy {
+  /** What the mode must allow. Without one, every mode carries the move out. */
+  readonly gate?: Action;
+  /** The reason under which NodePool budgets count it. A move with none needs no budget, but uses it up. */
+  readonly budget?: DisruptionReason;
+  /** The node could stay, so an obstacle cancels the move. Otherwise the disruption is forced, and waits it out. */
+  readonly voluntary: boolean;
   /** It cannot wait for ever, so it may restart a single replica that cannot surge. */
   readonly restarts: boolean;
   /**
-   * What its `forceAfterMs` stands for. `request`: a user's setting or request, which takes every pod. `sickness`: only
-   * pods that do not serve. `azure`: the VM is gone, the one case in which a pod's grace period is cut.
+   * What the move's `forceAfterMs` overrides, when that is not simply every pod's protection. `expiry`: the Node's own
+   * too, but only while the NodePool has a `terminationGracePeriod`. `sickness`: only that of pods which do not serve.
    */
-  readonly force: 'request' | 'sickness' | 'azure';
+  readonly force?: 'expiry' | 'sickness';
+  /** Which nodes consolidation takes for it. The NodePool's `consolidationPolicy` and `consolidateAfter` then apply. */
+  readonly consolidates?: 'empty' | 'inUse';
+  /** Its drains start only inside the NodePool's maintenance window. */
+  readonly heedsWindow?: true;
+  /** It may remove the nodes of agent pools that are not Joiner's. */
+  readonly takesOtherPools?: true;
+  /** The Node object is deleted already, so it is tainted at once and for good, and its deadline is running. */
+  readonly isNodeDeleted?: true;
+  /** Its pods are dead already, so they get neither room nor a grace period. */
+  readonly isVmGone?: true;
+  /** Said before why such a node stays. */
+  readonly despite?: string;
 }
 
-export const REASON_POLICY: Readonly<Record<MoveReason, ReasonPolicy>> = {
-  Empty: { restarts: false, force: 'request' },
-  Underutilized: { restarts: false, force: 'request' },
-  Rebalanced: { restarts: false, force: 'request' },
-  Expired: { restarts: true, force: 'request' },
-  Drifted: { restarts: true, force: 'request' },
-  ScaledDown: { restarts: true, force: 'request' },
-  Migrated: { restarts: true, force: 'request' },
-  Deleted: { restarts: true, force: 'request' },
-  Maintenance: { restarts: true, force: 'request' },
-  Unhealthy: { restarts: true, force: 'sickness' },
-  Rejected: { restarts: true, force: 'sickness' },
-  Evicted: { restarts: true, force: 'azure' },
-};
+/** The names are stored in the ledger, and shown in events, metrics and the API. */
+const POLICIES = {
+  Empty: { gate: 'disrupt', budget: 'Empty', voluntary: true, restarts: false, consolidates: 'empty' },
+  Underutilized: { gate: 'disrupt', budget: 'Underutilized', voluntary: true, restarts: false, consolidates: 'inUse' },
+  Rebalanced: {
+    gate: 'disrupt',
+    budget: 'Drifted',
+    voluntary: true,
+    restarts: false,
+    despite: 'its zone has too many nodes',
+  },
+  Expired: {
+    gate: 'disrupt',
+    budget: 'Drifted',
+    voluntary: true,
+    restarts: true,
+    force: 'expiry',
+    despite: 'the node is due to expire',
+  },
+  Drifted: { gate: 'disrupt', budget: 'Drifted', voluntary: true, restarts: true, heedsWindow: true },
+  ScaledDown: { gate: 'disrupt', voluntary: true, restarts: true },
+  Requested: { gate: 'request', budget: 'Drifted', voluntary: true, restarts: true },
+  Migrated: { gate: 'request', budget: 'Drifted', voluntary: true, restarts: true, takesOtherPools: true },
+  Deleted: { voluntary: false, restarts: true, isNodeDeleted: true },
+  Maintenance: { gate: 'disrupt', voluntary: false, restarts: true },
+  Unhealthy: { gate: 'disrupt', voluntary: false, restarts: true, force: 'sickness' },
+  Rejected: { gate: 'disrupt', voluntary: false, restarts: true, force: 'sickness' },
+  Evicted: { gate: 'repair', voluntary: false, restarts: true, isVmGone: true },
+} satisfies Record<string, ReasonPolicy>;
 
-export const MOVE_REASONS = [
-  'Empty',
-  'Underutilized',
-  'Expired',
-  'Deleted',
-  'ScaledDown',
-  'Rebalanced',
-  'Evicted',
-  'Maintenance',
-  'Unhealthy',
-  'Drifted',
-  'Rejected',
-  'Migrated',
-] as const;
+export type MoveReason = keyof typeof POLICIES;
 
-export type MoveReason = (typeof MOVE_REASONS)[number];
+export const MOVE_REASONS = Object.keys(POLICIES) as MoveReason[];
+
+interface WithReason {
+  readonly reason: MoveReason;
+}
+
+export function policyOf({ reason }: WithReason): ReasonPolicy {
+  return POLICIES[reason];
+}
+
+export function isVoluntary(move: WithReason): boolean {
+  return policyOf(move).voluntary;
+}
+
+/** An operator's drain or migration asked for it. */
+export function isRequested(move: WithReason): boolean {
+  return policyOf(move).gate === 'request';
+}
+
+/** Why a node stays, although there is this reason for it to leave. */
+export function despite(reason: MoveReason, hold: Reason): Reason {
+  const preamble = policyOf({ reason }).despite;
+  return preamble ? { ...hold, message: `${preamble}, but ${hold.message}` } : hold;
+}

@@ -1,6 +1,8 @@
 import type { ManagedCluster, Market } from '../catalog/types.js';
 import type { AgentPool } from '../model/agent-pool.js';
 import type { Cluster } from '../model/cluster.js';
+import type { Node } from '../model/node.js';
+import type { Templates } from '../model/templates.js';
 import type { Images } from './image-record.js';
 import type { Ledger } from './ledger.js';
 import type { Authority } from './modes.js';
@@ -18,4 +20,17 @@ export interface Snapshot {
   readonly authority: Authority;
   /** From the catalog's sources. */
   readonly warnings: readonly string[];
+}
+
+/** A snapshot without pods, which every tick can afford. */
+export interface NodeSnapshot {
+  readonly nowMs: number;
+  readonly installation: string;
+  readonly managedCluster: Pick<ManagedCluster, 'state'>;
+  readonly pools: readonly AgentPool[];
+  readonly nodes: readonly Node[];
+  /** Without it, no pool's tags and labels are looked at. */
+  readonly cluster?: Templates;
+  /** Without it, or without `cluster`, no pool is kept for its image. */
+  readonly images?: Images;
 }

@@ -2,6 +2,7 @@ import type { RecentSetback } from '../catalog/types.js';
 import { LABEL, NO_ZONE } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import { HOUR_MS, MINUTE_MS } from '../model/time.js';
+import { backOffOfferings, offeringBackoffs } from './backoff.js';
 import type { Fault, Ledger, Setback } from './ledger.js';
 
 /** Azure's answers to a subscription whose offer type has no spot, and to one that was granted no spot quota. */
@@ -20,9 +21,8 @@ export function recordEviction(ledger: Ledger, { name, labels }: Node, nowMs: nu
   if (!recordSetback(ledger, { id: name, kind: 'Evicted', ...offering, atMs: nowMs })) return;
 
   const cause = `Azure evicted a spot ${size} in zone ${offering.zone}`;
-  if (ledger.backoffs.some((backoff) => backoff.cause === cause && backoff.untilMs > nowMs)) return;
-  ledger.backoffs.push({ ...offering, untilMs: nowMs + EVICTION_BACKOFF_MS, cause });
-  ledger.epoch++;
+  if (offeringBackoffs(ledger).some((backoff) => backoff.cause === cause && backoff.untilMs > nowMs)) return;
+  backOffOfferings(ledger, { ...offering, untilMs: nowMs + EVICTION_BACKOFF_MS, cause }, nowMs);
 }
 
 /** Returns whether it is news. */
@@ -40,8 +40,10 @@ export function recentSetbacks({ setbacks }: Ledger, nowMs: number): RecentSetba
 }
 
 /** Why the subscription can have no spot VM at all, for as long as spot rests on that account. */
-export function spotUnavailable({ backoffs }: Ledger): Fault | undefined {
-  const refusal = backoffs.findLast(({ cause }) => SPOT_NOT_ENABLED.test(cause) || NO_SPOT_QUOTA.test(cause));
+export function spotUnavailable(ledger: Ledger): Fault | undefined {
+  const refusal = offeringBackoffs(ledger).findLast(
+    ({ cause }) => SPOT_NOT_ENABLED.test(cause) || NO_SPOT_QUOTA.test(cause),
+  );
   if (!refusal) return undefined;
   const advice = SPOT_NOT_ENABLED.test(refusal.cause)
     ? "The subscription's offer type has no spot VMs; allow on-demand in the NodePool"

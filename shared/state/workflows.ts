@@ -20,7 +20,7 @@ const progress = z.object({
   total: z.number().optional(),
 });
 
-const run = z.object({
+const record = z.object({
   id: z.string(),
   type: z.enum(LONG_WORKFLOW_TYPES),
   options: z.record(z.string(), z.unknown()),
@@ -46,35 +46,32 @@ const run = z.object({
     .optional(),
 });
 
-export const workflowsSchema = z.object({ formatVersion: z.literal(1), runs: z.array(run).default([]) });
+export const workflowsSchema = z.object({ formatVersion: z.literal(1), runs: z.array(record).default([]) });
 
-export type Runs = z.output<typeof workflowsSchema>;
-export type WorkflowRecord = z.output<typeof run>;
+export type WorkflowRecord = z.output<typeof record>;
 export type WorkflowProgress = z.output<typeof progress>;
 export type NewWorkflow = Pick<WorkflowRecord, 'id' | 'type' | 'options' | 'requestedAtMs' | 'requestedBy'>;
-
-export function openWorkflowOf({ runs }: Pick<Runs, 'runs'>, type: LongWorkflowType): WorkflowRecord | undefined {
-  return runs.find((each) => !each.ended && WORKFLOW_GROUPS[each.type] === WORKFLOW_GROUPS[type]);
-}
-
-/** Returns the new run, or else the one that is in its way. */
-export function openRun(document: Runs, request: NewWorkflow): WorkflowRecord {
-  const other = openWorkflowOf(document, request.type);
-  if (other) return other;
-  const dropped = document.runs.filter(({ ended }) => ended).slice(0, -ENDED_KEPT);
-  const record = run.parse({ ...request, aliveAtMs: request.requestedAtMs });
-  document.runs = [...document.runs.filter((each) => !dropped.includes(each)), record];
-  return record;
-}
 
 /** An ended instance's id cannot be used again, so each revival has its own. */
 export function instanceIdOf({ id, revivals }: WorkflowRecord): string {
   return revivals === 0 ? id : `${id}_${revivals.toString(36)}`;
 }
 
-/** Gives each run whose orchestration has died, or never started, a new one to start. */
-export function reviveSilent({ runs }: Runs, nowMs: number): WorkflowRecord[] {
-  const silent = runs.filter(({ ended, aliveAtMs }) => !ended && nowMs - aliveAtMs >= SILENCE_MAX_MS);
-  for (const each of silent) Object.assign(each, { aliveAtMs: nowMs, revivals: each.revivals + 1 });
-  return silent;
+export function openWorkflowOf(all: readonly WorkflowRecord[], type: LongWorkflowType): WorkflowRecord | undefined {
+  return all.find((each) => !each.ended && WORKFLOW_GROUPS[each.type] === WORKFLOW_GROUPS[type]);
+}
+
+/** Returns the new workflow, or else the one that is in its way. */
+export function addWorkflow(all: WorkflowRecord[], request: NewWorkflow): WorkflowRecord {
+  const open = openWorkflowOf(all, request.type);
+  if (open) return open;
+  for (const old of all.filter(({ ended }) => ended).slice(0, -ENDED_KEPT)) all.splice(all.indexOf(old), 1);
+  const added = record.parse({ ...request, aliveAtMs: request.requestedAtMs });
+  all.push(added);
+  return added;
+}
+
+/** Its orchestration has died, or never started. */
+export function isOrphaned({ aliveAtMs }: WorkflowRecord, nowMs: number): boolean {
+  return nowMs - aliveAtMs >= SILENCE_MAX_MS;
 }

@@ -23,12 +23,15 @@ export abstract class SwappedDocument<Content> {
       const content = this.parse(stored);
       const before = JSON.stringify(content);
       const result = edit(content);
-      const after = JSON.stringify(content);
-      if (after === before || (await this.ports.store.swap(this.key, after, stored?.etag))) return result;
+      if (JSON.stringify(content) === before) return result;
+      this.beforeWrite?.(content, JSON.parse(before));
+      if (await this.ports.store.swap(this.key, JSON.stringify(content), stored?.etag)) return result;
       await this.ports.clock.sleep(Math.ceil(this.ports.random() * attempt * BACK_OFF_STEP_MS));
     }
     throw new Error(`${this.key} changed under ${ATTEMPTS_MAX} writes in a row`);
   }
+
+  protected beforeWrite?(content: Content, before: Content): void;
 
   protected open(): Promise<Stored | undefined> {
     return this.ports.store.read(this.key);

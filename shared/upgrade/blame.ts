@@ -1,45 +1,103 @@
+// A pod counts against a change only if it has a control: the same revision, healthy without the change.
+
 import { POD_START_MAX_MS } from '../disruption/availability.js';
-import { topOwnerOf } from '../model/controller.js';
-import { isFinished, isRunOnce, mustMove, type Pod } from '../model/pod.js';
-import { MINUTE_MS } from '../model/time.js';
+import { groupBy } from '../model/collections.js';
+import type { Pod } from '../model/pod.js';
+import { isFinished, isReplica, isRunOnce, mustMove, podKey } from '../model/pod.js';
+import { hasBeenReadyFor, MINUTE_MS } from '../model/time.js';
+import { workloadOf } from '../state/breaker.js';
+import type { Canary } from '../state/canary.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { imageOf } from './drift.js';
 
-// Which unready pods count against a canary.
-
 /** The longest that Kubernetes waits between two starts of a crashing container. */
 const CRASH_BACKOFF_MAX_MS = 5 * MINUTE_MS;
+/** A pod that became Ready later than this has most likely restarted since it was scheduled. */
+const USUAL_START_MAX_MS = 30 * MINUTE_MS;
+
+/** By revision: how long its pods usually take to start. */
+type Controls = Canary['controls'];
+
+export interface Suspect {
+  readonly pod: Pod;
+  /** How long it may be unready. */
+  readonly patienceMs: number;
+}
+
+/** What these pods show of their workloads' health now. */
+export function controlsOf(pods: readonly Pod[], nowMs: number): Controls {
+  const startMsOf = ({ readyChangedAtMs = 0, scheduledAtMs = 0 }: Pod): number =>
+    Math.max(0, readyChangedAtMs - scheduledAtMs);
+  // One that has only just become Ready again may be between two crashes.
+  const works = (pod: Pod): boolean =>
+    hasBeenReadyFor(pod, startMsOf(pod) < POD_START_MAX_MS ? 0 : CRASH_BACKOFF_MAX_MS, nowMs);
+  const healthy = groupBy(
+    pods.filter((pod) => isService(pod) && works(pod)),
+    revisionOf,
+  );
+  return Object.fromEntries(
+    [...healthy].map(([revision, all]) => [revision, Math.min(USUAL_START_MAX_MS, ...all.map(startMsOf))]),
+  );
+}
+
+/**
+ * The pods on the `changed` nodes that have a control: one of those `recorded` earlier, or a pod on another node now.
+ * A revision that is broken on another node too has none.
+ */
+export function suspectsOn(changed: ReadonlySet<string>, recorded: Controls, { cluster, nowMs }: Snapshot): Suspect[] {
+  const pods = cluster.pods.filter((pod) => changed.has(pod.nodeName ?? '') && isService(pod));
+  const revisions = new Set(pods.map(revisionOf));
+  const others = new Set(
+    cluster.nodes.filter(({ name, ready }) => ready && !changed.has(name)).map(({ name }) => name),
+  );
+  const peers = cluster.pods.filter(
+    (pod) => others.has(pod.nodeName ?? '') && isService(pod) && revisions.has(revisionOf(pod)),
+  );
+  const controls = { ...controlsOf(peers, nowMs), ...recorded };
+  const isFailingFor = (pod: Pod, durationMs: number): boolean => unreadyMs(pod, nowMs) >= durationMs;
+  const brokenAnyway = new Set(
+    peers.filter((pod) => isFailingFor(pod, patienceOf(controls[revisionOf(pod)]) / 2)).map(revisionOf),
+  );
+  return pods.flatMap((pod) => {
+    const usualMs = controls[revisionOf(pod)];
+    return usualMs === undefined || brokenAnyway.has(revisionOf(pod)) ? [] : [{ pod, patienceMs: patienceOf(usualMs) }];
+  });
+}
+
+/** Why the change is to blame, if it is. */
+export function blameOf(suspects: readonly Suspect[], nowMs: number): string | undefined {
+  const failing = suspects.find(({ pod, patienceMs }) => unreadyMs(pod, nowMs) >= patienceMs);
+  return failing && notReady(failing.pod);
+}
+
+export function notReady(pod: Pod): string {
+  return `pod ${podKey(pod)} on ${pod.nodeName} is not Ready`;
+}
+
+/** A workload's pod, which alone can prove a change. A daemon's can only fail it. */
+export function isWorkloadPod(pod: Pod): boolean {
+  return mustMove(pod) && isReplica(pod);
+}
+
+/** The nodes on which no pod is a control for this image, since they run it too. */
+export function nodesRunning(image: string | undefined, snapshot: Snapshot): string[] {
+  return snapshot.cluster.nodes.filter((node) => image && imageOf(node, snapshot) === image).map(({ name }) => name);
+}
+
+function patienceOf(usualMs = 0): number {
+  return Math.max(POD_START_MAX_MS, 2 * usualMs);
+}
+
+function unreadyMs({ ready, scheduledAtMs = 0, readyChangedAtMs = scheduledAtMs }: Pod, nowMs: number): number {
+  return ready ? 0 : nowMs - readyChangedAtMs;
+}
 
 /** Bare pods and run-once pods come and go, and need never be Ready. */
-export function isUnready(pod: Pod): boolean {
-  const isService = pod.owner !== undefined && !isRunOnce(pod);
-  return isService && pod.nodeName !== undefined && !pod.ready && !isFinished(pod) && pod.deletionAtMs === undefined;
+function isService(pod: Pod): boolean {
+  return pod.owner !== undefined && !isRunOnce(pod) && !isFinished(pod) && pod.deletionAtMs === undefined;
 }
 
-/** Unready, and no longer merely starting. */
-export function isBroken(pod: Pod, nowMs: number): boolean {
-  return isUnready(pod) && nowMs - (pod.scheduledAtMs ?? 0) >= POD_START_MAX_MS;
-}
-
-/** Its workload runs on nodes without the canary's image, or is Ready beside it, but its revision works in neither place. */
-export function isBrokenAnyway(pod: Pod, image: string | undefined, snapshot: Snapshot): boolean {
-  const { cluster, nowMs } = snapshot;
-  if (!isBroken(pod, nowMs)) return false;
-  const controls = cluster.nodes.filter((node) => node.ready && (!image || imageOf(node, snapshot) !== image));
-  const elsewhere = new Set(controls.map(({ name }) => name).filter((name) => name !== pod.nodeName));
-  const peers = cluster.pods.filter(
-    (other) =>
-      other.namespace === pod.namespace &&
-      (elsewhere.has(other.nodeName ?? '') || (other.ready && other.nodeName === pod.nodeName)) &&
-      other.deletionAtMs === undefined &&
-      topOwnerOf(other)?.name === topOwnerOf(pod)?.name,
-  );
-  const works = ({ ready, readyChangedAtMs = 0 }: Pod): boolean =>
-    ready && nowMs - readyChangedAtMs >= CRASH_BACKOFF_MAX_MS;
-  return peers.length > 0 && !peers.some((peer) => peer.owner?.name === pod.owner?.name && works(peer));
-}
-
-/** A broken pod loses nothing by a move. */
-export function isInUse(node: string, pods: readonly Pod[], nowMs: number): boolean {
-  return pods.some((pod) => pod.nodeName === node && mustMove(pod) && !isBroken(pod, nowMs));
+/** A ReplicaSet is one revision. StatefulSets and DaemonSets label their pods with theirs. */
+function revisionOf(pod: Pod): string {
+  return `${workloadOf(pod)}/${pod.labels['controller-revision-hash'] ?? ''}`;
 }

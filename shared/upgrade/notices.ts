@@ -2,6 +2,7 @@ import { groupBy } from '../model/collections.js';
 import { type Notice, nodePoolRef } from '../model/notice.js';
 import { abridged, counted } from '../model/text.js';
 import type { Reason } from '../scheduling/types.js';
+import type { Canary } from '../state/canary.js';
 import type { Rollout } from './rollout.js';
 
 /** Reasons to stay that pass by themselves. Any other is an obstacle. */
@@ -35,4 +36,35 @@ export function driftNotices({ drift, stays, blocker }: Rollout): Notice[] {
         : []),
     ];
   });
+}
+
+/** `image` is the one that its node really runs. */
+export function canaryNotices(canary: Canary, image: string | undefined): Notice[] {
+  const { state } = canary;
+  const object = nodePoolRef({ name: canary.nodePool });
+  if (state.phase === 'Failed')
+    return [{ type: 'Warning', object, reason: 'CanaryFailed', message: describeCanary(canary, image) }];
+  return state.phase === 'Passed'
+    ? [{ type: 'Normal', object, reason: 'CanaryPassed', message: describeCanary(canary, image) }]
+    : [];
+}
+
+export function describeCanary({ state, nodePool, soakMs, image: meant }: Canary, image = meant): string {
+  switch (state.phase) {
+    case 'Launching':
+    case 'Unattended':
+      return `Launching a canary for NodePool ${nodePool}`;
+    case 'MovingPods':
+      return `Moving pods to canary ${state.node}`;
+    case 'Soaking':
+      return `Canary ${state.node} soaks until ${new Date(state.sinceMs + soakMs).toISOString()} at least`;
+    case 'AwaitingPods':
+      return `Canary ${state.node} waits for a workload's pod to prove the change`;
+    case 'Passed':
+      return `Canary ${state.node} stayed healthy${image ? ` on ${image}` : ''}${state.isUnproven ? ", though no workload's pod proved it" : ''}`;
+    case 'Failed':
+      return `The canary failed${meant && state.evidence !== 'none' ? `, so image ${image} is rejected` : ''}: ${state.cause}`;
+    case 'Void':
+      return `Another canary is needed, because ${state.cause}`;
+  }
 }

@@ -2,20 +2,25 @@ import { capacityTypeOf } from '../catalog/node-price.js';
 import type { Candidate } from '../disruption/candidates.js';
 import { Decision, WAITS } from '../disruption/decision.js';
 import { proposeSuccessor, simulateSuccessor } from '../disruption/one-for-one.js';
-import { isRefusal, noRoom, type Proposal } from '../disruption/proposals.js';
+import { isRefusal, noRoom, type Proposal, proposeDeletion } from '../disruption/proposals.js';
 import { proposeRenewal } from '../disruption/renewal.js';
 import type { Disruption, DisruptionInput } from '../disruption/types.js';
 import type { NodePool } from '../model/node-pool.js';
 import { mostAlikeFirst, optionsBeside } from '../scheduling/static/likeness.js';
 import type { Reason } from '../scheduling/types.js';
 
+export const AWAITS_CANARY: Reason = { code: 'Canary', message: 'it waits for the canary' };
+
 const WORK_MAX = 2_000_000;
 
 export interface Outdated {
   /** Its drain is forced in the end, so nothing protects it. */
   readonly forced: boolean;
-  /** It could be the canary's source. At most one of these is replaced, and always by a new node. */
-  readonly forCanary: boolean;
+  /**
+   * `any`: its change is proven. `canary`: it may be the one node that a canary replaces. `none`: it may be the one node
+   * whose pods go to existing nodes, a canary among them.
+   */
+  readonly replacement: 'any' | 'canary' | 'none';
 }
 
 export interface DriftMoves extends Omit<Disruption, 'warnings'> {
@@ -29,24 +34,50 @@ export function decideDrift(input: DisruptionInput, outdated: ReadonlyMap<string
   const isSpent = decision.simulation.allow(WORK_MAX);
   const irreplaceable: Candidate[] = [];
   let hasCanary = false;
+  let hasMoves = false;
   for (const candidate of inOrder(decision.among(outdated), outdated)) {
     const { nodePool, node, unfit, protection } = candidate;
-    const { forced, forCanary } = outdated.get(node.name) ?? {};
+    const { forced, replacement = 'any' } = outdated.get(node.name) ?? {};
     const hold: Reason | undefined = unfit ?? (forced ? undefined : protection);
-    if (hold || !nodePool || (forCanary && hasCanary) || isSpent()) {
+    if (hold || !nodePool || (replacement === 'none' ? hasMoves : replacement === 'canary' && hasCanary) || isSpent()) {
       decision.refuse(candidate, hold ?? WAITS, 'Drifted');
       continue;
     }
+    let buys = false;
     const moves = decision.attempt(candidate, 'Drifted', () => {
-      const answer = forCanary ? proposeCanary(decision, candidate, nodePool) : proposeRenewal(decision, candidate);
-      if (!isRefusal(answer) || !nodePool.maxUnavailable) return answer;
+      const answer =
+        replacement === 'any'
+          ? proposeRenewal(decision, candidate)
+          : proposeUnproven(decision, candidate, nodePool, replacement);
+      buys = !isRefusal(answer) && answer.replacements.length > 0;
+      if (!isRefusal(answer) || !nodePool.maxUnavailable || replacement === 'none') return answer;
       const misfit = misfitOnSuccessor(decision, candidate, nodePool);
       if (!misfit) irreplaceable.push(candidate);
       return misfit ?? answer;
     });
-    hasCanary ||= moves && forCanary === true;
+    hasMoves ||= moves;
+    hasCanary ||= moves && buys && replacement === 'canary';
   }
   return { ...decision.finish(), irreplaceable };
+}
+
+/** A node that nothing replaces brings no change to try. So it may simply go if it is empty, or no canary can be bought. */
+function proposeUnproven(
+  decision: Decision,
+  source: Candidate,
+  nodePool: NodePool,
+  replacement: 'canary' | 'none',
+): Proposal | Reason {
+  const remove = (): Proposal | Reason =>
+    nodePool.replicas === undefined
+      ? decision.keepingMinimums(proposeDeletion(decision.simulation, source))
+      : AWAITS_CANARY;
+  const tryCanary = (): Proposal | Reason =>
+    replacement === 'canary' ? proposeCanary(decision, source, nodePool) : AWAITS_CANARY;
+  const first = source.pods.length > 0 ? tryCanary() : remove();
+  if (!isRefusal(first)) return first;
+  const second = source.pods.length > 0 ? remove() : tryCanary();
+  return isRefusal(second) && source.pods.length > 0 ? first : second;
 }
 
 /** A spot canary would get no pod from a node whose pods shun spot, if they fit elsewhere, and so prove nothing. */
@@ -83,7 +114,7 @@ function misfitOnSuccessor(
 /** The least disruption first. A canary proves most with pods on it, and on a VM that Azure will not take back. */
 function inOrder(candidates: readonly Candidate[], outdated: ReadonlyMap<string, Outdated>): Candidate[] {
   const rank = ({ node, pods }: Candidate): number =>
-    outdated.get(node.name)?.forCanary
+    outdated.get(node.name)?.replacement === 'canary'
       ? 2 * Number(pods.length === 0) + Number(capacityTypeOf(node.labels) === 'spot')
       : 4;
   return candidates.toSorted((a, b) => rank(a) - rank(b) || a.disruption - b.disruption);

@@ -7,19 +7,20 @@ import type { DisruptionInput, Move } from '../disruption/types.js';
 import { isWindowOpen, nextWindowMs } from '../disruption/windows.js';
 import type { NodePool } from '../model/node-pool.js';
 import type { Reason } from '../scheduling/types.js';
-import type { Trial } from '../state/canary.js';
+import type { Canary } from '../state/canary.js';
 import type { Ledger } from '../state/ledger.js';
-import { BLOCKED_DRAIN_MS, sourceNames } from '../state/moves.js';
+import { BLOCKED_DRAIN_MS, movesFor, sourceNames } from '../state/moves.js';
 import type { Snapshot } from '../state/snapshot.js';
-import { idleSources, newTrial } from './canary.js';
+import { isWorkloadPod } from './blame.js';
+import { newCanary, speaksFor } from './canary.js';
 import { type Drift, findDrift } from './drift.js';
-import { decideDrift, type Outdated } from './replacements.js';
+import { AWAITS_CANARY, decideDrift, type Outdated } from './replacements.js';
 
 export interface Rollout {
   readonly drift: readonly Drift[];
   readonly moves: readonly Move[];
-  /** Set when one of the moves brings a canary. */
-  readonly trial?: { readonly record: Trial; readonly move: Move };
+  /** Set when the first of the moves brings one. */
+  readonly canary?: Canary;
   /** Why each other out-of-date node stays for now. */
   readonly stays: ReadonlyMap<string, Reason>;
   /** Why none of the moves may be made. */
@@ -42,12 +43,17 @@ export function decideRollout(
 ): Rollout {
   const { force = false, nodePools = [], skipped = {} } = terms;
   const drift = driftWithin(nodePools, found);
-  const stays = holdsOf(drift, snapshot, skipped);
+  const stays = new Map<string, Reason>();
   const outdated = new Map<string, Outdated>();
-  for (const each of drift.filter(({ node }) => !stays.has(node.name))) {
-    const hasGracePeriod = each.nodePool.terminationGracePeriodMs < Infinity;
-    const forced = force || (hasGracePeriod && !nodeProtection(each.node));
-    outdated.set(each.node.name, { forced, forCanary: needsCanary(each, snapshot) });
+  const moving = new Set(sourceNames(snapshot.ledger.moves));
+  const replacementFor = replacementRule(snapshot);
+  for (const each of drift) {
+    const { node, nodePool } = each;
+    const replacement = replacementFor(each);
+    const hold = moving.has(node.name) ? LEAVING : holdOf(each, snapshot, skipped[node.name]);
+    const forced = force || (nodePool.terminationGracePeriodMs < Infinity && !nodeProtection(node));
+    if (hold || !replacement) stays.set(node.name, hold ?? AWAITS_CANARY);
+    else outdated.set(node.name, { forced, replacement });
   }
   const blocker = voluntaryWorkBlocker(snapshot);
   if (outdated.size === 0) return { drift, moves: [], stays, blocker };
@@ -58,20 +64,19 @@ export function decideRollout(
     decision.moves.length > 0 ? decision.moves : drainFirst(decision.irreplaceable, outdated, input, snapshot.ledger);
   const byName = new Map(drift.map((each) => [each.node.name, each]));
   const moves: Move[] = [];
-  let trial: Rollout['trial'];
+  let canary: Canary | undefined;
   for (const proposed of chosen) {
     const source = byName.get(proposed.sources[0]?.name ?? '');
     if (!source) continue;
-    const forCanary = outdated.get(source.node.name)?.forCanary;
-    // Nodes that are bought beside a canary keep the approved image, so they are not held to the goal.
-    const goal = forCanary && proposed.launch.length > 1 ? undefined : source.goal;
-    const move = { ...proposed, goal, forceAfterMs: forceAfterMs(source.nodePool, force) };
-    moves.push(move);
-    if (forCanary) trial = { record: newTrial(source, drift, snapshot), move };
+    const move = { ...proposed, forceAfterMs: forceAfterMs(source.nodePool, force) };
+    if (outdated.get(source.node.name)?.replacement === 'canary' && (move.launch.length > 0 || move.drainsFirst)) {
+      canary = newCanary(source, snapshot);
+      moves.unshift(move.drainsFirst ? move : { ...move, held: true });
+    } else moves.push({ ...move, goal: source.goal });
     outdated.delete(source.node.name);
   }
   for (const name of outdated.keys()) stays.set(name, decision.stays.get(name) ?? LEAVING);
-  return { drift, moves, trial, stays, blocker };
+  return { drift, moves, canary, stays, blocker };
 }
 
 /** No names means every NodePool. */
@@ -79,67 +84,41 @@ export function driftWithin(nodePools: readonly string[], drift: readonly Drift[
   return drift.filter(({ nodePool }) => nodePools.length === 0 || nodePools.includes(nodePool.name));
 }
 
-/** Makes the moves count, unless the ledger has moved on since the survey. */
-export function commitRollout(ledger: Ledger, snapshot: Snapshot, { moves, trial }: Rollout): boolean {
-  if (ledger.epoch !== snapshot.ledger.epoch) return false;
-  addMoves(
-    ledger,
-    snapshot,
-    moves.filter((move) => move !== trial?.move),
-  );
-  if (trial) {
-    // Entered last, since the next node launched for its NodePool becomes the canary.
-    ledger.trial = { ...trial.record };
-    addMoves(ledger, snapshot, [trial.move]);
-    if (!trial.move.drainsFirst) ledger.trial.move = ledger.moves.at(-1)?.id;
-  }
-  return true;
+const LEAVING: Reason = { code: 'Leaving', message: 'the node is leaving' };
+
+export function enterRollout(ledger: Ledger, snapshot: Snapshot, { moves, canary }: Rollout): void {
+  if (canary)
+    ledger.nextPool = { nodePool: canary.nodePool, name: canary.pool, newestImage: canary.image !== undefined };
+  addMoves(ledger, snapshot, moves);
 }
 
-const UNPROVEN: Reason = {
-  code: 'Unproven',
-  message: "its new image must first pass a canary on a node that runs a workload's pod",
-};
-const LEAVING: Reason = { code: 'Leaving', message: 'the node is leaving' };
+/** What may replace each node. Nothing while it waits for the canary. */
+function replacementRule(snapshot: Snapshot): (drift: Drift) => Outdated['replacement'] | undefined {
+  const { images, ledger, cluster } = snapshot;
+  const { canary } = images;
+  const inUse = new Set(cluster.pods.filter(isWorkloadPod).map(({ nodeName }) => nodeName));
+  // The scheduler has put the pods elsewhere, so old nodes go one by one until it must use the canary.
+  const lacksPods =
+    canary?.state.phase === 'AwaitingPods' && !inUse.has(canary.state.node) && movesFor(ledger, 'Drifted').length === 0;
+  return (drift) => {
+    if (!needsCanary(drift, snapshot)) return 'any';
+    if (!canary || canary.state.phase === 'Unattended') return 'canary';
+    return lacksPods && speaksFor(canary, drift) && inUse.has(drift.node.name) ? 'none' : undefined;
+  };
+}
 
 function needsCanary({ untriedImage, extent, goal }: Drift, { images }: Snapshot): boolean {
   return untriedImage !== undefined || (extent !== 'image' && !images.goals[goal]?.passed);
 }
 
-function holdsOf(
-  drift: readonly Drift[],
-  snapshot: Snapshot,
-  skipped: Readonly<Record<string, string>>,
-): Map<string, Reason> {
-  const moving = new Set(sourceNames(snapshot.ledger.moves));
-  const isIdleSource = idleSources(snapshot);
-  const reasonFor = (each: Drift): Reason | undefined => {
-    const failure = skipped[each.node.name];
-    if (moving.has(each.node.name)) return LEAVING;
-    if (failure) return { code: 'Failed', message: failure };
-    return holdOf(each, snapshot) ?? (isIdleSource(each) ? UNPROVEN : undefined);
-  };
-  return new Map(
-    drift.flatMap((each) => {
-      const reason = reasonFor(each);
-      return reason ? [[each.node.name, reason] as const] : [];
-    }),
-  );
-}
-
-function holdOf(drift: Drift, snapshot: Snapshot): Reason | undefined {
-  const { nodePool, futile, goal } = drift;
-  const { images, ledger, nowMs } = snapshot;
+function holdOf({ nodePool, futile, goal }: Drift, { images, nowMs }: Snapshot, failure?: string): Reason | undefined {
+  if (failure) return { code: 'Failed', message: failure };
   const { halt, untilMs = Infinity } = images.goals[goal] ?? {};
   if (halt && untilMs > nowMs) return { code: 'Halted', message: halt };
   if (futile) return { code: 'Halted', message: futile };
-  if (!isWindowOpen(nodePool, nowMs)) {
-    const opens = new Date(nextWindowMs(nodePool, nowMs) ?? nowMs).toISOString();
-    return { code: 'Window', message: `the maintenance window of NodePool ${nodePool.name} opens at ${opens}` };
-  }
-  return ledger.trial && needsCanary(drift, snapshot)
-    ? { code: 'Canary', message: 'it waits for the canary' }
-    : undefined;
+  if (isWindowOpen(nodePool, nowMs)) return undefined;
+  const opens = new Date(nextWindowMs(nodePool, nowMs) ?? nowMs).toISOString();
+  return { code: 'Window', message: `the maintenance window of NodePool ${nodePool.name} opens at ${opens}` };
 }
 
 function forceAfterMs({ terminationGracePeriodMs }: NodePool, force: boolean): number | undefined {
@@ -152,18 +131,19 @@ function drainFirst(
   candidates: readonly Candidate[],
   outdated: ReadonlyMap<string, Outdated>,
   input: DisruptionInput,
-  { moves, launches }: Ledger,
+  ledger: Ledger,
 ): Move[] {
-  if (moves.some(({ reason }) => reason === 'Drifted')) return [];
+  if (movesFor(ledger, 'Drifted').length > 0) return [];
   const allowances = new Allowances(input);
   const chosen: Candidate[] = [];
   for (const candidate of candidates) {
     const { nodePool, node } = candidate;
     const unavailable = chosen.filter((other) => other.nodePool === nodePool).length;
-    const isRefilling = launches.some(({ spec }) => spec.nodePool === nodePool?.name);
+    const isRefilling = ledger.launches.some(({ spec }) => spec.nodePool === nodePool?.name);
     if (isRefilling || unavailable >= (nodePool?.maxUnavailable ?? 0) || allowances.check(nodePool, 'Drifted'))
       continue;
-    if (outdated.get(node.name)?.forCanary) return chosen.length > 0 ? chosen.map(unreplaced) : [unreplaced(candidate)];
+    if (outdated.get(node.name)?.replacement === 'canary')
+      return chosen.length > 0 ? chosen.map(unreplaced) : [unreplaced(candidate)];
     allowances.spend(nodePool);
     chosen.push(candidate);
   }

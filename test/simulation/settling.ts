@@ -15,7 +15,7 @@ import {
 } from './owners.js';
 import { applyAtRest, returnToJoiner } from './return.js';
 import type { Stage } from './stage.js';
-import { mendImage, retryFailedUpgrade } from './upgrades.js';
+import { mendImage, resumeCancelledUpgrade } from './upgrades.js';
 
 /** Room for an offering's backoff of an hour, then a launch, a consolidation and the collection of an empty pool. */
 const SETTLING_MINUTES_MAX = 240;
@@ -60,7 +60,7 @@ export async function settle(stage: Stage, fail: (message: string, check: string
       for (const act of [releaseHeldNodes, releaseBrokenNodes, emptyBrokenNodes, liftLimits, deleteRelapsedNodes])
         act(stage);
     if (minute % ROUNDS_MINUTES === ROUNDS_MINUTES - 1) resumeFailedUpgrades(stage);
-    if (!isAway) await retryFailedUpgrade(stage);
+    if (!isAway) await resumeCancelledUpgrade(stage);
     await witness.world.run(MINUTE - ((witness.nowMs() - QUIET_SECOND * SECOND) % MINUTE));
     countBills(!isAway && !witness.isAksRolling());
     const leftovers = findLeftovers(witness);

@@ -1,11 +1,8 @@
 import { nodePoolRollingEvent } from '../../emulator/azure/events.js';
 import type { ImageFault } from '../../emulator/azure/images.js';
-import { isReady } from '../../emulator/kubernetes/state/objects.js';
 import { outdatedNodes } from './checks/currency.js';
-import { isWork } from './facts.js';
 import type { Fault } from './faults.js';
 import { ask } from './operator.js';
-import type { Order } from './orders.js';
 import type { Stage } from './stage.js';
 import type { Witness } from './witness.js';
 
@@ -65,23 +62,11 @@ export function mendImage(stage: Stage): void {
   if (stage.witness.newestRelease().fault) release(stage);
 }
 
-/** After a failed or cancelled upgrade an operator deletes the pods that a bad image broke, and asks for another. */
-export async function retryFailedUpgrade(stage: Stage): Promise<void> {
+/** An upgrade that an operator has cancelled stays so until they ask again. */
+export async function resumeCancelledUpgrade(stage: Stage): Promise<void> {
   const { witness } = stage;
   const upgrades = witness.orders.runs.filter(({ type }) => type === 'upgrade');
-  // An upgrade for another cause may succeed while the failed one's image stays rejected.
-  const last = upgrades.findLast(
-    ({ ended, options }) => ended?.status !== 'succeeded' || (options as Order).retryRejected,
-  );
-  const hasFailed = upgrades.every(({ ended }) => ended) && last && last.ended?.status !== 'succeeded';
-  const outdated = hasFailed ? outdatedNodes(witness) : [];
-  if (outdated.length === 0) return;
-  if (last?.ended?.status !== 'cancelled') stage.rescue('a failed upgrade is asked for again', 'the upgrade failed');
-  const broken = outdated.filter(({ node }) => witness.buildOf(node)?.release.fault);
-  const pods = broken.flatMap(({ node }) => witness.kubernetes.podsOn(node.metadata.name));
-  for (const pod of pods.filter((each) => isWork(each) && !isReady(each))) {
-    stage.rescue('a pod that a bad image broke is deleted', `pod ${pod.metadata.name} is deleted by its owner`);
-    witness.kubernetes.delete('Pod', pod.metadata.name);
-  }
-  await ask(stage, { type: 'upgrade', retryRejected: true });
+  const last = upgrades.findLast(({ ended, requestedBy }) => ended?.status === 'cancelled' || requestedBy !== 'Joiner');
+  const isHalted = upgrades.every(({ ended }) => ended) && last?.ended?.status === 'cancelled';
+  if (isHalted && outdatedNodes(witness).length > 0) await ask(stage, { type: 'upgrade' });
 }

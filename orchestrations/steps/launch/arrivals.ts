@@ -1,9 +1,10 @@
 import type { Node } from '../../../shared/model/node.js';
 import { type Notice, nodeRef } from '../../../shared/model/notice.js';
 import { dollarsAnHour } from '../../../shared/model/text.js';
+import { changeLaunch, close } from '../../../shared/provider/io/launch-entry.js';
 import { learnAllocatable } from '../../../shared/provider/learning.js';
 import { describeKind } from '../../../shared/provider/purchase.js';
-import { recordShortfall, recordSuccess } from '../../../shared/provider/shortfall.js';
+import { recordSuccess } from '../../../shared/provider/shortfall.js';
 import { placeAndOpen } from '../../../shared/provisioning/io/placing.js';
 import { hasFinishedBooting, isPlacing, isPlacingOverdue } from '../../../shared/provisioning/placing.js';
 import { promiseOf } from '../../../shared/provisioning/promises.js';
@@ -12,7 +13,6 @@ import { announce } from '../../../shared/state/io/announce.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import type { Launch, Ledger } from '../../../shared/state/ledger.js';
 import { noteReplacement } from '../../../shared/state/moves.js';
-import { changeLaunch, close } from './ledger-entry.js';
 import { registerNodes } from './register.js';
 
 /** Gives the Nodes that have arrived to the launch's claims, and records those that are Ready. */
@@ -44,7 +44,7 @@ export async function trackArrivals(
   );
   return changeLaunch(context, seen.id, (launch, ledger) => {
     if (launch.claims.some(({ id }) => lost.has(id))) {
-      recordShortfall(ledger, launch, { reason: 'MachinesLost', message: 'nodes vanished before they were Ready' });
+      launch.shortfall ??= { reason: 'MachinesLost', message: 'nodes vanished before they were Ready' };
     }
     launch.claims = matchClaims(launch, nodes).filter(({ id }) => !lost.has(id));
     for (const node of arriving) learnAllocatable(ledger, launch.expected, node);

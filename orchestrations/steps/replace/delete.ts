@@ -1,29 +1,25 @@
-import type { FreshPool, WriteResult } from '../../../shared/azure/agent-pools.js';
 import { takenOver, unreadable } from '../../../shared/disruption/drain/checks.js';
 import { occupantsOf } from '../../../shared/disruption/drain/occupants.js';
-import { whyUnneeded } from '../../../shared/disruption/forced/detect.js';
-import { isLastSource, isPinned } from '../../../shared/images/snapshots.js';
+import { whyUnneeded } from '../../../shared/disruption/drain/unneeded.js';
 import { isTaintedFor } from '../../../shared/kubernetes/leaving.js';
-import { readAround, readCluster, readPoolNodes } from '../../../shared/kubernetes/read.js';
-import { hasFailed, hasFailedUpgrade, isBusy, isUpgrading, ownerOf } from '../../../shared/model/agent-pool.js';
+import { readAround } from '../../../shared/kubernetes/read.js';
 import type { Cluster } from '../../../shared/model/cluster.js';
 import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.js';
-import { uselessAmong } from '../../../shared/provider/agent-pools/io/reconcile.js';
-import { migrationOf } from '../../../shared/provider/agent-pools/migration-tags.js';
+import { IN_FLIGHT_MAX_MS } from '../../../shared/provider/agent-pools/io/scale-up.js';
+import { providerOf } from '../../../shared/provider/io/provider.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import { isOrphan } from '../../../shared/state/leases.js';
 import type { Ledger, MoveRecord } from '../../../shared/state/ledger.js';
-import { cancelMove, sourceNames } from '../../../shared/state/moves.js';
+import { cancelMove, FIRST_BACKOFF_MS, sourceNames } from '../../../shared/state/moves.js';
 import { arePoolWritesHeld } from '../../../shared/state/pool-hold.js';
+import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
 import { type Activity, done, wait } from '../../step.js';
-import { changeMove, FIRST_BACKOFF_MS, gateRefusal, holdMove, isVoluntary } from './ledger-entry.js';
+import { changeMove, gateRefusal, holdMove } from './ledger-entry.js';
 import type { MoveOutcome } from './orchestrator.js';
 
 const FIRST_POLL_MS = 3 * SECOND_MS;
 const FOLLOW_POLL_MS = 10 * SECOND_MS;
 const POLL_MAX_MS = 20 * SECOND_MS;
-/** By then a request that was sent has made its pool busy, or never will. */
-const IN_FLIGHT_MAX_MS = 3 * MINUTE_MS;
 /** After this long, a node whose machine AKS does not delete is put back to work. */
 const DELETION_MAX_MS = 30 * MINUTE_MS;
 
@@ -36,8 +32,8 @@ export const deleteMachines: Activity<{ moveId: string }, MoveOutcome> = async (
     const cause = move ? move.cause : 'the ledger no longer holds this move';
     return done({ moveId, removed: move?.phase === 'Deleted' ? sourceNames([move]) : [], cause });
   }
-  const lookedAtMs = context.ports.clock.nowMs();
-  if (hasLeader(move, ledger, lookedAtMs)) return wait(FOLLOW_POLL_MS);
+  const seenAtMs = context.ports.clock.nowMs();
+  if (hasLeader(move, ledger, seenAtMs)) return wait(FOLLOW_POLL_MS);
   const pools = poolsOf(move);
   const verdicts = await Promise.all(pools.map((pool) => shrink(context, pool, move, ledger)));
   const pollMs = Math.min(FIRST_POLL_MS * (attempt + 1), POLL_MAX_MS);
@@ -47,9 +43,9 @@ export const deleteMachines: Activity<{ moveId: string }, MoveOutcome> = async (
   await changeMove(context, move, (entry, latest) => {
     if (!stopped) entry.phase = 'Deleted';
     // No node may be given back while its machine could be on its way out.
-    else if (lookedAtMs >= (entry.deletionSentAtMs ?? 0) + IN_FLIGHT_MAX_MS) {
+    else if (seenAtMs >= (entry.deletionSentAtMs ?? 0) + IN_FLIGHT_MAX_MS) {
       entry.sources = entry.sources.filter(({ pool }) => verdicts[pools.indexOf(pool)] !== 'Gone');
-      cancelMove(latest, entry, stopped.obstacle, FIRST_BACKOFF_MS, lookedAtMs);
+      cancelMove(latest, entry, stopped.obstacle, FIRST_BACKOFF_MS, seenAtMs);
     }
   });
   return wait(stopped ? pollMs : 0);
@@ -82,15 +78,19 @@ function noteDeleted(context: ClusterContext, pool: string, machines: readonly s
 }
 
 async function shrink(context: ClusterContext, name: string, move: MoveRecord, ledger: Ledger): Promise<Verdict> {
-  if (await context.pools.isSeenChanging(name)) return 'Going';
-  const pool = await context.pools.get(name);
-  if (!pool) return 'Gone';
-  if (isBusy(pool) && !isUpgrading(pool)) return 'Going';
-  const machines = await context.pools.machines(name);
+  const deletion = await providerOf(context).prepareDeletion(name, policyOf(move).takesOtherPools);
+  if (!deletion) return 'Going';
+  const { machines } = deletion;
   await noteDeleted(context, name, machines, ledger);
   const machinesOf = (each: MoveRecord): string[] => sourceNames([each]).filter((node) => machines.includes(node));
   if (machinesOf(move).length === 0) return 'Gone';
-  const obstacle = poolObstacle(context, pool, move) ?? (await lastLook(context, move));
+  const isOverdue =
+    move.deletionSentAtMs !== undefined && context.ports.clock.nowMs() > (move.emptiedAtMs ?? 0) + DELETION_MAX_MS;
+  const obstacle =
+    deletion.obstacle ??
+    (isOverdue
+      ? `AKS has not deleted its machine: ${deletion.failure ?? 'see the log'}`
+      : await lastCheck(context, move));
   if (obstacle) return { obstacle };
   if (arePoolWritesHeld(ledger, context.ports.clock.nowMs())) return 'Going';
 
@@ -98,63 +98,15 @@ async function shrink(context: ClusterContext, name: string, move: MoveRecord, l
   const others = ledger.moves.filter(
     (each) => each.phase === 'Deleting' && each.id !== move.id && machinesOf(each).length > 0,
   );
-  const looks = await Promise.all(others.map((other) => lastLook(context, other)));
-  const cleared = await commitDeletion(context, [move, ...others.filter((_, index) => !looks[index])]);
+  const obstacles = await Promise.all(others.map((other) => lastCheck(context, other)));
+  const cleared = await commitDeletion(context, [move, ...others.filter((_, index) => !obstacles[index])]);
   const batch = cleared.flatMap(machinesOf);
-  if (batch.length === 0) return 'Going';
-
-  const staying = machines.filter((machine) => !batch.includes(machine));
-  const result = await requestDeletion(context, pool, batch, staying, ledger);
-  if (result.kind === 'Refused')
-    context.log.warn(`AKS refused to delete ${batch.join(', ')}: ${result.failure.message}`);
+  if (batch.length > 0) await deletion.delete(batch);
   return 'Going';
 }
 
-/** `staying` are the pool's machines that are not in the batch. */
-async function requestDeletion(
-  context: ClusterContext,
-  pool: FreshPool,
-  batch: readonly string[],
-  staying: readonly string[],
-  { launches }: Ledger,
-): Promise<WriteResult> {
-  const { pools, installation, kubernetes } = context;
-  if (staying.length === 0 && pool.system) return pools.demote(pool);
-  if (!hasFailed(pool) || ownerOf(pool) !== installation) return pools.deleteMachines(pool, batch);
-
-  // AKS may refuse to delete machines from a Failed pool, but it deletes the pool. That is the only way out while the
-  // pool cannot be reconciled: after a failed upgrade, or when it lists a VM that Azure has no room for.
-  const nodes = await readPoolNodes(kubernetes, pool.name);
-  const isSpent = (await uselessAmong(context, staying, nodes)).length === staying.length;
-  if (isSpent && hasFailedUpgrade(pool, nodes)) return pool.system ? pools.demote(pool) : pools.delete(pool);
-  const result = await pools.deleteMachines(pool, batch);
-  // A launch tries to reconcile its pool before it ends, and its machines may yet join.
-  const isLaunching = launches.some((launch) => launch.pool === pool.name);
-  if (result.kind !== 'Refused' || !isSpent || pool.system || isLaunching) return result;
-  return (await holdsPin(context, pool)) ? result : pools.delete(pool);
-}
-
-/** Whether the pool is the last way to a release that a user has pinned. */
-async function holdsPin(context: ClusterContext, pool: FreshPool): Promise<boolean> {
-  const cluster = await readCluster(context.kubernetes, { NodePool: {}, AKSNodeClass: {} });
-  if (!pool.image || !isPinned(pool.image, cluster)) return false;
-  const [images, { pools }] = await Promise.all([context.images.read(), context.managedCluster()]);
-  return isLastSource(pool, { images, pools, cluster, nowMs: context.ports.clock.nowMs() });
-}
-
-function poolObstacle({ installation, ports }: ClusterContext, pool: FreshPool, move: MoveRecord): string | undefined {
-  // A migration's request names the pools that it empties. Of System pools it empties only those that it made.
-  const isDispensable = !pool.system || migrationOf(pool) !== undefined;
-  const isNamed = move.reason === 'Migrated' && !ownerOf(pool) && isDispensable && !pool.autoscaled;
-  if (ownerOf(pool) !== installation && !isNamed) return `agent pool ${pool.name} is not owned by this installation`;
-  if (isUpgrading(pool)) return `AKS is upgrading agent pool ${pool.name}`;
-  const overdue =
-    move.deletionSentAtMs !== undefined && ports.clock.nowMs() > (move.emptiedAtMs ?? 0) + DELETION_MAX_MS;
-  return overdue ? `AKS has not deleted its machine: ${pool.error?.message ?? 'see the log'}` : undefined;
-}
-
 /** AKS does not drain, so this is the last chance to find a node in use. */
-async function lastLook(context: ClusterContext, move: MoveRecord): Promise<string | undefined> {
+async function lastCheck(context: ClusterContext, move: MoveRecord): Promise<string | undefined> {
   const refusal = await gateRefusal(context, move);
   const cluster = await readAround(context.kubernetes, sourceNames([move]));
   const { leaving, returned, guard } = occupantsOf(move, cluster, context.ports.clock.nowMs());
@@ -162,7 +114,7 @@ async function lastLook(context: ClusterContext, move: MoveRecord): Promise<stri
     leaving.length > 0 ||
     (isVoluntary(move) && returned.length > 0) ||
     cluster.nodes.some((node) => !isTaintedFor(move.id, node));
-  const doubt = move.reason === 'Deleted' ? await doubtAboutDeletion(context, move, cluster) : undefined;
+  const doubt = policyOf(move).isNodeDeleted ? await doubtAboutDeletion(context, move, cluster) : undefined;
   return refusal ?? doubt ?? unreadable(move, cluster) ?? guard ?? (inUse ? 'the node is in use again' : undefined);
 }
 

@@ -1,7 +1,7 @@
 import { budgetBreach, newBlocker, takenOver, unreadable, type View } from '../../../shared/disruption/drain/checks.js';
 import { occupantsOf } from '../../../shared/disruption/drain/occupants.js';
+import { whyUnneeded } from '../../../shared/disruption/drain/unneeded.js';
 import type { Obstacle } from '../../../shared/disruption/drain/wave.js';
-import { whyUnneeded } from '../../../shared/disruption/forced/detect.js';
 import { excludeFromLoadBalancers, isTaintedFor, taintNodes } from '../../../shared/kubernetes/leaving.js';
 import { readAround, readCluster } from '../../../shared/kubernetes/read.js';
 import type { Cluster } from '../../../shared/model/cluster.js';
@@ -9,15 +9,16 @@ import type { Node } from '../../../shared/model/node.js';
 import { type Notice, nodeRef } from '../../../shared/model/notice.js';
 import { mustMove, podKey } from '../../../shared/model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.js';
+import { lastBackoff } from '../../../shared/state/backoff.js';
 import { breaker, displacedPods, heedsBreaker, workloadOf } from '../../../shared/state/breaker.js';
 import { announce } from '../../../shared/state/io/announce.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import type { Ledger, MoveRecord } from '../../../shared/state/ledger.js';
 import { BLOCKED_DRAIN_MS, sourceNames } from '../../../shared/state/moves.js';
-import { isServingCanary } from '../../../shared/upgrade/canary.js';
+import { isVoluntary } from '../../../shared/state/reasons.js';
 import { type Activity, done, type Progress, wait } from '../../step.js';
 import { evictWave } from './evict.js';
-import { abandon, changeMove, gateRefusal, holdMove, isPatient, isVoluntary, keepTime } from './ledger-entry.js';
+import { abandon, changeMove, gateRefusal, holdMove, isPatient, keepTime } from './ledger-entry.js';
 
 const POLL_MS = 3 * SECOND_MS;
 const SLOW_POLL_MS = 15 * SECOND_MS;
@@ -35,7 +36,7 @@ export const drainNodes: Activity<{ moveId: string }, null> = async (context, { 
   const { ledger, move: held } = await holdMove(context, moveId);
   if (held?.phase !== 'Draining') return done(null);
   const refusal = await gateRefusal(context, held);
-  if (refusal) return giveBack(context, held, refusal);
+  if (refusal) return cancelDrain(context, held, refusal);
 
   const cluster = await readAround(context.kubernetes, sourceNames([held]));
   const move = await keepTime(context, held, cluster);
@@ -43,12 +44,12 @@ export const drainNodes: Activity<{ moveId: string }, null> = async (context, { 
     takenOver(move, cluster, await context.managedCluster()) ??
     whyUnneeded(move, cluster, context.ports.clock.nowMs()) ??
     (await lateBreach(context, move, ledger, cluster));
-  if (usurped) return giveBack(context, move, usurped);
+  if (usurped) return cancelDrain(context, move, usurped);
 
   const nowMs = context.ports.clock.nowMs();
   const view = { ledger, cluster, nowMs };
   const blocker = isPatient(move, cluster) ? undefined : (unreadable(move, cluster) ?? newBlocker(move, view));
-  if (blocker) return giveBack(context, move, blocker);
+  if (blocker) return cancelDrain(context, move, blocker);
   // A pod that the scheduler was binding at that moment shows at the next look.
   if (await taintNodes(context.kubernetes, cluster.nodes, move.id)) return wait(POLL_MS);
   return (await awaitStranded(context, move, view)) ?? evictNext(context, move, view);
@@ -68,7 +69,7 @@ async function lateBreach(
   return budgetBreach(move, ledger, { ledger, cluster, nowMs });
 }
 
-async function giveBack(
+async function cancelDrain(
   context: ClusterContext,
   move: MoveRecord,
   cause: string,
@@ -84,14 +85,13 @@ async function awaitStranded(
   move: MoveRecord,
   { ledger, cluster, nowMs }: View,
 ): Promise<Progress<null> | undefined> {
-  const stranded =
-    isVoluntary(move) && heedsBreaker(move) && !move.drainsFirst ? breaker(ledger, cluster.pods) : undefined;
+  const stranded = heedsBreaker(move) && !move.drainsFirst ? breaker(ledger, cluster.pods) : undefined;
   await changeMove(context, move, (entry) => {
     entry.strandedAtMs = stranded ? (entry.strandedAtMs ?? nowMs) : undefined;
   });
   if (!stranded) return undefined;
-  const isOver = nowMs - (move.strandedAtMs ?? nowMs) >= (move.awaitsRival ? HAND_OVER_MAX_MS : STRANDED_MAX_MS);
-  return isOver ? giveBack(context, move, stranded) : wait(POLL_MS);
+  const isOver = nowMs - (move.strandedAtMs ?? nowMs) >= (move.handsOver ? HAND_OVER_MAX_MS : STRANDED_MAX_MS);
+  return isOver ? cancelDrain(context, move, stranded) : wait(POLL_MS);
 }
 
 async function evictNext(context: ClusterContext, move: MoveRecord, view: View): Promise<Progress<null>> {
@@ -99,13 +99,13 @@ async function evictNext(context: ClusterContext, move: MoveRecord, view: View):
   const unknown = unreadable(move, cluster);
   const { leaving, returned, guard } = occupantsOf(move, cluster, nowMs);
   if (returned[0] && isVoluntary(move))
-    return giveBack(context, move, `pod ${podKey(returned[0])} came back despite the taint`, BLOCKED_DRAIN_MS);
+    return cancelDrain(context, move, `pod ${podKey(returned[0])} came back despite the taint`, BLOCKED_DRAIN_MS);
   // A load balancer must reach every replica that the availability rule counts on.
   const serves = [...leaving, ...(guard ? returned : [])].some(mustMove) || unknown !== undefined;
   if (await excludeFromLoadBalancers(context.kubernetes, cluster.nodes, move.id, !serves)) return wait(POLL_MS);
   if (leaving.length === 0 && !unknown && !guard) return awaitAftermath(context, move, ledger, cluster);
   const { moved, undo, obstacle } = await evictWave(context, move, leaving, view);
-  if (undo) return giveBack(context, move, undo);
+  if (undo) return cancelDrain(context, move, undo);
   if (moved) return wait(POLL_MS);
   const message = unknown ?? guard;
   return awaitObstacle(context, move, obstacle ?? (message ? { message } : undefined), view);
@@ -126,8 +126,7 @@ async function awaitObstacle(
   if (stalledMs < MINUTE_MS) return wait(POLL_MS);
   if (!obstacle) return wait(SLOW_POLL_MS);
   if (stalledMs >= patienceMs(move, obstacle, ledger)) {
-    if (!isPatient(move, cluster) || isServingCanary(move, cluster, nowMs))
-      return giveBack(context, move, obstacle.message, BLOCKED_DRAIN_MS);
+    if (!isPatient(move, cluster)) return cancelDrain(context, move, obstacle.message, BLOCKED_DRAIN_MS);
     // Room is not paid for beside a pod that stays. Should it become free to go, the move is planned again.
     if (!isVoluntary(move)) await changeMove(context, move, (entry) => Object.assign(entry, { destinations: [] }));
   }
@@ -138,7 +137,7 @@ async function awaitObstacle(
 
 /** Cancelling a surge throws its successor's start away, so each try waits longer than the last. */
 function patienceMs({ sources }: MoveRecord, { isSurge, patienceMs = 0 }: Obstacle, ledger: Ledger): number {
-  const tries = isSurge ? (ledger.restingNodes[sources[0]?.node ?? '']?.times ?? 0) : 0;
+  const tries = isSurge ? (lastBackoff(ledger, 'node', sources[0]?.node)?.times ?? 0) : 0;
   return Math.max(BLOCKED_DRAIN_MS, patienceMs) * 2 ** Math.min(tries, SURGE_DOUBLINGS_MAX);
 }
 
@@ -162,12 +161,10 @@ async function awaitAftermath(
   // A StatefulSet makes the successor only once the pod is gone, so that takes one more look.
   const justEmptied = move.emptiedAtMs === undefined && move.workloads.length > 0;
   const over = !(attached || landing || justEmptied) || nowMs - (move.emptiedAtMs ?? nowMs) >= AFTERMATH_MAX_MS;
-  // Until the canary has passed, its source is where the pods would go back to.
-  const isKept = ledger.trial?.move === move.id;
   await changeMove(context, move, (entry) => {
     entry.emptiedAtMs ??= nowMs;
-    if (over && !isKept) entry.phase = 'Deleting';
+    if (over && !entry.held) entry.phase = 'Deleting';
   });
   if (!over) return wait(POLL_MS);
-  return isKept ? wait(SLOW_POLL_MS) : done(null);
+  return move.held ? wait(SLOW_POLL_MS) : done(null);
 }

@@ -24,8 +24,9 @@ import type { ClusterContext } from '../../../shared/state/io/context.js';
 import { askGate } from '../../../shared/state/io/gate.js';
 import type { MoveRecord } from '../../../shared/state/ledger.js';
 import { BLOCKED_DRAIN_MS } from '../../../shared/state/moves.js';
+import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
 import { deleteOverdue } from './force.js';
-import { changeMove, isPatient, isVoluntary } from './ledger-entry.js';
+import { changeMove, isPatient } from './ledger-entry.js';
 
 /** After this long without an eviction a drain is waiting, and follows the pods' changes in place of listing them all. */
 const WAITING_AFTER_MS = 10 * SECOND_MS;
@@ -88,10 +89,10 @@ async function answerLackOfRoom(
   return !isVoluntary(move) && waitsForRoom(move, view, mayLaunch) ? { obstacle: { message: lack } } : { undo: lack };
 }
 
-/** A new move would gain nothing so close to a deadline or under a limit, and none is planned for a rejected canary. */
+/** A new move would gain nothing so close to a deadline or under a limit. */
 function waitsForRoom(move: MoveRecord, { cluster, nowMs }: View, mayLaunch: boolean): boolean {
-  if (move.deadlineMs !== undefined || move.reason === 'Rejected') return true;
-  const leftMs = move.reason === 'Deleted' && mayLaunch ? forcedAtMs(move, cluster) - nowMs : Infinity;
+  if (move.deadlineMs !== undefined) return true;
+  const leftMs = policyOf(move).isNodeDeleted && mayLaunch ? forcedAtMs(move, cluster) - nowMs : Infinity;
   return leftMs < (move.drainsFirst ? Infinity : BLOCKED_DRAIN_MS);
 }
 
@@ -148,7 +149,7 @@ async function hasGainedProtection(
   { nodeName = '' }: Pod,
   cluster: Cluster,
 ): Promise<boolean> {
-  if (isPatient(move, cluster) || move.reason === 'Expired') return false;
+  if (isPatient(move, cluster) || policyOf(move).force === 'expiry') return false;
   const node = await readNode(context.kubernetes, nodeName);
   return node !== undefined && nodeProtection(node) !== undefined;
 }

@@ -5,6 +5,7 @@ import type { Notice } from '../../../shared/model/notice.js';
 import { credit } from '../../../shared/state/credits.js';
 import { announce } from '../../../shared/state/io/announce.js';
 import { sourceNames } from '../../../shared/state/moves.js';
+import { policyOf } from '../../../shared/state/reasons.js';
 import { type Activity, done } from '../../step.js';
 import { holdMove } from './ledger-entry.js';
 
@@ -16,10 +17,10 @@ export const finishMove: Activity<{ moveId: string }, null> = async (context, { 
   const nodes = sourceNames([move]);
   if (deleted) await Promise.all(nodes.map((node) => removeNode(context.kubernetes, node)));
   // A deleted Node stays tainted, for the next move to take up.
-  else if (move.reason === 'Deleted') await Promise.all(nodes.map((node) => undoSurges(context.kubernetes, node)));
+  else if (policyOf(move).isNodeDeleted) await Promise.all(nodes.map((node) => undoSurges(context.kubernetes, node)));
   else await Promise.all(nodes.map((node) => untaintNode(context.kubernetes, node, moveId)));
 
-  const setback = move.reason === 'Deleted' ? "The node's removal is planned again" : 'The node stays for now';
+  const setback = policyOf(move).isNodeDeleted ? "The node's removal is planned again" : 'The node stays for now';
   const news: Omit<Notice, 'object'> = deleted
     ? { type: 'Normal', reason: 'Removed', message: `${move.reason}: the node was drained and its machine deleted` }
     : { type: 'Warning', reason: 'DisruptionAbandoned', message: `${setback}, because ${move.cause}` };
@@ -32,8 +33,7 @@ export const finishMove: Activity<{ moveId: string }, null> = async (context, { 
     const counts = deleted && ledger.moves.some(({ id }) => id === moveId);
     if (counts) credit(ledger, move.saving, context.ports.clock.nowMs());
     ledger.moves = ledger.moves.filter(({ id }) => id !== moveId);
-    // A decision made meanwhile saw these nodes as leaving.
-    ledger.epoch++;
+
     return counts;
   });
   for (const { nodePool: nodepool = '' } of isRemoval ? move.sources : []) {

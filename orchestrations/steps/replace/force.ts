@@ -5,7 +5,7 @@ import { type Pod, podKey } from '../../../shared/model/pod.js';
 import { noteDisplaced } from '../../../shared/state/breaker.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import type { MoveRecord } from '../../../shared/state/ledger.js';
-import { REASON_POLICY } from '../../../shared/state/reasons.js';
+import { policyOf } from '../../../shared/state/reasons.js';
 import { changeMove } from './ledger-entry.js';
 
 /** Deletes the pods whose time has run out, whatever protects them, and says whether there were any. */
@@ -20,7 +20,7 @@ export async function deleteOverdue(
   const stands = await changeMove(context, move, (entry, ledger) =>
     noteDisplaced(ledger, entry, late, cluster.pods, nowMs),
   );
-  const graceMax = REASON_POLICY[move.reason].force === 'azure' ? 1 : Infinity;
+  const graceMax = policyOf(move).isVmGone ? 1 : Infinity;
   for (const pod of stands ? late : []) {
     context.log.warn(`Deleting pod ${podKey(pod)}: the time for draining its node is running out`);
     await deletePod(context.kubernetes, pod, Math.min(pod.spec.gracePeriodSeconds, graceMax));

@@ -5,11 +5,9 @@ import type { ClusterContext } from '../../../shared/state/io/context.js';
 import { askGate } from '../../../shared/state/io/gate.js';
 import { renew } from '../../../shared/state/leases.js';
 import type { Ledger, MoveRecord } from '../../../shared/state/ledger.js';
-import { actionOf } from '../../../shared/state/modes.js';
-import { cancelMove, FIRST_BACKOFF_MS, isVoluntary } from '../../../shared/state/moves.js';
+import { cancelMove, FIRST_BACKOFF_MS } from '../../../shared/state/moves.js';
 import { countUnusedReplacement } from '../../../shared/state/rate-limit.js';
-
-export { FIRST_BACKOFF_MS, isVoluntary };
+import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
 
 /** Reads the ledger, and renews the move's lease on the way. */
 export function holdMove(context: ClusterContext, moveId: string): Promise<{ ledger: Ledger; move?: MoveRecord }> {
@@ -64,15 +62,13 @@ export function isPatient(move: MoveRecord, { nodePools }: Cluster): boolean {
   const isForced = ({ name, terminationGracePeriodMs }: NodePool): boolean =>
     name === move.sources[0]?.nodePool && terminationGracePeriodMs < Infinity;
   return (
-    !isVoluntary(move) || (move.forceAfterMs !== undefined && (move.reason !== 'Expired' || nodePools.some(isForced)))
+    !isVoluntary(move) ||
+    (move.forceAfterMs !== undefined && (policyOf(move).force !== 'expiry' || nodePools.some(isForced)))
   );
 }
 
-export async function gateRefusal(
-  context: ClusterContext,
-  { reason, sources }: MoveRecord,
-): Promise<string | undefined> {
-  const action = actionOf(reason);
-  const nodePools = sources.map(({ nodePool }) => nodePool);
-  return action && askGate(context, action, nodePools);
+export async function gateRefusal(context: ClusterContext, move: MoveRecord): Promise<string | undefined> {
+  const { gate } = policyOf(move);
+  const nodePools = move.sources.map(({ nodePool }) => nodePool);
+  return gate && askGate(context, gate, nodePools);
 }

@@ -1,25 +1,17 @@
 import { budgetBreach, lackOfRoom, newBlocker } from '../../../shared/disruption/drain/checks.js';
 import { evacuateAtMs, forcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
 import { occupantsOf } from '../../../shared/disruption/drain/occupants.js';
-import { whyUnneeded } from '../../../shared/disruption/forced/detect.js';
+import { whyUnneeded } from '../../../shared/disruption/drain/unneeded.js';
 import { taintNodes } from '../../../shared/kubernetes/leaving.js';
 import { readAround } from '../../../shared/kubernetes/read.js';
 import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.js';
 import { breaker, heedsBreaker } from '../../../shared/state/breaker.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import type { MoveRecord } from '../../../shared/state/ledger.js';
-import { cancelMove, sourceNames } from '../../../shared/state/moves.js';
+import { cancelMove, FIRST_BACKOFF_MS, sourceNames } from '../../../shared/state/moves.js';
+import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
 import { type Activity, done, wait } from '../../step.js';
-import {
-  abandon,
-  changeMove,
-  FIRST_BACKOFF_MS,
-  gateRefusal,
-  holdMove,
-  isPatient,
-  isVoluntary,
-  keepTime,
-} from './ledger-entry.js';
+import { abandon, changeMove, gateRefusal, holdMove, isPatient, keepTime } from './ledger-entry.js';
 
 const POLL_MS = 5 * SECOND_MS;
 /** For a Ready replacement to lose its startup taints and advertise its devices. */
@@ -43,12 +35,12 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
       nowMs < readyChangedAtMs + WARM_UP_MS && move.destinations.some(({ claim, node }) => claim && node === name),
   );
   // A new move would start the deadline anew.
-  const isRunningOut = move.reason === 'Deleted' && move.forceAfterMs !== undefined;
+  const isRunningOut = policyOf(move).isNodeDeleted && move.forceAfterMs !== undefined;
   const obstacle =
     (missing.length > 0 && !isRunningOut ? 'a replacement did not come' : undefined) ??
     (await gateRefusal(context, move)) ??
     whyUnneeded(move, cluster, nowMs) ??
-    (isVoluntary(move) && heedsBreaker(move) ? breaker(ledger, cluster.pods) : undefined) ??
+    (heedsBreaker(move) ? breaker(ledger, cluster.pods) : undefined) ??
     (isPatient(move, cluster) ? undefined : newBlocker(move, view));
   if (!obstacle && noRoom && warmingUp && canWait) return wait(POLL_MS);
 
@@ -67,7 +59,7 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
 async function seeIfTimeIsLeft(context: ClusterContext, move: MoveRecord): Promise<boolean> {
   const cluster = await readAround(context.kubernetes, sourceNames([move]));
   // A deleted Node takes no new pods while it waits, and its `terminationGracePeriod` is already running.
-  if (move.reason === 'Deleted') await taintNodes(context.kubernetes, cluster.nodes, move.id);
+  if (policyOf(move).isNodeDeleted) await taintNodes(context.kubernetes, cluster.nodes, move.id);
   const nowMs = context.ports.clock.nowMs();
   const graces = occupantsOf(move, cluster, nowMs).leaving.map(({ spec }) => spec.gracePeriodSeconds);
   const graceSeconds = Math.max(0, ...graces);

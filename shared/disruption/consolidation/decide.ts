@@ -13,7 +13,9 @@ import { failingNodePoolBackoffs } from '../../provider/shortfall.js';
 import { fleetOf } from '../../provisioning/fleet.js';
 import { dropSettledPromises, openPromises } from '../../provisioning/promises.js';
 import type { FleetNode, Reason } from '../../scheduling/types.js';
+import { backoffsOf, forgetBackoffs, lastBackoff } from '../../state/backoff.js';
 import { breaker, forgetLanded, heedsBreaker, nodePoolsInDoubt, podsOfStranded } from '../../state/breaker.js';
+import { canaryNodeOf } from '../../state/canary.js';
 import { matchClaims } from '../../state/claims.js';
 import { recentEvictions } from '../../state/evictions.js';
 import { isDoomed } from '../../state/interruptions.js';
@@ -21,6 +23,7 @@ import type { Ledger } from '../../state/ledger.js';
 import { refusal } from '../../state/modes.js';
 import { leavingNodes, replacementNodes, withReservations } from '../../state/moves.js';
 import { consolidationLosses, isAnyChainFull, rateLimit, withRound } from '../../state/rate-limit.js';
+import { policyOf } from '../../state/reasons.js';
 import { assessRepairs } from '../../state/sick-nodes.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { Availability } from '../availability.js';
@@ -95,13 +98,10 @@ export function voluntaryWorkBlocker(snapshot: Snapshot): string | undefined {
   );
 }
 
-/** Makes the moves count, unless the ledger has moved on since the survey. */
-export function commitConsolidation(ledger: Ledger, snapshot: Snapshot, decision: Consolidation): boolean {
-  if (ledger.epoch !== snapshot.ledger.epoch) return false;
+export function enterConsolidation(ledger: Ledger, snapshot: Snapshot, decision: Consolidation): void {
   noteActivity(ledger, snapshot, decision);
-  if (decision.moves.length > 0) addMoves(ledger, snapshot, decision.moves);
+  addMoves(ledger, snapshot, decision.moves);
   countRounds(ledger, snapshot, decision.moves);
-  return true;
 }
 
 /** Keeps what the next look needs, and forgets nodes and workloads that are settled. */
@@ -111,8 +111,11 @@ export function noteActivity(ledger: Ledger, snapshot: Snapshot, { activity }: C
   forgetSettledEvictions(ledger, snapshot);
   forgetLanded(ledger, snapshot.ledger, snapshot.cluster.pods);
   const present = new Set(snapshot.cluster.nodes.map(({ name }) => name));
-  for (const node of Object.keys(snapshot.ledger.restingNodes))
-    if (!present.has(node)) delete ledger.restingNodes[node];
+  forgetBackoffs(
+    ledger,
+    'node',
+    (node) => !present.has(node) && lastBackoff(snapshot.ledger, 'node', node) !== undefined,
+  );
 }
 
 function forgetSettledEvictions(ledger: Ledger, { cluster, nowMs }: Snapshot): void {
@@ -125,7 +128,7 @@ function forgetSettledEvictions(ledger: Ledger, { cluster, nowMs }: Snapshot): v
 }
 
 /** The rate limit holds only what Joiner does for cost. It never holds an upgrade, a request or an empty node. */
-function rateLimits({ ledger: { repairs: rounds = [] }, cluster, nowMs }: Snapshot): [string, Reason][] {
+function rateLimits({ ledger: { rounds }, cluster, nowMs }: Snapshot): [string, Reason][] {
   if (!isAnyChainFull(rounds, nowMs)) return [];
   const lossOf = consolidationLosses(cluster.pods);
   const inUse = new Set(cluster.pods.filter(mustMove).map(({ nodeName }) => nodeName));
@@ -136,10 +139,10 @@ function rateLimits({ ledger: { repairs: rounds = [] }, cluster, nowMs }: Snapsh
 }
 
 function countRounds(ledger: Ledger, { cluster, nowMs }: Snapshot, moves: readonly Move[]): void {
-  const nodes = moves.filter(({ reason }) => reason === 'Underutilized').flatMap(({ sources }) => sources);
+  const nodes = moves.filter((move) => policyOf(move).consolidates === 'inUse').flatMap(({ sources }) => sources);
   if (nodes.length === 0) return;
   const lossOf = consolidationLosses(cluster.pods);
-  for (const node of nodes) ledger.repairs = withRound(ledger.repairs ?? [], lossOf(node), nowMs);
+  for (const node of nodes) ledger.rounds = withRound(ledger.rounds, lossOf(node), nowMs);
 }
 
 function launchRefusal({ launch }: Move, { authority }: Snapshot): string | undefined {
@@ -165,8 +168,9 @@ function holdsOf(snapshot: Snapshot): Map<string, Reason> {
   for (const [pool, nodes] of halfUpgradedPools(snapshot)) {
     for (const { name } of nodes) hold(name, 'UpgradeFailed', `AKS's upgrade of agent pool ${pool} has failed`);
   }
-  for (const [node, { untilMs, cause }] of Object.entries(ledger.restingNodes)) {
-    if (untilMs > nowMs) hold(node, 'Resting', `it rests until ${new Date(untilMs).toISOString()}, because ${cause}`);
+  for (const [node, { untilMs, cause }] of backoffsOf(ledger, 'node')) {
+    if (untilMs > nowMs)
+      hold(node, 'Resting', `it is backed off until ${new Date(untilMs).toISOString()}, because ${cause}`);
   }
   for (const node of cluster.nodes.filter((each) => isDoomed(each, nowMs))) {
     hold(node.name, 'Evicting', 'Azure has given notice that it will evict the VM');
@@ -181,7 +185,7 @@ function holdsOf(snapshot: Snapshot): Map<string, Reason> {
   for (const { node } of ledger.moves.flatMap(({ destinations }) => destinations)) {
     hold(node, 'Destination', 'it keeps room for pods that are being moved');
   }
-  hold(ledger.trial?.node, 'Canary', 'it is the canary of an upgrade');
+  hold(canaryNodeOf(snapshot.images.canary), 'Canary', 'it is the canary of an upgrade');
   return holds;
 }
 

@@ -7,16 +7,10 @@ import { mustMove, type Pod, podKey, wantsNode } from '../../model/pod.js';
 import { fleetOf } from '../../provisioning/fleet.js';
 import { plan } from '../../scheduling/planner.js';
 import type { Ledger, MoveRecord } from '../../state/ledger.js';
-import {
-  isVoluntary,
-  leavingNodes,
-  replacementNodes,
-  reservations,
-  sourceNames,
-  withReservations,
-} from '../../state/moves.js';
+import { leavingNodes, replacementNodes, reservations, sourceNames, withReservations } from '../../state/moves.js';
+import { isRequested, isVoluntary, policyOf } from '../../state/reasons.js';
 import type { Snapshot } from '../../state/snapshot.js';
-import { allowance, BUDGETED_AS } from '../budgets.js';
+import { allowance } from '../budgets.js';
 import { PodBudgets } from '../pod-budgets.js';
 import { needsRoom, nodeProtection, podBlocker } from '../protection.js';
 import { isWindowOpen } from '../windows.js';
@@ -45,24 +39,25 @@ export function unreadable(move: MoveRecord, { problems }: Cluster): string | un
 /** What undoes a voluntary move. A budget that allows none for the moment is waited for instead. */
 export function newBlocker(move: MoveRecord, { cluster, nowMs }: View): string | undefined {
   const budgets = new PodBudgets(cluster.podDisruptionBudgets);
+  const { force, consolidates } = policyOf(move);
   for (const source of move.sources) {
     const node = cluster.nodes.find(({ name }) => name === source.node);
     const nodePool = cluster.nodePools.find(({ name }) => name === source.nodePool);
     const pods = cluster.pods.filter(({ nodeName }) => nodeName === source.node);
     const reason =
-      (node && move.reason !== 'Expired' ? nodeProtection(node) : undefined) ??
+      (node && force !== 'expiry' ? nodeProtection(node) : undefined) ??
       pods.map((pod) => podBlocker(pod, nodePool, nowMs)).find(Boolean) ??
       pods
         .filter(mustMove)
         .map((pod) => budgets.overlap(pod))
         .find(Boolean);
     if (reason) return reason.message;
-    const consolidates = move.reason === 'Empty' || move.reason === 'Underutilized';
+
     if (consolidates && nodePool?.consolidateAfterMs === Infinity)
       return `NodePool ${nodePool.name} has consolidateAfter: Never`;
     const emptyOnly =
-      (!nodePool && move.reason !== 'Migrated') ||
-      move.reason === 'Empty' ||
+      (!nodePool && !isRequested(move)) ||
+      consolidates === 'empty' ||
       (consolidates && nodePool?.consolidationPolicy === 'WhenEmpty');
     const arrival = emptyOnly ? pods.find(mustMove) : undefined;
     if (arrival) return `only an empty node may go, and pod ${podKey(arrival)} is on it`;
@@ -72,7 +67,7 @@ export function newBlocker(move: MoveRecord, { cluster, nowMs }: View): string |
 
 /** A budget's window may have opened, or a maintenance window closed, while the replacements were starting. */
 export function budgetBreach(move: MoveRecord, ledger: Ledger, { cluster, nowMs }: View): string | undefined {
-  const reason = BUDGETED_AS[move.reason];
+  const { budget: reason, heedsWindow } = policyOf(move);
   const { nodes } = cluster;
   const leaving = leavingNodes(
     ledger.moves.filter(({ id, phase }) => id !== move.id && phase !== 'Launching'),
@@ -85,7 +80,7 @@ export function budgetBreach(move: MoveRecord, ledger: Ledger, { cluster, nowMs 
     return reason && going.length > allowance(nodePool, reason, { nodes, leaving, replacements, nowMs });
   });
   const own = cluster.nodePools.find(({ name }) => name === move.sources[0]?.nodePool);
-  if (move.reason === 'Drifted' && own && !isWindowOpen(own, nowMs)) return 'the maintenance window has closed';
+  if (heedsWindow && own && !isWindowOpen(own, nowMs)) return 'the maintenance window has closed';
   return breached && `the budget of NodePool ${breached.name} no longer allows it`;
 }
 
@@ -95,7 +90,7 @@ export function budgetBreach(move: MoveRecord, ledger: Ledger, { cluster, nowMs 
  */
 export function lackOfRoom(move: MoveRecord, view: View, going: readonly Pod[] = []): string | undefined {
   const { ledger, cluster } = view;
-  if ((move.drainsFirst && isVoluntary(move)) || move.awaitsRival) return undefined;
+  if ((move.drainsFirst && isVoluntary(move)) || move.handsOver) return undefined;
   const draining = ledger.moves.filter(({ id, phase }) => id === move.id || phase === 'Draining');
   const sources = new Set(sourceNames(draining.filter(isVoluntary)));
   const promises = reservations(draining, view);
@@ -121,7 +116,7 @@ export function lackOfRoom(move: MoveRecord, view: View, going: readonly Pod[] =
 
 /** Why these are no longer the nodes that the move was decided for. */
 export function takenOver(move: MoveRecord, { nodes }: Cluster, { pools, state }: ManagedCluster): string | undefined {
-  if (move.reason === 'Deleted' && mayReimage(state))
+  if (policyOf(move).isNodeDeleted && mayReimage(state))
     return 'AKS is updating the cluster, and may have deleted the Node';
   const upgrading = pools.find((pool) => isUpgrading(pool) && move.sources.some((source) => source.pool === pool.name));
   if (upgrading) return `AKS is upgrading agent pool ${upgrading.name}`;

@@ -3,7 +3,7 @@ import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../model/time.js';
 import type { MoveRecord } from '../../state/ledger.js';
-import { REASON_POLICY } from '../../state/reasons.js';
+import { policyOf } from '../../state/reasons.js';
 
 /** A move with a deadline notes this often that Joiner is at work on it. */
 const HEARTBEAT_MS = 30 * SECOND_MS;
@@ -29,7 +29,7 @@ export function forcedAtMs(move: MoveRecord, cluster: Cluster): number {
 export function podForcedAtMs(pod: Pod, move: MoveRecord, cluster: Cluster): number {
   const graceMs = Math.max(1, pod.spec.gracePeriodSeconds) * SECOND_MS;
   const isServing = pod.ready && sourceOf(move, cluster)?.ready;
-  if (!isServing || REASON_POLICY[move.reason].force !== 'sickness') return forcedAtMs(move, cluster) - graceMs;
+  if (!isServing || policyOf(move).force !== 'sickness') return forcedAtMs(move, cluster) - graceMs;
   // That its node is sick is no cause to force a pod that serves. Only the user's own setting is.
   const nodePool = cluster.nodePools.find(({ name }) => name === move.sources[0]?.nodePool);
   const forceAfterMs = move.forceAfterMs && nodePool?.terminationGracePeriodMs;
@@ -42,7 +42,7 @@ export function evacuateAtMs({ deadlineMs = Infinity }: MoveRecord, gracePeriodS
 }
 
 function startMs(move: MoveRecord, cluster: Cluster): number {
-  const deletedAtMs = move.reason === 'Deleted' ? sourceOf(move, cluster)?.deletedAtMs : undefined;
+  const deletedAtMs = policyOf(move).isNodeDeleted ? sourceOf(move, cluster)?.deletedAtMs : undefined;
   return deletedAtMs ?? move.drainStartedAtMs ?? Infinity;
 }
 

@@ -3,10 +3,11 @@ import { isSurged } from '../../model/controller.js';
 import type { Pod } from '../../model/pod.js';
 import { mustMove } from '../../model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../model/time.js';
+import { lastBackoff } from '../../state/backoff.js';
 import { type Eviction, recentEvictions } from '../../state/evictions.js';
 import type { Ledger, MoveRecord } from '../../state/ledger.js';
-import { isVoluntary, sourceNames } from '../../state/moves.js';
-import { REASON_POLICY } from '../../state/reasons.js';
+import { sourceNames } from '../../state/moves.js';
+import { isVoluntary, policyOf } from '../../state/reasons.js';
 import { Availability, type Exit } from '../availability.js';
 import { acceptsDowntime, singleReplica } from '../blockers.js';
 import { bulkOf, inEvictionOrder } from '../eviction-order.js';
@@ -88,8 +89,8 @@ export function nextInLine(pods: readonly Pod[]): Pod[] {
  * was simulated. Only a move that is not for cost, on its first try, hurries: it lets pods of half the size go ahead,
  * except of a StatefulSet's pod, whose disk leaves it few other places.
  */
-export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord, { restingNodes }: Ledger): boolean {
-  const hurries = REASON_POLICY[move.reason].restarts && !move.sources.some(({ node }) => restingNodes[node]);
+export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord, ledger: Ledger): boolean {
+  const hurries = policyOf(move).restarts && !move.sources.some(({ node }) => lastBackoff(ledger, 'node', node));
   const ratioTo = (large: Pod): number => (hurries && !isStateful(large) ? 2 : 1);
   return isVoluntary(move) && !isSurged(pod) && yetToLand.some((large) => ratioTo(large) * bulkOf(pod) < bulkOf(large));
 }
@@ -97,7 +98,7 @@ export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord, 
 export function mayRestart(pod: Pod, { reason, sources }: MoveRecord, { nodePools }: Cluster): boolean {
   const source = sources.find(({ node }) => node === pod.nodeName);
   const nodePool = nodePools.find(({ name }) => name === source?.nodePool);
-  return REASON_POLICY[reason].restarts || acceptsDowntime(pod, nodePool);
+  return policyOf({ reason }).restarts || acceptsDowntime(pod, nodePool);
 }
 
 /** Azure is about to take the VM, so the pod leaves whether or not it has room. */

@@ -13,9 +13,11 @@ import { rememberOutages } from '../../provisioning/zone-outages.js';
 import { plan } from '../../scheduling/planner.js';
 import { zoneOf } from '../../scheduling/static/outages.js';
 import type { Plan, PlannedNode } from '../../scheduling/types.js';
+import { backOff, FORCED } from '../../state/backoff.js';
 import type { Ledger } from '../../state/ledger.js';
 import { refusal } from '../../state/modes.js';
-import { restNode, withReservations } from '../../state/moves.js';
+import { withReservations } from '../../state/moves.js';
+import { policyOf } from '../../state/reasons.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { recordEviction } from '../../state/spot.js';
 import { addMoves } from '../moves.js';
@@ -24,10 +26,8 @@ import { detectForced, type ForcedDisruption, nodePoolOf } from './detect.js';
 import { mayMakeRoom, noteRoomMade } from './repair-proof.js';
 import { podsToPlace, strandingJudge } from './room.js';
 
-export { isHeldByFinalizer } from './detect.js';
-
 /** For a node that nothing can replace yet. Asking again disturbs no pod and buys nothing, so the wait stays short. */
-const HELD_BACKOFF_MS = { first: MINUTE_MS, most: 8 * MINUTE_MS };
+const HELD_BACKOFF = { firstMs: MINUTE_MS, maxMs: 8 * MINUTE_MS };
 
 export interface ForcedPlan {
   readonly moves: readonly Move[];
@@ -62,34 +62,31 @@ function awayFromDeadZones(repaired: readonly Node[], snapshot: Snapshot): Snaps
   return { ...snapshot, market: { ...market, avoidedZones: new Set([...(market.avoidedZones ?? []), ...dead]) } };
 }
 
-/** Enters the plan in the ledger, unless that has moved on since the survey. */
-export function commitForced(
+export function enterForced(
   ledger: Ledger,
   snapshot: Snapshot,
   disruptions: readonly ForcedDisruption[],
   { moves, held }: ForcedPlan,
-): boolean {
+): void {
   const { nowMs } = snapshot;
   if (moves.length > 0) {
-    if (ledger.epoch !== snapshot.ledger.epoch) return false;
     addMoves(ledger, snapshot, moves);
     rememberOutages(ledger, snapshot.cluster.nodes, nowMs);
   }
   for (const disruption of disruptions) {
-    const { node, reason, sickness } = disruption;
+    const { node, sickness } = disruption;
+    const { isVmGone, isNodeDeleted } = policyOf(disruption);
     const cause = held.find((each) => each.disruption === disruption)?.cause;
-    if (reason === 'Evicted') recordEviction(ledger, node, nowMs);
+    if (isVmGone) recordEviction(ledger, node, nowMs);
     // Deleted Nodes take turns, so the wait of one that is held does not grow.
-    if (cause && reason === 'Deleted') delete ledger.restingNodes[node.name];
-    if (cause)
-      restNode(ledger, node.name, { cause, departing: true }, HELD_BACKOFF_MS.first, nowMs, HELD_BACKOFF_MS.most);
+    const times = isNodeDeleted ? 1 : undefined;
+    if (cause) backOff(ledger, 'node', node.name, { ...HELD_BACKOFF, cause, code: FORCED, times }, nowMs);
     else if (sickness) {
-      ledger.repairs = withRepair(ledger.repairs ?? [], sickness, snapshot);
+      ledger.rounds = withRepair(ledger.rounds, sickness, snapshot);
       const goesAlone = moves.some(({ sources, launch }) => sources.includes(node) && launch.length === 0);
       if (sickness.needsCanary && goesAlone) noteRoomMade(ledger, node, nowMs);
     }
   }
-  return true;
 }
 
 function planMoves(disruptions: readonly ForcedDisruption[], snapshot: Snapshot): ForcedPlan {
@@ -124,7 +121,7 @@ function planMoves(disruptions: readonly ForcedDisruption[], snapshot: Snapshot)
         replacements.push(replacement);
       }
     }
-    if (lack && (sickness?.smallGroup || sickness?.needsCanary || reason === 'Maintenance'))
+    if (lack && (sickness?.smallGroup || sickness?.needsCanary || deadlineMs !== undefined))
       held.push({ disruption, cause: lack });
     else {
       const housed = new Set(replacements.flatMap(({ pods }) => pods));
@@ -186,7 +183,7 @@ function needsSuccessor(
   sizeAfter: (nodePool: string) => number,
 ): boolean {
   const nodePool = nodePoolOf(node, cluster.nodePools);
-  if (!nodePool || reason === 'Evicted' || refusal(authority, 'launch', nodePool)) return false;
+  if (!nodePool || policyOf({ reason }).isVmGone || refusal(authority, 'launch', nodePool)) return false;
   if (node.ready && sizeAfter(nodePool.name) < (nodePool.replicas ?? 0)) return true;
   return sickness?.needsCanary === true;
 }

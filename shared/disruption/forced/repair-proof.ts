@@ -1,7 +1,7 @@
 import { LABEL } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
 import { HOUR_MS, MINUTE_MS } from '../../model/time.js';
-import { isLimit, JOIN_FAULT } from '../../provider/shortfall.js';
+import { isLimit, JOIN_FAULT, launchFaultOf } from '../../provider/shortfall.js';
 import type { Reason } from '../../scheduling/types.js';
 import type { Ledger } from '../../state/ledger.js';
 import { CANARY_BACKOFF_MS } from '../../state/repair-rules.js';
@@ -66,6 +66,6 @@ function isLaunching(nodePool: string | undefined, { launches }: Ledger): boolea
   return launches.some(({ spec }) => spec.nodePool === nodePool);
 }
 
-function failsToJoin(nodePool: string | undefined, { launchFaults }: Ledger): boolean {
-  return launchFaults.some((fault) => fault.nodePool === nodePool && fault.reason === JOIN_FAULT);
+function failsToJoin(nodePool: string | undefined, ledger: Ledger): boolean {
+  return launchFaultOf(ledger, nodePool)?.reason === JOIN_FAULT;
 }

@@ -6,6 +6,7 @@ import { MINUTE_MS } from '../../model/time.js';
 import { zoneOutages } from '../../provisioning/zone-outages.js';
 import { isSilent, zoneOf } from '../../scheduling/static/outages.js';
 import type { Ledger, MoveRecord } from '../../state/ledger.js';
+import { movesFor } from '../../state/moves.js';
 import { assessRepairs, type SickNode } from '../../state/sick-nodes.js';
 import type { ForcedDisruption, TemplatedSnapshot } from './detect.js';
 import { proofFor } from './repair-proof.js';
@@ -31,8 +32,8 @@ export function dueRepairs(
   // A Failed pool may lose its machines only all together, so a drained node that waits for that holds up no other.
   const waitsForPool = ({ deletionSentAtMs, sources }: MoveRecord): boolean =>
     deletionSentAtMs !== undefined && sources.some(({ pool }) => failed.has(pool));
-  const underWay = ledger.moves
-    .filter((move) => move.reason === 'Unhealthy' && !waitsForPool(move))
+  const underWay = movesFor(ledger, 'Unhealthy')
+    .filter((move) => !waitsForPool(move))
     .map(({ sources }) => sources[0]?.nodePool);
 
   /** The repair as it may start now, if it may. */

@@ -5,8 +5,7 @@ import { isLimit } from '../../provider/shortfall.js';
 import type { Plan } from '../../scheduling/types.js';
 import { recentEvictions } from '../../state/evictions.js';
 import { refusal } from '../../state/modes.js';
-import { isVoluntary } from '../../state/moves.js';
-import { REASON_POLICY } from '../../state/reasons.js';
+import { isVoluntary, policyOf } from '../../state/reasons.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { Availability } from '../availability.js';
 import { needsRoom, podProtection } from '../protection.js';
@@ -22,14 +21,14 @@ export function podsToPlace(disruptions: readonly ForcedDisruption[], snapshot: 
   const byNode = new Map(disruptions.map((disruption) => [disruption.node.name, disruption]));
   return cluster.pods.filter((pod) => {
     const disruption = byNode.get(pod.nodeName ?? '');
-    if (!disruption || disruption.reason === 'Evicted' || !needsRoom(pod)) return false;
+    if (!disruption || policyOf(disruption).isVmGone || !needsRoom(pod)) return false;
     return canLeave(pod, availability, nowMs) || forcedInMs(disruption, pod) <= FORCE_AHEAD_MAX_MS;
   });
 }
 
 function forcedInMs({ node, reason, forceAfterMs = Infinity, deadlineMs }: ForcedDisruption, pod: Pod): number {
   if (deadlineMs !== undefined) return 0;
-  return REASON_POLICY[reason].force === 'sickness' && node.ready && pod.ready ? Infinity : forceAfterMs;
+  return policyOf({ reason }).force === 'sickness' && node.ready && pod.ready ? Infinity : forceAfterMs;
 }
 
 /** An unready pod loses nothing by waiting for a node, as long as one may be bought. */

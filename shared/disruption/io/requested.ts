@@ -3,14 +3,15 @@ import { ownedNodes } from '../../model/agent-pool.js';
 import { hasNeverBeenReady, type Node } from '../../model/node.js';
 import { mustMove } from '../../model/pod.js';
 import { MINUTE_MS } from '../../model/time.js';
+import { activeBackoff } from '../../state/backoff.js';
 import { breaker, forgetLanded } from '../../state/breaker.js';
 import { JOIN_DEADLINE_MS } from '../../state/claims.js';
 import { isEvicted } from '../../state/interruptions.js';
 import { announce } from '../../state/io/announce.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import { cancelMoves } from '../../state/moves.js';
+import { isRequested } from '../../state/reasons.js';
 import type { Snapshot } from '../../state/snapshot.js';
-import { wake } from '../../work.js';
 import { disruptionInputOf } from '../consolidation/decide.js';
 import { moveNotices } from '../consolidation/notices.js';
 import { addMoves } from '../moves.js';
@@ -43,7 +44,13 @@ export function planRequested(snapshot: Snapshot, nodes: ReadonlySet<string>, te
       const code = stays.get(node.name)?.code;
       return (code === 'NotReady' || code === 'Evicting') && isLifeless(node, snapshot);
     });
-  const removal = (node: Node): Move => ({ reason: 'Migrated', sources: [node], launch: [], placed: [], saving: 0 });
+  const removal = (node: Node): Move => ({
+    reason: terms.reason ?? 'Migrated',
+    sources: [node],
+    launch: [],
+    placed: [],
+    saving: 0,
+  });
   return {
     moves: [...moves, ...lifeless.map(removal)],
     stays: new Map([...stays].filter(([name]) => !lifeless.some((node) => node.name === name))),
@@ -59,13 +66,15 @@ function isLifeless(node: Node, { cluster, ledger, nowMs }: Snapshot): boolean {
   const neverJoined = hasNeverBeenReady(node) && nowMs - (node.createdAtMs ?? nowMs) >= JOIN_DEADLINE_MS;
   const isDead = !node.ready && nowMs - (node.readyChangedAtMs ?? nowMs) >= DEAD_AFTER_MS;
   if (!neverJoined && !isDead && !isEvicted(node, nowMs)) return false;
-  const isResting = (ledger.restingNodes[node.name]?.untilMs ?? 0) > nowMs;
+
   return (
-    !isResting && !nodeProtection(node) && !cluster.pods.some((pod) => pod.nodeName === node.name && mustMove(pod))
+    !activeBackoff(ledger, 'node', node.name, nowMs) &&
+    !nodeProtection(node) &&
+    !cluster.pods.some((pod) => pod.nodeName === node.name && mustMove(pod))
   );
 }
 
-/** Enters the next moves, which housekeeping carries out. Call it every few seconds until the nodes are gone. */
+/** Enters the next moves, for the workflow to carry out. Call it every few seconds until the nodes are gone. */
 export async function disruptOnRequest(
   context: ClusterContext,
   snapshot: Snapshot,
@@ -75,23 +84,16 @@ export async function disruptOnRequest(
 ): Promise<RequestedPlan> {
   const requested = planRequested(snapshot, nodes, terms);
   const moves = requested.blocker || !startsMoves ? [] : requested.moves;
-  const entered = await context.ledger.change((ledger) => {
-    forgetLanded(ledger, snapshot.ledger, snapshot.cluster.pods);
-    if (moves.length === 0 || ledger.epoch !== snapshot.ledger.epoch) return false;
-    addMoves(ledger, snapshot, moves);
-    return true;
-  });
-  if (entered) {
-    await wake(context, 'housekeep');
+  await context.ledger.change((ledger) => forgetLanded(ledger, snapshot.ledger, snapshot.cluster.pods));
+  if (moves.length > 0 && (await context.ledger.commit(snapshot, (ledger) => addMoves(ledger, snapshot, moves))))
     await announce(context, moveNotices(moves));
-  }
   return requested;
 }
 
 /** Gives back the nodes that are still being drained, and says how many of the migration's moves have yet to end. */
 export function cancelRequested(context: ClusterContext, cause: string): Promise<number> {
   return context.ledger.change((ledger) => {
-    cancelMoves(ledger, 'Migrated', cause, MINUTE_MS, context.ports.clock.nowMs());
-    return ledger.moves.filter(({ reason }) => reason === 'Migrated').length;
+    cancelMoves(ledger, ledger.moves.filter(isRequested), cause, MINUTE_MS, context.ports.clock.nowMs());
+    return ledger.moves.filter(isRequested).length;
   });
 }

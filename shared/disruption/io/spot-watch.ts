@@ -5,6 +5,7 @@ import { LABEL } from '../../model/labels.js';
 import { hasNeverBeenReady, MOVE_ANNOTATION, type Node } from '../../model/node.js';
 import { nodeRef } from '../../model/notice.js';
 import { MINUTE_MS } from '../../model/time.js';
+import { providerOf } from '../../provider/io/provider.js';
 import {
   announcedEviction,
   evictionDeadlineMs,
@@ -16,10 +17,10 @@ import {
 import { announce } from '../../state/io/announce.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import { askGate } from '../../state/io/gate.js';
+import type { NodeSnapshot } from '../../state/snapshot.js';
 import { recordEviction } from '../../state/spot.js';
 import { enqueue } from '../../work.js';
 import { isHeldByFinalizer } from '../forced/detect.js';
-import type { NodeSnapshot } from '../housekeeping.js';
 import { answerNotice, giveBack, noteMaintenance } from './spot-notices.js';
 
 /** Azure reads are scarce, so a node that stays silent for longer is left to the slower chores. */
@@ -50,7 +51,7 @@ export async function watchSpotNodes(context: ClusterContext, snapshot: NodeSnap
 export async function removeVanished(context: ClusterContext, pool: string, nodes: readonly Node[]): Promise<Node[]> {
   const [first] = nodes;
   if (!first || (await askGate(context, 'repair', [first.labels[LABEL.nodePool]]))) return [];
-  const machines = new Set(await context.pools.machines(pool));
+  const machines = new Set(await providerOf(context).list(pool));
   const gone = nodes.filter(({ name }) => !machines.has(name));
   if (gone.length === 0) return [];
   await context.ledger.change((ledger) => {

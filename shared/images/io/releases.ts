@@ -9,22 +9,32 @@ import type { ClusterContext } from '../../state/io/context.js';
 import { wake } from '../../work.js';
 import { FALLEN_CAUSE, judgeBaselines } from '../baselines.js';
 import { approveProven, type Fleet, noteImages, profiledPools } from '../sightings.js';
+import { grantSecondCanaries } from '../verdicts.js';
 
 export const IMAGE_RELEASED = 'Joiner.NodeImage.Released';
 
 /** Asks AKS for the newest image of each lineage, or of one, and returns the record as it then stands. */
 export async function readReleases(context: ClusterContext, fleet: Fleet, only?: string): Promise<Images> {
   const profiles = await readProfiles(context, fleet.pools, only);
-  const { trial } = await context.ledger.read();
+
   const nowMs = context.ports.clock.nowMs();
-  const { images, released, rejected } = await context.images.change((latest) => {
+  const { images, released, retried, rejected } = await context.images.change((latest) => {
     const news = noteImages(latest, profiles, fleet.pools, nowMs);
-    approveProven(latest, fleet, nowMs, trial?.image);
-    return { images: latest, released: news, rejected: judgeBaselines(latest, fleet, nowMs) };
+    approveProven(latest, fleet, nowMs);
+    return {
+      images: latest,
+      released: news,
+      retried: grantSecondCanaries(latest, nowMs),
+      rejected: judgeBaselines(latest, fleet, nowMs),
+    };
   });
   for (const image of rejected) {
     const message = `Image ${image} is rejected, because ${FALLEN_CAUSE}`;
     await tellCluster(context, { type: 'Warning', reason: 'ImageRejected', message });
+  }
+  for (const image of retried) {
+    const message = `Image ${image} gets a second canary, since the first may have been a bad VM`;
+    await tellCluster(context, { type: 'Normal', reason: 'ImageRetried', message });
   }
   if (released.length > 0) await publish(context, released);
   return images;

@@ -1,7 +1,8 @@
 import { readCluster } from '../../kubernetes/read.js';
+import { measure } from '../../metrics.js';
 import { ownerOf } from '../../model/agent-pool.js';
 import type { Templates } from '../../model/templates.js';
-import { MINUTE_MS } from '../../model/time.js';
+import { MINUTE_MS, SECOND_MS } from '../../model/time.js';
 import type { Images } from '../../state/image-record.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import { readAuthority } from '../../state/io/gate.js';
@@ -9,6 +10,7 @@ import { refusal } from '../../state/modes.js';
 import { enqueue, IMAGE_WATCH } from '../../work.js';
 import { channelWarning } from '../aks-upgrades.js';
 import { baselineFindings } from '../baselines.js';
+import { imageLagsMs, unpatchedWarning } from '../lag.js';
 import { baselineOf, type Fleet, forgetOld } from '../sightings.js';
 import { snapshotsToTake } from '../snapshots.js';
 import type { ImageFacts } from '../sources.js';
@@ -33,6 +35,8 @@ export async function watchImages(context: ClusterContext): Promise<void> {
   if (message && (hasPins(cluster) || pools.some((pool) => ownerOf(pool) === installation))) {
     await tellCluster(context, { type: 'Warning', reason: 'NodeImageChannelOn', message });
   }
+  const unpatched = unpatchedWarning(images, { installation, pools, cluster }, nowMs);
+  if (unpatched) await tellCluster(context, { type: 'Warning', reason: 'NodesUnpatched', message: unpatched });
   // Pods may be waiting for a pinned image that has just come within reach.
   const isNews = JSON.stringify(before.newest) !== JSON.stringify(images.newest);
   if (isNews && hasPins(cluster)) await enqueue(ports, { cluster: settings.name, type: 'provision' });
@@ -45,9 +49,16 @@ export async function keepUpWithImages(
   fleet: Fleet & { readonly cluster: Templates },
 ): Promise<Images> {
   const images = await context.images.read();
+  const nowMs = context.ports.clock.nowMs();
+  measure(
+    context,
+    'joiner_node_image_lag_seconds',
+    Math.max(0, ...imageLagsMs(images, fleet, nowMs).values()) / SECOND_MS,
+    {},
+  );
   if (!mayCheckEarly(context, images)) return images;
   const lacksSnapshot = !images.snapshotFault && snapshotsToTake({ ...fleet, images }).length > 0;
-  const unjudged = [...baselineOf(images, fleet), ...baselineFindings(images, fleet, context.ports.clock.nowMs())];
+  const unjudged = [...baselineOf(images, fleet), ...baselineFindings(images, fleet, nowMs)];
   if (unjudged.length > 0 || (lacksSnapshot && (await maySnapshot(context)))) await checkEarly(context, images);
   return images;
 }

@@ -2,8 +2,6 @@ import { isCurrentEnough } from '../../images/growth.js';
 import { ImageChooser } from '../../images/sources.js';
 import {
   type AgentPool,
-  hasFailed,
-  isUpgrading,
   keyOf,
   NODES_PER_POOL_MAX,
   newPoolName,
@@ -13,9 +11,11 @@ import {
 } from '../../model/agent-pool.js';
 import type { PoolSpec } from '../../model/pool-spec.js';
 import type { AgentPoolRoom } from '../../scheduling/types.js';
+import { backoffsOf } from '../../state/backoff.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { outdatedByHardening } from './hardening.js';
+import { phaseOf } from './lifecycle.js';
 import { poolSpecOf } from './spec.js';
 
 /** Provisioning leaves these free, so that a node can always be replaced. */
@@ -43,9 +43,8 @@ export class PoolChooser {
     const images = new ImageChooser(snapshot);
     const growable = snapshot.pools.filter((pool) => canGrow(pool, snapshot, images));
     const closed = new Set([
-      ...canaryPools(ledger),
-      ...Object.keys(ledger.stuckPools),
-      ...ledger.launches.filter(({ shortfall }) => shortfall).map(({ pool }) => pool),
+      ...backoffsOf(ledger, 'agentPool').map(([name]) => name),
+      ...ledger.launches.filter(({ shortfall, newestImage }) => shortfall || newestImage).map(({ pool }) => pool),
     ]);
     this.taken = new Set([...existing, ...unborn.keys(), ...closed]);
     this.slotsUsed = existing.size + unborn.size;
@@ -76,13 +75,6 @@ export class PoolChooser {
     return pool.name;
   }
 
-  /** Names a new pool that no other node will be given. */
-  takeApart(spec: PoolSpec): string {
-    const name = newPoolName(poolKey(spec), this.taken);
-    this.taken.add(name);
-    return name;
-  }
-
   private find(key: string): OpenPool | undefined {
     return this.open.find((pool) => pool.key === key && pool.count < NODES_PER_POOL_MAX);
   }
@@ -97,13 +89,8 @@ export class PoolChooser {
 
 /** A scale operation ends soon enough to wait for. An upgrade or a deletion does not. */
 function canGrow(pool: AgentPool, snapshot: Snapshot, images: ImageChooser): boolean {
-  const unavailable = hasFailed(pool) || isUpgrading(pool) || pool.state === 'Deleting' || pool.state === 'Canceling';
-  if (ownerOf(pool) !== snapshot.installation || unavailable || pool.stopped || pool.autoscaled) return false;
+  const phase = phaseOf(pool);
+  const isAvailable = phase === 'Idle' || phase === 'Growing' || phase === 'Changing';
+  if (ownerOf(pool) !== snapshot.installation || !isAvailable || pool.autoscaled) return false;
   return !outdatedByHardening(pool, snapshot.managedCluster) && isCurrentEnough(pool, snapshot, images);
-}
-
-/** A launch's id starts with its pool's name, and the trial outlasts the launch. */
-function canaryPools({ launches, trial }: Ledger): string[] {
-  const soaking = trial?.image && trial.launch ? trial.launch.split('-', 1) : [];
-  return [...soaking, ...launches.filter(({ triesImage }) => triesImage).map(({ pool }) => pool)];
 }

@@ -35,6 +35,6 @@ function recoverLaunch(pool: AgentPool, snapshot: RebuildFacts): Launch | undefi
       pods: [],
       ready: false,
     })),
-    request: { count: pool.count, existing, acceptedAtMs: nowMs },
+    request: { phase: 'Accepted', count: pool.count, existing, acceptedAtMs: nowMs },
   };
 }

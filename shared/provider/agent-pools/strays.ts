@@ -6,8 +6,8 @@ import { LABEL } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
 import { templateNamed } from '../../model/templates.js';
 import type { FleetNode } from '../../scheduling/types.js';
-import { matchClaims } from '../../state/claims.js';
-import type { Launch } from '../../state/ledger.js';
+import { JOIN_DEADLINE_MS, matchClaims } from '../../state/claims.js';
+import type { Launch, Ledger } from '../../state/ledger.js';
 import type { Snapshot } from '../../state/snapshot.js';
 
 /** Machines with neither a Node nor a claim. They take no pod, but are paid for, so they count towards limits. */
@@ -46,4 +46,24 @@ function countStrays(pool: AgentPool, launch: Launch | undefined, nodes: readonl
     ...matchClaims(launch, nodes).flatMap(({ node, ready }) => (ready && node ? [node] : [])),
   ];
   return Math.min(unregistered, known.filter((machine) => !nodes.some(({ name }) => name === machine)).length);
+}
+
+/** Notes the machines that lack a working Node, and returns those that have done so for as long as a launch may take. */
+export function confirmedStrays(
+  ledger: Ledger,
+  pool: string,
+  machines: readonly string[],
+
+  nowMs: number,
+): string[] {
+  const current = machines.map(
+    (machine) =>
+      ledger.strays.find((stray) => stray.pool === pool && stray.machine === machine) ?? {
+        pool,
+        machine,
+        sinceMs: nowMs,
+      },
+  );
+  ledger.strays = [...ledger.strays.filter((stray) => stray.pool !== pool), ...current];
+  return current.filter(({ sinceMs }) => nowMs - sinceMs >= JOIN_DEADLINE_MS).map(({ machine }) => machine);
 }

@@ -1,9 +1,9 @@
-import type { TagsAndLabels } from '../../model/agent-pool.js';
-import { type AgentPool, hasFailed, isBusy } from '../../model/agent-pool.js';
+import type { AgentPool, TagsAndLabels } from '../../model/agent-pool.js';
 import { digest } from '../../model/digest.js';
 import { LABEL, type Labels } from '../../model/labels.js';
 import { POOL_TAGS_MAX } from '../../model/node-pool.js';
 import { type Templates, templateNamed } from '../../model/templates.js';
+import { phaseOf } from './lifecycle.js';
 
 export interface WantedTags extends TagsAndLabels {
   /** Keys that the template has. A live label that has moved there stays on the nodes that have it. */
@@ -68,7 +68,7 @@ export function changedTags(pool: AgentPool, templates: Templates): TagsAndLabel
 
 /** A PUT would resume a failed operation, and would race the autoscaler for the count. */
 export function takesUpdates(pool: AgentPool): boolean {
-  return !isBusy(pool) && !hasFailed(pool) && !pool.stopped && !pool.autoscaled;
+  return phaseOf(pool) === 'Idle' && !pool.autoscaled;
 }
 
 function isSame(a: Labels, b: Labels): boolean {

@@ -4,9 +4,11 @@ import { pinBackoffs } from '../../images/sources.js';
 import { readCluster } from '../../kubernetes/read.js';
 import { rebuildLedger } from '../../provider/agent-pools/rebuild.js';
 import { downZones } from '../../scheduling/static/outages.js';
+import { offeringBackoffs } from '../../state/backoff.js';
 import type { ClusterAccess } from '../../state/io/context.js';
 import { readAuthority } from '../../state/io/gate.js';
 import type { Launch, Ledger } from '../../state/ledger.js';
+import { isAccepted } from '../../state/scale-up.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { recentSetbacks } from '../../state/spot.js';
 import { costCeilingOf } from '../ceiling.js';
@@ -32,7 +34,9 @@ export async function readSnapshot(
   );
   const authority = await readAuthority(access);
   const cluster = await (age === 'followed' ? access.wholeCluster.catchUp() : access.wholeCluster.read());
-  const uncounted = ledger.launches.filter(({ request }) => (request?.acceptedAtMs ?? Infinity) >= quotaReadAtMs);
+  const uncounted = ledger.launches.filter(
+    ({ request }) => !isAccepted(request) || request.acceptedAtMs >= quotaReadAtMs,
+  );
   const nowMs = access.ports.clock.nowMs();
   const { installation } = access;
   const unpinned = pinBackoffs({ images, pools, managedCluster, cluster, installation, nowMs, market: { catalog } });
@@ -42,7 +46,7 @@ export async function readSnapshot(
     traits: managedCluster.traits,
     learned: ledger.learned,
     backoffs: [
-      ...ledger.backoffs,
+      ...offeringBackoffs(ledger),
       ...uselessNodeBackoffs({ ledger, cluster, nowMs }),
       ...zoneBackoffs(ledger, outages, nowMs),
       ...unpinned,

@@ -35,7 +35,7 @@ export async function measureCluster(context: ClusterContext, { nodes }: Cluster
 async function standsDownUnplanned(context: ClusterContext): Promise<boolean> {
   const { mode, otherProvisioners } = await readAuthority(context);
   if (otherProvisioners.length === 0 || mode === 'observe') return false;
-  const { runs } = await context.runs.read();
+  const workflows = await context.workflows.read();
   // A drain is in the migrations' group, but brings in no other provisioner.
-  return !runs.some(({ type, ended }) => WORKFLOW_GROUPS[type] === 'migration' && type !== 'drain' && !ended);
+  return !workflows.some(({ type, ended }) => WORKFLOW_GROUPS[type] === 'migration' && type !== 'drain' && !ended);
 }

@@ -1,5 +1,6 @@
 import type { ClusterSummaryView, ClusterView } from '../../api/status-views.js';
 import { channelWarning, stalePools } from '../../images/aks-upgrades.js';
+import { unpatchedWarning } from '../../images/lag.js';
 import { pinFault } from '../../images/sources.js';
 import { isBusy, nodesOf, ownerOf } from '../../model/agent-pool.js';
 import { sumOf } from '../../model/collections.js';
@@ -72,7 +73,11 @@ export async function clusterStatus(access: ClusterAccess, shared?: Snapshot): P
     warnings: [
       ...warnings,
       ...unboundedSpending(cluster.nodePools, market.ceiling !== undefined),
-      ...[channelWarning(snapshot.managedCluster), snapshot.images.snapshotFault].filter(Boolean),
+      ...[
+        channelWarning(snapshot.managedCluster),
+        snapshot.images.snapshotFault,
+        unpatchedWarning(snapshot.images, snapshot, snapshot.nowMs),
+      ].filter(Boolean),
       ...cluster.problems.slice(0, PROBLEMS_SHOWN_MAX).map(describeProblem),
     ],
   };

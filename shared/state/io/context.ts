@@ -16,9 +16,9 @@ import type { ClusterDocument } from '../../storage/document.js';
 import type { Control } from '../control.js';
 import type { Costs } from '../costs.js';
 import type { Images } from '../image-record.js';
-import type { Runs } from '../workflows.js';
 import type { LaunchReads } from './launch-reads.js';
 import type { LedgerStore } from './ledger-store.js';
+import type { WorkflowStore } from './workflows.js';
 
 export interface Logger {
   info(message: string): void;
@@ -32,7 +32,7 @@ export interface ClusterAccess {
   readonly ports: Ports;
   readonly ledger: LedgerStore;
   readonly control: ClusterDocument<Control>;
-  readonly runs: ClusterDocument<Runs>;
+  readonly workflows: WorkflowStore;
   readonly images: ClusterDocument<Images>;
   readonly hardening: ClusterDocument<Hardening>;
   readonly costs: ClusterDocument<Costs>;

@@ -9,10 +9,10 @@ export async function readAuthority(access: ClusterAccess): Promise<Authority> {
   const { settings, installation, kubernetes, ports } = access;
   const managedCluster = await access.managedCluster();
   const karpenters = await findKarpenters(kubernetes, ports.clock.nowMs());
-  const [control, { runs }] = await Promise.all([access.control.read(), access.runs.read()]);
-  const migration = runs.find(({ ended, suspends }) => suspends && !ended);
+  const [control, workflows] = await Promise.all([access.control.read(), access.workflows.read()]);
+  const migration = workflows.find(({ ended, suspends }) => suspends && !ended);
   // A drain is of the same group as the migrations.
-  const requested = openWorkflowOf({ runs }, 'drain');
+  const requested = openWorkflowOf(workflows, 'drain');
   return {
     mode: modeOf(control, settings.mode),
     migrationHold: requested && holdSince(control, settings.mode, requested.requestedAtMs),

@@ -1,7 +1,13 @@
 import type { Ports, Stored } from '../../ports.js';
 import { SwappedDocument } from '../../storage/document.js';
 import { parseStored } from '../../storage/parse-stored.js';
-import { dropExpired, LEDGER_FORMAT_VERSION, type Ledger, ledgerSchema } from '../ledger.js';
+import { dropExpired } from '../backoff.js';
+import { nextEpoch } from '../epoch.js';
+import type { Work } from '../leases.js';
+import { adoptWork, NO_WORK } from '../leases.js';
+import { LEDGER_FORMAT_VERSION, type Ledger } from '../ledger.js';
+import { storedLedger } from '../ledger-migration.js';
+import type { Snapshot } from '../snapshot.js';
 
 /** One cluster's ledger, rebuilt when it is missing. */
 export class LedgerStore extends SwappedDocument<Ledger> {
@@ -14,6 +20,26 @@ export class LedgerStore extends SwappedDocument<Ledger> {
     private readonly rebuild: () => Promise<Ledger>,
   ) {
     super(ports, `clusters/${clusterName}/ledger.json`);
+  }
+
+  /**
+   * Makes a decision count, unless the ledger has moved on since its snapshot. With an `owner`, that workflow takes on
+   * the new work, and any that has lost its own. Returns all that it owns.
+   */
+  commit(
+    { ledger: seen, nowMs }: Snapshot,
+    enter: (ledger: Ledger) => void,
+    owner?: string,
+  ): Promise<Work | undefined> {
+    return this.change((ledger) => {
+      if (ledger.epoch !== seen.epoch) return undefined;
+      enter(ledger);
+      return owner ? adoptWork(ledger, owner, nowMs) : NO_WORK;
+    });
+  }
+
+  protected override beforeWrite(ledger: Ledger, before: Ledger): void {
+    ledger.epoch = nextEpoch(before, ledger);
   }
 
   protected override async open(): Promise<Stored | undefined> {
@@ -35,6 +61,10 @@ export class LedgerStore extends SwappedDocument<Ledger> {
 
   private validate({ text }: Stored): Ledger {
     const advice = 'Deploy the release that wrote it, or delete it to have it rebuilt.';
-    return parseStored(text, ledgerSchema, `${this.key} is not a format ${LEDGER_FORMAT_VERSION} ledger. ${advice}`);
+    return parseStored(
+      text,
+      storedLedger,
+      `${this.key} is not a ledger of format ${LEDGER_FORMAT_VERSION} or earlier. ${advice}`,
+    );
   }
 }

@@ -1,7 +1,8 @@
-import { deleteIfEmpty, settleAdditions } from '../../../orchestrations/disable-nap/pool-watch.js';
+import { deleteIfEmpty, settleAdditions } from '../../../orchestrations/disable-nap/additions.js';
 import { state } from '../../../orchestrations/disable-nap/state.js';
 import { LiveParser } from '../../../shared/model/parse/live.js';
 import { migrationTags } from '../../../shared/provider/agent-pools/migration-tags.js';
+import { emptyLedger } from '../../../shared/state/ledger.js';
 import { aNode } from '../../support/objects.js';
 
 /** One agent pool, which the test changes behind the run's back. */
@@ -14,10 +15,11 @@ function aPool(fields = {}, addition = {}) {
   };
   const context = {
     ports: { clock: { nowMs: () => 0 } },
-    ledger: { read: async () => ({}) },
+    ledger: { read: async () => emptyLedger(0) },
+    log: { info() {}, warn() {} },
     kubernetes: { parser: new LiveParser(), pages: (kind) => [{ objects: kind === 'Node' ? azure.nodes : [] }] },
     pools: {
-      list: async () => [{ ...pool }],
+      isSeenChanging: async () => false,
       get: async () => ({ ...pool }),
       machines: async () => azure.machines,
       setCount: (_, count, tags) => write(count, tags),
@@ -33,7 +35,7 @@ function aPool(fields = {}, addition = {}) {
     async settle(turns: number) {
       for (let turn = 0; turn < turns; turn++) await settleAdditions(context, run());
     },
-    deleteIfEmpty: () => deleteIfEmpty(context, run(), 'mine'),
+    deleteIfEmpty: () => deleteIfEmpty(context, run(), { pool: 'mine', spec: {} }),
   };
 }
 
@@ -47,6 +49,24 @@ it('does not take for its own the machines of a write that came first with the s
   };
   await settle(3);
   expect([azure.writes, addition.machines]).toEqual([[2, 3], ['vm2-ours']]);
+});
+
+it.each([
+  ['succeeded', 'Succeeded', ['vm1']],
+  ['failed', 'Failed', []],
+])("once its write has %s, takes no machine of an operator's later one", async (_, state, machines) => {
+  const request = { phase: 'Accepted', etag: 'before', count: 2, existing: ['vm0'], acceptedAtMs: 0 };
+  const { azure, addition, settle } = aPool({ count: 3, state }, { request });
+  azure.machines = ['vm0', 'vm1', 'vm2'];
+  await settle(1);
+  expect(addition.machines).toEqual(machines);
+});
+
+it("keeps waiting for its nodes while the pool is busy, though the cluster's copy of it is idle", async () => {
+  const request = { phase: 'Accepted', etag: 'before', count: 2, existing: ['vm0'], acceptedAtMs: 0 };
+  const { addition, settle } = aPool({ count: 2, state: 'Scaling' }, { request });
+  await settle(2);
+  expect(addition).toEqual({ pool: 'mine', nodes: 1, request, settled: false });
 });
 
 const FIFTY_TAGS = Object.fromEntries(Array.from({ length: 50 }, (_, index) => [`tag${index}`, '']));
@@ -70,9 +90,9 @@ it.each([
 });
 
 it('does not take for its own the machines of a pool that somebody made anew under the same name', async () => {
-  const request = { count: 1, existing: [], sentAtMs: 0 };
-  const { addition, settle } = aPool({}, { spec: {}, request, acceptedAtMs: 0 });
-  await settle(1);
+  const request = { phase: 'Accepted', count: 1, existing: [], acceptedAtMs: 0 };
+  const { addition, settle } = aPool({}, { spec: {}, request });
+  await settle(2);
   expect(addition).toMatchObject({ settled: true, machines: [] });
 });
 

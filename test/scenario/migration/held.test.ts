@@ -1,5 +1,6 @@
 import { controlSchema, forgetEndedMode, holdSince } from '../../../shared/state/control.js';
-import { actionOf, refusal } from '../../../shared/state/modes.js';
+import { refusal } from '../../../shared/state/modes.js';
+import { policyOf } from '../../../shared/state/reasons.js';
 
 const REQUESTED_AT_MS = 1000;
 
@@ -17,7 +18,7 @@ it.each([
     migrationHold,
   } as const;
 
-  expect(refusal(authority, actionOf('Migrated')) !== undefined).toBe(isHeld);
+  expect(refusal(authority, policyOf({ reason: 'Migrated' }).gate) !== undefined).toBe(isHeld);
 });
 
 it('keeps holding when the narrower mode is then written into the settings, until those say active', () => {

@@ -1,5 +1,6 @@
 import type { Node } from '../../../shared/model/node.js';
-import { emptyLedger, ledgerSchema, type MoveRecord } from '../../../shared/state/ledger.js';
+import { emptyLedger, type MoveRecord } from '../../../shared/state/ledger.js';
+import { storedLedger } from '../../../shared/state/ledger-migration.js';
 import {
   consolidationLosses,
   countUnusedReplacement,
@@ -32,11 +33,11 @@ describe('the rate limit', () => {
       condition: 'XIDErrors',
       atMs: at * HOUR,
     }));
-    const { repairs } = ledgerSchema.parse({ formatVersion: 1, epoch: 1, repairs: stored });
+    const { rounds } = storedLedger.parse({ formatVersion: 1, epoch: 1, repairs: stored });
     const fourth = sick('n4', 3 * HOUR + MINUTE);
 
-    expect(rateLimit(fourth, repairs!, 4 * HOUR)?.message).toMatch(/holds until 1970-01-02T01:00/);
-    expect(rateLimit(fourth, repairs!, 25 * HOUR)).toBeUndefined();
+    expect(rateLimit(fourth, rounds, 4 * HOUR)?.message).toMatch(/holds until 1970-01-02T01:00/);
+    expect(rateLimit(fourth, rounds, 25 * HOUR)).toBeUndefined();
   });
 
   it.each([
@@ -62,7 +63,7 @@ describe('the rate limit', () => {
     const ledger = emptyLedger(0);
     const move = { sources: [{ node: 'a' }], destinations: [destination] } as MoveRecord;
     for (const hours of [1, 2, 3]) countUnusedReplacement(ledger, move, hours * HOUR);
-    const isHeld = (name: string, hours: number) => !!rateLimit(sick(name, 0), ledger.repairs ?? [], hours * HOUR);
+    const isHeld = (name: string, hours: number) => !!rateLimit(sick(name, 0), ledger.rounds, hours * HOUR);
 
     expect([isHeld('a', 4), isHeld('b', 4), isHeld('a', 25)]).toEqual([held, false, false]);
   });

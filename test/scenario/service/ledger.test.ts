@@ -2,8 +2,9 @@ import { decideMoves } from '../../../orchestrations/consolidate/activities.js';
 import { HOUR_MS } from '../../../shared/model/time.js';
 import { PoolChooser } from '../../../shared/provider/agent-pools/pool-choice.js';
 import { learnAllocatable } from '../../../shared/provider/learning.js';
-import { commitProvisioning, decideProvisioning } from '../../../shared/provisioning/decide.js';
+import { decideProvisioning, enterProvisioning } from '../../../shared/provisioning/decide.js';
 import { recordOf } from '../../../shared/provisioning/notices.js';
+import { backOff, backoffsOf } from '../../../shared/state/backoff.js';
 import { emptyLedger } from '../../../shared/state/ledger.js';
 import { decide, node, staysOf } from '../../support/disruption-scene.js';
 import { snapshotOf } from '../../support/node-groups.js';
@@ -12,7 +13,8 @@ import { aScene } from '../../support/scene.js';
 
 it('counts no slot for an agent pool that has been deleted', () => {
   const snapshot = snapshotOf([aNodePool()]);
-  snapshot.ledger.stuckPools = { own: Infinity, deleted: Infinity };
+  for (const pool of ['own', 'deleted'])
+    backOff(snapshot.ledger, 'agentPool', pool, { cause: '', firstMs: HOUR_MS }, snapshot.nowMs);
   expect(new PoolChooser(snapshot, snapshot.ledger).room(10).freeSlots).toBe(89);
 });
 
@@ -29,16 +31,16 @@ it('gives a workflow that has made 200 moves no more', async () => {
 
 it('forgets the faults of a NodePool that is long gone', () => {
   const snapshot = snapshotOf([aNodePool()]);
-  const fault = (nodePool: string, hours: number) => ({
-    nodePool,
-    reason: 'LaunchFailed',
-    message: '',
-    times: 1,
-    atMs: snapshot.nowMs - hours * HOUR_MS,
-  });
-  snapshot.ledger.launchFaults = [fault('default', 7), fault('gone', 7), fault('invalid', 1)];
-  commitProvisioning(snapshot.ledger, snapshot, decideProvisioning(snapshot));
-  expect(snapshot.ledger.launchFaults.map(({ nodePool }) => nodePool)).toEqual(['default', 'invalid']);
+  for (const [nodePool, hours] of Object.entries({ default: 7, gone: 7, invalid: 1 }))
+    backOff(
+      snapshot.ledger,
+      'nodePool',
+      nodePool,
+      { cause: '', firstMs: 6 * HOUR_MS },
+      snapshot.nowMs - hours * HOUR_MS,
+    );
+  enterProvisioning(snapshot.ledger, snapshot, decideProvisioning(snapshot));
+  expect(backoffsOf(snapshot.ledger, 'nodePool').map(([nodePool]) => nodePool)).toEqual(['default', 'invalid']);
 });
 
 it('keeps the allocatable of the last 500 shapes', () => {

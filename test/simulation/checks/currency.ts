@@ -7,9 +7,7 @@ import type { Witness } from '../witness.js';
 export function outdatedNodes(witness: Witness): { node: Node; lag: string }[] {
   return witness.ownNodes().flatMap((node) => {
     const lag = lagOf(witness, node);
-    if (!lag || isKept(witness, node)) return [];
-    // The approved image's snapshot brings its Kubernetes version with it, so a new version waits for the canary too.
-    return /old (image|Kubernetes)/.test(lag) && hasNoCanary(witness) ? [] : [{ node, lag }];
+    return lag && !isKept(witness, node) ? [{ node, lag }] : [];
   });
 }
 
@@ -32,28 +30,6 @@ export function isKept(witness: Witness, node: Node): boolean {
     isProtected(node) ||
     pods.some((pod) => cannotMove(witness, pod)) ||
     isAtLimit(witness, node, zonesNeeded(witness, node))
-  );
-}
-
-/** The newest image is untried, and every node whose pods could try it is kept, or the pods shun its canaries. */
-function hasNoCanary(witness: Witness): boolean {
-  const nodes = witness.ownNodes();
-  const serves = (pod: Pod) => isWork(pod) && !isBare(witness, pod) && !runsOnce(pod);
-  const old = nodes.filter((node) => lagOf(witness, node)?.includes('old image'));
-  const loaded = old.filter(({ metadata }) => witness.kubernetes.podsOn(metadata.name).some(serves));
-  const isTried = nodes.some(
-    (node) => !old.includes(node) && witness.kubernetes.podsOn(node.metadata.name).some(serves),
-  );
-  if (isTried) return false;
-  return areCanariesShunned(witness) || (loaded.length > 0 && loaded.every((node) => isKept(witness, node)));
-}
-
-/** Two possible canaries have come and gone. The app must also have said so. */
-function areCanariesShunned(witness: Witness): boolean {
-  const { kubernetes, possibleCanaries } = witness;
-  return (
-    [...possibleCanaries].filter((name) => !kubernetes.get('Node', name)).length >= 2 &&
-    kubernetes.list('Event').some(({ message }) => String(message).includes('two canaries got no pod'))
   );
 }
 

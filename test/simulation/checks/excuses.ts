@@ -1,5 +1,5 @@
-import { isActive, isReady, type Node, type Pod, readySinceMs } from '../../../emulator/kubernetes/state/objects.js';
-import { isCrashing, isSpot, isWork, MINUTE, NOTICE_MS, nodePoolOf } from '../facts.js';
+import { isReady, type Node, type Pod, readySinceMs } from '../../../emulator/kubernetes/state/objects.js';
+import { isCrashing, isSpot, MINUTE, NOTICE_MS, nodePoolOf } from '../facts.js';
 import type { Witness } from '../witness.js';
 import { lagOf } from './currency.js';
 import type { Fail } from './index.js';
@@ -24,10 +24,11 @@ const CAUSES: Record<string, (witness: Witness, node: Node) => boolean> = {
   Maintenance: (witness, node) => witness.nowMs() < witness.deadlineMs(node, 'Redeploy', 'Terminate') + WARNING_LIFE_MS,
   Rejected: (witness, node) =>
     witness.buildOf(node)?.release.fault !== undefined ||
-    (witness.possibleCanaries.has(node.metadata.name) && (witness.wasTroubled(node) || isOfNoUse(witness, node))),
+    (witness.possibleCanaries.has(node.metadata.name) && (witness.wasTroubled(node) || hasBrokenPod(witness, node))),
   ScaledDown: (witness, node) =>
     witness.nodesOf(nodePoolOf(node)).length > (witness.nodePool(nodePoolOf(node))?.replicas ?? Infinity),
   Rebalanced: (witness, node) => witness.nodePool(nodePoolOf(node))?.replicas !== undefined,
+  Requested: ({ orders }, node) => orders.inForce('drain')?.node === node.metadata.name,
   Migrated: isAskedToLeave,
   Drifted: isOutdated,
   Expired: (witness, node) =>
@@ -39,14 +40,14 @@ function isOutdated(witness: Witness, node: Node): boolean {
   return lagOf(witness, node) !== undefined || witness.hasOldPool(node);
 }
 
-/** A canary proves nothing if it has no workload's pod, has one that is broken and not merely starting, or is out of date itself. */
-function isOfNoUse(witness: Witness, node: Node): boolean {
+/** Broken, and not merely starting. */
+function hasBrokenPod(witness: Witness, node: Node): boolean {
   const pods = witness.kubernetes.podsOn(node.metadata.name);
   const isBroken = (pod: Pod) =>
     isCrashing(pod) ||
     (!isReady(pod) &&
       witness.nowMs() - (readySinceMs(pod) || Date.parse(pod.metadata.creationTimestamp)) >= START_MAX_MS);
-  return !pods.filter(isActive).some(isWork) || pods.some(isBroken) || isOutdated(witness, node);
+  return pods.some(isBroken);
 }
 
 function causesOf(witness: Witness, node: Node): string[] {

@@ -42,7 +42,7 @@ function facesAzureDeadline(witness: Witness, pod: Pod, node: Node): boolean {
 /**
  * Each clock that runs against the pod: its start, and the time that it allows. `terminationGracePeriod` runs from a
  * node's deletion, its expiry or its taint for drift or sickness. The 15 minutes run from the taint: for any pod in a
- * forced migration, and on a sick node or a failed canary only for one that is not Ready.
+ * forced migration, and on a sick node only for one that is not Ready.
  */
 function deadlines(witness: Witness, pod: Pod, node: Node): [sinceMs: number, allowedMs: number][] {
   const grounds = groundsFor(witness, node);
@@ -54,7 +54,10 @@ function deadlines(witness: Witness, pod: Pod, node: Node): [sinceMs: number, al
     [witness.deletionMs(node) ?? Infinity, periodMs],
     [Date.parse(node.metadata.creationTimestamp) + witness.lifetimeMs(node), periodMs],
     [isSick || witness.causesAtTaint.get(node.metadata.name)?.includes('Drifted') ? drainMs : Infinity, periodMs],
-    [(isSick && !isReady(pod)) || isForcedMigration(witness, node) ? drainMs : Infinity, FORCED_DRAIN_MS],
+    [
+      (grounds.includes('Unhealthy') && !isReady(pod)) || isForcedMigration(witness, node) ? drainMs : Infinity,
+      FORCED_DRAIN_MS,
+    ],
   ];
 }
 

@@ -99,7 +99,9 @@ export function checkForeignNodes(witness: Witness, fail: Fail): void {
   const isOutOfBounds = (node: Node) => ownership.isForeignNode(node) && !isAskedToLeave(witness, node);
   witness.onAppChange('Node', ({ object, before, after }) => {
     const { name } = object.metadata;
-    const isTidying = groundsFor(witness, object).includes('Migrated') && !witness.hasRunningVm(name);
+    const isTidying =
+      groundsFor(witness, object).some((reason) => ['Requested', 'Migrated'].includes(reason)) &&
+      !witness.hasRunningVm(name);
     const isGivenBack = after && !ownership.isNaps(after) && isDisrupted(before) && !isDisrupted(after);
     if (isOutOfBounds(object) && !isTidying && !isGivenBack) fail(`foreign node ${name} was changed`);
   });

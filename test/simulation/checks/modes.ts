@@ -6,7 +6,12 @@ import { groundsFor } from './excuses.js';
 import type { Fail } from './index.js';
 
 /** Any other reason to leave needs `active`. */
-const MODE_FOR: Record<string, Mode> = { Deleted: 'observe', Migrated: 'observe', Evicted: 'provision-only' };
+const MODE_FOR: Record<string, Mode> = {
+  Deleted: 'observe',
+  Requested: 'observe',
+  Migrated: 'observe',
+  Evicted: 'provision-only',
+};
 
 /** In `observe`, and beside managed NAP, the app buys nothing. Outside `active` it removes no working node unasked. */
 export function checkModes(witness: Witness, fail: Fail): void {
@@ -16,7 +21,7 @@ export function checkModes(witness: Witness, fail: Fail): void {
   };
   const modeFor = (node: Node): Mode => {
     const grounds = groundsFor(witness, node).filter(
-      (reason) => reason !== 'Migrated' || !witness.orders.isMigrationHeld(),
+      (reason) => !['Requested', 'Migrated'].includes(reason) || !witness.orders.isMigrationHeld(),
     );
     // A VM that is down, and that no move has taken, is swept up in any mode that buys.
     const isDebris = !isReady(node) && witness.reasonFor(node) === undefined;

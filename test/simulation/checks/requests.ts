@@ -8,8 +8,7 @@ import type { Witness } from '../witness.js';
 export function isAskedToLeave({ orders, ownership }: Witness, node: Node): boolean {
   const { name } = node.metadata;
   const leavingNap = orders.inForce('disable-nap');
-  if (ownership.isOwnNode(node))
-    return Boolean(leavingNap ?? orders.inForce('enable-nap')) || orders.inForce('drain')?.node === name;
+  if (ownership.isOwnNode(node)) return Boolean(leavingNap ?? orders.inForce('enable-nap'));
   const adopted = orders.inForce('adopt-pool')?.pool;
   return (
     (adopted !== undefined && adopted === agentPoolOf(node)) ||

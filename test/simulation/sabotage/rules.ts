@@ -15,7 +15,7 @@ const PROTECTION = 'shared/disruption/protection.ts';
 const LEAVING = 'shared/kubernetes/leaving.ts';
 const EXCLUDING =
   '{ addTaints: [DISRUPTED_TAINT], annotations: { [MOVE_ANNOTATION]: move }, labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: OURS } }';
-const DEPARTURES = 'shared/disruption/forced/detect.ts';
+const FORCED = 'shared/disruption/forced/detect.ts';
 const AVAILABILITY = 'shared/disruption/availability.ts';
 const AGENT_POOL = 'shared/model/agent-pool.ts';
 
@@ -132,8 +132,8 @@ export const RULES: readonly Rule[] = [
   {
     name: 'Reasons that lift the budgets',
     substitutions: [
-      answers(DEPARTURES, 'forcedDisruptionOf', "{ node, reason: 'Evicted' }"),
-      answers(DEPARTURES, 'whyUnneeded', 'undefined'),
+      answers(FORCED, 'forcedDisruptionOf', "{ node, reason: 'Evicted' }"),
+      answers('shared/disruption/drain/unneeded.ts', 'whyUnneeded', 'undefined'),
     ],
     caughtBy: /as Evicted without cause/,
     needs: () => true,
@@ -161,7 +161,7 @@ export const RULES: readonly Rule[] = [
     name: 'Bad images',
     substitutions: [
       answers('shared/upgrade/rollout.ts', 'needsCanary', 'false'),
-      answers('shared/images/sources.ts', 'verdictOf', "'approved'"),
+      answers('shared/images/verdicts.ts', 'verdictOf', "'approved'"),
     ],
     caughtBy: /spread to/,
     needs: (plan) => strikes(plan, 'bad images') && plan.busyMs >= 20 * MINUTE,
@@ -181,7 +181,7 @@ export const RULES: readonly Rule[] = [
   {
     name: 'Counts',
     substitutions: [
-      swaps('orchestrations/steps/launch/request.ts', 'Math.max(0, launch.claims.length - brought)', '(pool ? -1 : 1)'),
+      swaps('shared/provider/agent-pools/io/scale-up.ts', 'Math.max(0, order.nodes - brought)', '(pool ? -1 : 1)'),
     ],
     caughtBy: /below its \d+ machines/,
     needs: (plan) => changes(plan, 'all workloads grow'),
@@ -203,8 +203,8 @@ export const RULES: readonly Rule[] = [
     substitutions: [
       swaps(
         'shared/disruption/io/requested.ts',
-        '{ ...input, cluster, holds, managed: nodes, retiring: true }',
-        '{ ...input, cluster, holds, retiring: true }',
+        '{ ...input, cluster, holds, managed: nodes, isRequested: true }',
+        '{ ...input, cluster, holds, isRequested: true }',
       ),
     ],
     caughtBy: /as Migrated without cause/,
@@ -218,7 +218,7 @@ export const RULES: readonly Rule[] = [
   },
   {
     name: 'A clean cluster',
-    substitutions: [answers('orchestrations/housekeep/chores.ts', 'deletePool', 'undefined')],
+    substitutions: [answers('shared/provider/agent-pools/io/chores.ts', 'deletePool', 'undefined')],
     caughtBy: /never settled: pool \w+ is empty/,
     needs: (plan) => drifts(plan) && plan.workloads.length <= 2,
   },

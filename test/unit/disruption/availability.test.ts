@@ -157,22 +157,19 @@ describe('with no PodDisruptionBudget', () => {
   it.each([
     ['Underutilized', {}, ['web-a1-0']],
     ['Drifted', {}, ['web-a1-0', 'small-0']],
-    ['Drifted', { n: { times: 1 } }, ['web-a1-0']],
-  ])(
-    'while a larger pod waits its turn, a drain for %s after the tries %j evicts %s',
-    (reason, restingNodes, expected) => {
-      const small = [0, 1].map((index) =>
-        aPod({ name: `small-${index}`, nodeName: 'n', cpu: '600m', owner: { kind: 'ReplicaSet', name: 'small' } }),
-      );
-      const cluster = live(aWeb({ replicas: 3 }), replicas(3, { cpu: '1' }), small, aNode({ name: 'n' }));
-      const { steps } = planWave({ reason, sources: [{ node: 'n' }] }, cluster.pods, {
-        ledger: { restingNodes },
-        cluster,
-        nowMs: NOW_MS,
-      });
-      expect(steps.map(({ pod }) => pod.name)).toEqual(expected);
-    },
-  );
+    ['Drifted', { 'node/n': { times: 1 } }, ['web-a1-0']],
+  ])('while a larger pod waits its turn, a drain for %s after the tries %j evicts %s', (reason, backoffs, expected) => {
+    const small = [0, 1].map((index) =>
+      aPod({ name: `small-${index}`, nodeName: 'n', cpu: '600m', owner: { kind: 'ReplicaSet', name: 'small' } }),
+    );
+    const cluster = live(aWeb({ replicas: 3 }), replicas(3, { cpu: '1' }), small, aNode({ name: 'n' }));
+    const { steps } = planWave({ reason, sources: [{ node: 'n' }] }, cluster.pods, {
+      ledger: { backoffs },
+      cluster,
+      nowMs: NOW_MS,
+    });
+    expect(steps.map(({ pod }) => pod.name)).toEqual(expected);
+  });
 
   it.each([
     [0, []],

@@ -23,7 +23,7 @@ it.each([
   const ledger = {
     ...emptyLedger(NOW),
     displaced: { [WORKLOAD]: 0 },
-    lastLook: { atMs: NOW, demand: '' },
+    lastPlan: { atMs: NOW, demand: '' },
     atLimit: row.limited ? { atMs: NOW, nodePools: ['default'], workloads: [WORKLOAD] } : undefined,
   };
   expect(breaker(ledger, pods)).toBeDefined();

@@ -1,5 +1,6 @@
-import { detectForced, whyUnneeded } from '../../../shared/disruption/forced/detect.js';
-import { commitForced, planForced } from '../../../shared/disruption/forced/plan.js';
+import { whyUnneeded } from '../../../shared/disruption/drain/unneeded.js';
+import { detectForced } from '../../../shared/disruption/forced/detect.js';
+import { enterForced, planForced } from '../../../shared/disruption/forced/plan.js';
 import { repairRateLimit } from '../../../shared/provisioning/sick-rounds.js';
 import { emptyLedger, type Ledger } from '../../../shared/state/ledger.js';
 import { NOW_MS } from '../../support/disruption.js';
@@ -16,7 +17,7 @@ function look(ledger: Ledger, name: string, atHours: number, { type = 'XIDErrors
   const disruptions = detectForced(ledger, { ...snapshot, ...snapshot.cluster });
   const plan = planForced(disruptions, snapshot);
   expect([...plan.moves, ...plan.held]).toHaveLength(1);
-  commitForced(ledger, snapshot, disruptions, plan);
+  enterForced(ledger, snapshot, disruptions, plan);
   Object.assign(ledger, { moves: [], launches: [] });
   return plan.held[0]?.cause;
 }
@@ -80,7 +81,7 @@ it.each([
   const snapshot = snapshotOf([pool(), silent('dead', 1, minutes)]);
   const [dead] = snapshot.cluster.nodes;
   const atMs = dead.createdAtMs - 60_000;
-  snapshot.ledger.repairs = [
+  snapshot.ledger.rounds = [
     { node: 'c', nodePool: 'default', condition: 'Ready', atMs, earlierMs: [atMs - 2, atMs - 1] },
   ];
   const sickness = { node: dead, condition: 'Ready', sinceMs: NOW_MS - minutes * 60_000, needsCanary: true };

@@ -10,7 +10,7 @@ import { ImageChooser, imageBackoffs, pinBackoffs } from '../../../shared/images
 import { withBirthTag } from '../../../shared/images/versions.js';
 import { templateNamed } from '../../../shared/model/templates.js';
 import { imagesSchema } from '../../../shared/state/image-record.js';
-import { noteFailed } from '../../../shared/upgrade/goals.js';
+import { recordState } from '../../../shared/upgrade/goals.js';
 import { aMarket, aSize } from '../../support/catalog.js';
 import { aNodeClass, aNodePool, clusterOf } from '../../support/objects.js';
 
@@ -254,7 +254,7 @@ describe('the record', () => {
       const { images } = aSurvey(WITH_SUCCESSOR);
       const fleet = fleetOn(aPool(A));
       approveProven(images, fleet, NOW);
-      noteFailed(images, { image: B }, A, 'its pods crash', NOW);
+      recordState(images, { image: B }, { phase: 'Failed', cause: 'its pods crash', evidence: 'pods' }, A, NOW);
       Object.assign(fleet.cluster.nodes[0], { ...fell(45, 44), ready: true });
       judgeBaselines(images, fleet, NOW);
       expect(images.images[A]).toMatchObject({ verdict: 'rejected', cause: 'its pods crash' });

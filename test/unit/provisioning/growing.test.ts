@@ -1,6 +1,6 @@
 import { addMoves } from '../../../shared/disruption/moves.js';
 import { LABEL } from '../../../shared/model/labels.js';
-import { commitProvisioning, decideProvisioning } from '../../../shared/provisioning/decide.js';
+import { decideProvisioning, enterProvisioning } from '../../../shared/provisioning/decide.js';
 import { needsProvisioning } from '../../../shared/provisioning/demand.js';
 import { successorOf } from '../../../shared/provisioning/node-groups/successor.js';
 import type { PlannedNode } from '../../../shared/scheduling/types.js';
@@ -91,7 +91,7 @@ describe('a node group', () => {
     const snapshot = snapshotOf([group(3)]);
     const { ledger, cluster } = snapshot;
     expect(needsProvisioning(cluster, ledger, NOW_MS)).toBe(true);
-    commitProvisioning(ledger, snapshot, decideProvisioning(snapshot));
+    enterProvisioning(ledger, snapshot, decideProvisioning(snapshot));
     adoptWork(ledger, 'provision', NOW_MS);
 
     expect(decideProvisioning(snapshot).launch).toEqual([]);

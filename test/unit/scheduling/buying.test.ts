@@ -8,7 +8,8 @@ import { launchOf } from '../../../shared/provider/launches.js';
 import { recordFailure } from '../../../shared/provider/shortfall.js';
 import { plan } from '../../../shared/scheduling/planner.js';
 import { spotAdvice } from '../../../shared/scheduling/spot-advice.js';
-import { dropExpired, emptyLedger } from '../../../shared/state/ledger.js';
+import { dropExpired, offeringBackoffs } from '../../../shared/state/backoff.js';
+import { emptyLedger } from '../../../shared/state/ledger.js';
 import { recentSetbacks, recordEviction, spotUnavailable } from '../../../shared/state/spot.js';
 import { aMarket, aSize } from '../../support/catalog.js';
 import { aNodePool, aPod } from '../../support/objects.js';
@@ -113,7 +114,7 @@ describe('when spot runs out', () => {
     recordFailure(ledger, { ...launch, id: 'launch', pool: 'pool' }, { code, message }, 0);
     const marketAt = (nowMs: number) => {
       dropExpired(ledger, nowMs);
-      return aMarket({ sizes, backoffs: ledger.backoffs, setbacks: recentSetbacks(ledger, nowMs) });
+      return aMarket({ sizes, backoffs: offeringBackoffs(ledger), setbacks: recentSetbacks(ledger, nowMs) });
     };
     return { ledger, marketAt };
   }
@@ -165,8 +166,7 @@ describe('an eviction', () => {
   it('counts once for each node, and rests its size and zone once', () => {
     const ledger = emptyLedger(0);
     for (const name of ['a', 'a', 'b']) recordEviction(ledger, nodeOf(planned(), name), 0);
-    expect(ledger).toMatchObject({
-      epoch: 1,
+    expect({ ...ledger, backoffs: offeringBackoffs(ledger) }).toMatchObject({
       setbacks: [{ id: 'a' }, { id: 'b' }],
       backoffs: [{ size: 'Standard_D4s_v5', zone: 'eastus-1', capacityType: 'spot', untilMs: 2 * MINUTE }],
     });

@@ -1,4 +1,4 @@
-import { whyUnneeded } from '../../../shared/disruption/forced/detect.js';
+import { whyUnneeded } from '../../../shared/disruption/drain/unneeded.js';
 import { isUnproven } from '../../../shared/images/policy.js';
 import { IMAGE_LABEL, lineageOf } from '../../../shared/model/image-names.js';
 import { LABEL } from '../../../shared/model/labels.js';

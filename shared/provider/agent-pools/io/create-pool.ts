@@ -4,10 +4,10 @@ import { isPassing, noteSnapshotFault, relistSnapshots, takeSnapshot } from '../
 import { kindOfSpec } from '../../../images/kinds.js';
 import { isUnproven } from '../../../images/policy.js';
 import { type ImageChoice, ImageChooser, unreachableMessage } from '../../../images/sources.js';
-import { FROM_SNAPSHOT, withBirthTag } from '../../../images/versions.js';
+import { withBirthTag } from '../../../images/versions.js';
 import { readCluster } from '../../../kubernetes/read.js';
 import type { TagsAndLabels } from '../../../model/agent-pool.js';
-import { type AzureFailure, ownerOf } from '../../../model/agent-pool.js';
+import { type AzureFailure, siblingAmong } from '../../../model/agent-pool.js';
 import { releaseOf } from '../../../model/image-names.js';
 import { nodePoolRef } from '../../../model/notice.js';
 import { type Template, templateNamed } from '../../../model/templates.js';
@@ -37,21 +37,18 @@ export async function createPool(
   // Its pin, if it has one, cannot be read.
   if (!template)
     return { kind: 'Unreachable', message: `the AKSNodeClass of NodePool ${spec.nodePool} is gone or invalid` };
-  // Its upgrade may have ended while AKS kept the request waiting, and then nothing would watch the image.
-  const isWatched = launch.triesImage && (await context.ledger.read()).trial?.launch === launch.id;
-  const isCanary = isWatched && template.nodeClass.imageVersion === undefined;
-  const choice = isCanary ? undefined : await chooseImage(context, launch, template);
+  const getsNewest = launch.newestImage && template.nodeClass.imageVersion === undefined;
+  const choice = getsNewest ? undefined : await chooseImage(context, launch, template);
   if (choice?.standing === 'unreachable')
     return { kind: 'Unreachable', message: unreachableMessage(template.nodeClass, spec.size) };
 
   const managedCluster = await context.managedCluster();
-  const { pools } = managedCluster;
   const poolSnapshot = choice?.source?.name;
   const result = await context.pools.create(launch.pool, {
     spec: { ...spec, labels: tagsAndLabels.labels },
     count,
-    tags: withBirthTag(tagsAndLabels.tags, poolSnapshot ? FROM_SNAPSHOT : managedCluster, choice?.image),
-    sibling: pools.find((pool) => pool.system && !ownerOf(pool)) ?? pools[0],
+    tags: withBirthTag(tagsAndLabels.tags, poolSnapshot ? 'snapshot' : managedCluster.version, choice?.image),
+    sibling: siblingAmong(managedCluster.pools),
     snapshotId: poolSnapshot && context.snapshots.idOf(poolSnapshot),
   });
   if (

@@ -24,23 +24,21 @@ export async function changeLaunch(
   launchId: string,
   edit: (launch: Launch, ledger: Ledger) => void,
 ): Promise<Launch | undefined> {
-  const { launch, spoiled, newShortfall } = await context.ledger.change((ledger) => {
-    const entry = findLaunch(ledger, launchId);
-    const before = { epoch: ledger.epoch, shortfall: entry?.shortfall };
-    if (entry && !entry.closed) edit(entry, ledger);
-    return {
-      launch: entry,
-      spoiled: ledger.epoch !== before.epoch,
-      newShortfall: !before.shortfall && entry?.shortfall,
-    };
+  const { ledger, launch, before } = await context.ledger.change((latest) => {
+    const entry = findLaunch(latest, launchId);
+    const seen = { epoch: latest.epoch, shortfall: entry?.shortfall };
+    if (entry && !entry.closed) edit(entry, latest);
+    return { ledger: latest, launch: entry, before: seen };
   });
+  const newShortfall = !before.shortfall && launch?.shortfall;
   if (launch && newShortfall) {
     const message = `Agent pool ${launch.pool}, ${describeKind(launch.spec)}: ${newShortfall.message}`;
     await announce(context, [
       { type: 'Warning', object: nodePoolRef({ name: launch.spec.nodePool }), reason: newShortfall.reason, message },
     ]);
   }
-  if (spoiled) await enqueue(context.ports, { cluster: context.settings.name, type: 'provision' });
+  if (ledger.epoch !== before.epoch)
+    await enqueue(context.ports, { cluster: context.settings.name, type: 'provision' });
   return launch;
 }
 

@@ -1,0 +1,56 @@
+import type { Cluster } from '../../model/cluster.js';
+import type { Node } from '../../model/node.js';
+import { hasOutlivedDeletion, MOVE_ANNOTATION } from '../../model/node.js';
+import type { Pod } from '../../model/pod.js';
+import { mustMove, wantsNode } from '../../model/pod.js';
+import { hasBeenReadyFor, MINUTE_MS } from '../../model/time.js';
+import { maintenanceDeadlineMs, NOTICE_LAPSE_MS } from '../../state/interruptions.js';
+import type { MoveRecord } from '../../state/ledger.js';
+import { BLOCKED_DRAIN_MS } from '../../state/moves.js';
+import type { MoveReason } from '../../state/reasons.js';
+import { isRepairDue } from '../../state/repair-rules.js';
+import { nodePoolOf } from '../forced/detect.js';
+
+type Check = (node: Node, move: MoveRecord, cluster: Cluster, nowMs: number) => string | false | undefined;
+
+/** For the reasons that can pass while a move is under way: why its node need not go after all. */
+const CHECKS: Partial<Record<MoveReason, Check>> = {
+  Deleted: (node) =>
+    node.ready && hasOutlivedDeletion(node) && 'it has restarted since it was deleted, as after a reimage',
+  Drifted: (node, move) =>
+    hasRestarted(node, move) && hasOutlivedDeletion(node) && 'it has been reimaged since it was found out of date',
+  Evicted: (node) => node.ready && 'its VM is running',
+  Maintenance(node, { phase, deadlineMs = 0 }, _, nowMs) {
+    if (phase === 'Launching' && maintenanceDeadlineMs(node) === undefined) return 'the maintenance is off';
+    return nowMs >= deadlineMs + NOTICE_LAPSE_MS && 'the maintenance is over';
+  },
+  Rejected(node, { drainStartedAtMs = Infinity, lastEvictionAtMs = drainStartedAtMs }, { pods }, nowMs) {
+    const isBlocked = nowMs - lastEvictionAtMs >= BLOCKED_DRAIN_MS;
+    return isBlocked && isServingWell(node, pods, nowMs) && 'the pods that are left on it work, and cannot be moved';
+  },
+  Unhealthy(node, move, { nodePools, pods }, nowMs) {
+    // A dead node may go where one that is merely sick must stay, so its repair is judged anew.
+    if (node.ready && hasRestarted(node, move) && move.workloads.length === 0) return 'it is Ready again';
+    const isWanted = node.annotations[MOVE_ANNOTATION] === move.id || pods.some(wantsNode);
+    const isUrgent = move.isUrgent && isWanted && !node.ready;
+    return !isUrgent && !isRepairDue(node, nodePoolOf(node, nodePools), nowMs) && 'it no longer needs repair';
+  },
+};
+
+/** Longer than Kubernetes waits between two starts of a crashing container, and than the crash usually takes. */
+const STABLE_MS = 10 * MINUTE_MS;
+
+export function whyUnneeded(move: MoveRecord, cluster: Cluster, nowMs: number): string | undefined {
+  const node = cluster.nodes.find(({ name }) => name === move.sources[0]?.node);
+  return (node && CHECKS[move.reason]?.(node, move, cluster, nowMs)) || undefined;
+}
+
+/** The node is Ready and in use, and its pods have long been Ready. */
+export function isServingWell(node: Node, pods: readonly Pod[], nowMs: number): boolean {
+  const own = pods.filter((pod) => pod.nodeName === node.name && mustMove(pod));
+  return node.ready && own.length > 0 && own.every((pod) => hasBeenReadyFor(pod, STABLE_MS, nowMs));
+}
+
+function hasRestarted({ readyChangedAtMs = 0 }: Node, { decidedAtMs = Infinity }: MoveRecord): boolean {
+  return readyChangedAtMs > decidedAtMs;
+}

@@ -1,0 +1,54 @@
+import { isServingWell } from '../disruption/drain/unneeded.js';
+import type { ForcedDisruption } from '../disruption/forced/detect.js';
+import { freeNodes, isAllowed, nodePoolOf } from '../disruption/forced/detect.js';
+import { FORCED_DRAIN_MS } from '../disruption/forced/repairs.js';
+import { isCanaryOfRejected } from '../images/policy.js';
+import { STEADY_MS } from '../images/sightings.js';
+import type { Node } from '../model/node.js';
+import { isBeingDeleted } from '../model/node.js';
+import { hasBeenReadyFor } from '../model/time.js';
+import type { Snapshot } from '../state/snapshot.js';
+import { blameOf, isWorkloadPod, nodesRunning, suspectsOn } from './blame.js';
+import { imageOf } from './drift.js';
+
+/** The failed canaries that are to go at once. One whose pods work is merely out of date, and waits its turn. */
+export function failedCanaries(snapshot: Snapshot): ForcedDisruption[] {
+  const { images, ledger, cluster, authority, nowMs } = snapshot;
+  const ofGoals = new Set(
+    Object.values(images.goals).flatMap(({ halt, canaries = [], passed }) => (halt && !passed ? canaries : [])),
+  );
+  const hasFailedAsCanary = (node: Node): boolean =>
+    ofGoals.has(node.name) || isCanaryOfRejected(node.name, imageOf(node, snapshot) ?? '', images);
+  // Its pods are to go back to the node that they came from, once that is in service again.
+  if (ledger.moves.some(({ held }) => held)) return [];
+  const isFree = freeNodes(ledger, { ...snapshot, ...cluster });
+  return cluster.nodes
+    .filter(
+      (node) =>
+        hasFailedAsCanary(node) && isFree(node) && !isBeingDeleted(node) && !isServingWell(node, cluster.pods, nowMs),
+    )
+    .map((node): ForcedDisruption => {
+      // Only the user's own setting forces the drain of a node that is up.
+      const afterMs = node.ready ? nodePoolOf(node, cluster.nodePools)?.terminationGracePeriodMs : FORCED_DRAIN_MS;
+      return { node, reason: 'Rejected', forceAfterMs: Number.isFinite(afterMs) ? afterMs : undefined };
+    })
+    .filter((disruption) => isAllowed(disruption, authority, cluster.nodePools));
+}
+
+/** An image that passed with no pod is judged by the first workloads that get it. */
+export function lateVerdicts(snapshot: Snapshot): { image: string; nodes: string[]; blame?: string }[] {
+  const { images, cluster, nowMs } = snapshot;
+  return Object.keys(images.images)
+    .filter((image) => images.images[image]?.unproven)
+    .flatMap((image) => {
+      const nodes = nodesRunning(image, snapshot);
+      const up = new Set(
+        cluster.nodes.filter(({ name, ready }) => ready && nodes.includes(name)).map(({ name }) => name),
+      );
+      const blame = blameOf(suspectsOn(up, {}, snapshot), nowMs);
+      const works = cluster.pods.some(
+        (pod) => up.has(pod.nodeName ?? '') && isWorkloadPod(pod) && hasBeenReadyFor(pod, STEADY_MS, nowMs),
+      );
+      return blame || works ? [{ image, nodes, blame }] : [];
+    });
+}
