@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Cluster } from '../model/cluster.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
-import { describeProblem, parseCluster } from '../model/parse/cluster.js';
+import { describeProblem } from '../model/parse/cluster.js';
 import { mergeClusters } from '../model/parse/live.js';
 import { MINUTE_MS } from '../model/time.js';
 import type { KubernetesApi, Selectors } from './api.js';
@@ -49,10 +49,6 @@ export async function readKind(
     version = page.version;
   }
   return { cluster: mergeClusters(parts), version };
-}
-
-export function clusterFrom(objects: readonly unknown[]): Cluster {
-  return parseCluster(objects.map((body) => ({ body })));
 }
 
 /** All of a pool's Nodes or an error, because a machine whose Node is missing may be deleted. */

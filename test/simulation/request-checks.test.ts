@@ -20,9 +20,9 @@ describe("an operator's request", () => {
   it('excuses the drain of the node that it names, and of no other', async () => {
     const rogue = await aRogue();
     await begin(rogue, { type: 'drain', node: rogue.nodes[0] });
-    await rogue.taint(rogue.nodes[0], 'Migrated');
-    await rogue.taint(rogue.nodes[1], 'Migrated');
-    expect(rogue.violations).toEqual(saying(`${rogue.nodes[1]} was tainted as Migrated without cause`));
+    await rogue.taint(rogue.nodes[0], 'Requested');
+    await rogue.taint(rogue.nodes[1], 'Requested');
+    expect(rogue.violations).toEqual(saying(`${rogue.nodes[1]} was tainted as Requested without cause`));
   });
 
   it.each([{ asked: false }, { ended: true }])('excuses nothing for a workflow with %j', async (terms) => {

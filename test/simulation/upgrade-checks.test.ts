@@ -68,14 +68,16 @@ describe("an upgrade's reasons to leave", () => {
     expect(violations).toEqual(saying('bare pod'));
   });
 
-  it('believes Rejected of a node that joined beside outdated ones only while it is unused', async () => {
+  it('does not believe Rejected of a healthy canary, used or not', async () => {
     const { azure, start, taint, violations } = await outdated();
     azure.addPool('canaries', { count: 2, nodeLabels: { [NODE_POOL]: 'default' } });
     const [unused, used] = azure.machines('canaries').map(({ name }) => name);
     await start(aPod({ ...ownedBy('ReplicaSet'), nodeName: used }));
     await taint(unused!, 'Rejected');
     await taint(used!, 'Rejected');
-    expect(violations).toEqual(saying(`${used} was tainted as Rejected without cause`));
+    expect(violations).toEqual(
+      saying(...[unused, used].map((name) => `${name} was tainted as Rejected without cause`)),
+    );
   });
 
   it('lets Drifted override a protection only as terminationGracePeriod ends', async () => {

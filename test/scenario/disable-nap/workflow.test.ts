@@ -1,11 +1,11 @@
-import { parseAllDocuments } from 'yaml';
+import { loadAll } from 'js-yaml';
 import { aDeployment, aNodePool, aPodDisruptionBudget } from '../../support/objects.js';
 import { MINUTE, ON_DEMAND, ofSizes } from '../../support/scene.js';
 import { aCluster, NODE_POOL } from './support.js';
 
 const TAINT = { key: 'karpenter.azure.com/disable', effect: 'NoSchedule' };
 const PROTECTED = { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } };
-const objectsIn = ({ body }) => parseAllDocuments(body, { version: '1.1' }).map((document) => document.toJS());
+const objectsIn = ({ body }) => loadAll(body);
 const inPhase = (phase: string) => (run) => run.state.phase === phase;
 
 it.each(['NAP', 'Joiner'] as const)(

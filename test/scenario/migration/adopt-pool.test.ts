@@ -1,12 +1,12 @@
 import { expect, it } from '@jest/globals';
-import { parseAllDocuments } from 'yaml';
+import { loadAll } from 'js-yaml';
 import { aMigration } from '../../support/migration-ways-in.js';
 import { aPod, clusterOf } from '../../support/objects.js';
 
 const REQUEST = { type: 'adopt-pool', pool: 'apps' };
 const AUTOSCALED = { enableAutoScaling: true, minCount: 1, maxCount: 5, vmSize: 'Standard_D2s_v5' };
 
-const objectsIn = (yaml: string) => parseAllDocuments(yaml).map((document) => document.toJS());
+const objectsIn = (yaml: string) => loadAll(yaml);
 const codesOf = ({ blockers }) => blockers.map((blocker) => blocker.split(':')[0]);
 
 async function withAutoscaledPool(pool = {}, pod = {}, options = {}) {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { parseAllDocuments } from 'yaml';
+import { loadAll } from 'js-yaml';
 import { parseClusterFeatures } from '../../../shared/azure/cluster-features.js';
 import { checkJoiner } from '../../../shared/migration/preflight/joiner.js';
 import { checkNap } from '../../../shared/migration/preflight/nap.js';
@@ -104,7 +104,7 @@ describe('permissions', () => {
   });
 
   it('asks Kubernetes about exactly the rights of the role joiner', () => {
-    const roles = parseAllDocuments(readFileSync('infra/rbac.yaml', 'utf8')).map((document) => document.toJS());
+    const roles = loadAll(readFileSync('infra/rbac.yaml', 'utf8'));
     const granted = roles
       .find(({ metadata }) => metadata.name === 'joiner')
       .rules.flatMap(({ apiGroups, resources, verbs }) =>

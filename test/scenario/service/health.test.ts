@@ -24,7 +24,7 @@ describe("a NodePool's issues", () => {
   }
 
   const two = { spec: { replicas: 2 } };
-  const resting = (cause, scope = {}) => ({ backoffs: [{ cause, untilMs: NOW + HOUR, ...scope }] });
+  const resting = (cause, scope = {}) => ({ backoffs: { 'offering/a': { cause, untilMs: NOW + HOUR, scope } } });
   const refused = (reason, atMs = NOW) => ({
     lastDecision: { atMs, unschedulable: [{ reasons: [{ nodePool: 'default', message: 'no quota', ...reason }] }] },
   });

@@ -124,7 +124,7 @@ describe('growing a pool', () => {
         snapshotFault,
       });
       const { image: expected, source } = choiceFor(aPool(A), snapshot);
-      const tags = withBirthTag(OWN, snapshot.managedCluster, expected);
+      const tags = withBirthTag(OWN, snapshot.managedCluster.version, expected);
       const got = source ? { image: source.image, version: source.version, snapshotId: 's' } : given;
       const born = aPool(got.image, { ...got, tags });
       return grows(born, { ...snapshot, pools: [...snapshot.pools, born] });
@@ -202,7 +202,8 @@ describe('the record', () => {
 
   it('approves what a fleet ran before its canary, also during the trial', () => {
     const { images } = aSurvey({ [A]: 'untried', [B]: 'untried' });
-    approveProven(images, fleetOn(aPool(A), aPool(B, { name: 'canary' })), NOW + HOUR, B);
+    images.canary = { image: B };
+    approveProven(images, fleetOn(aPool(A), aPool(B, { name: 'canary' })), NOW + HOUR);
     expect([images.images[A].verdict, images.images[B].verdict]).toEqual(['approved', 'untried']);
   });
 
