@@ -7,6 +7,7 @@ import type { Log } from './host/worker.js';
 import type { Handler, HttpResponse } from './http.js';
 import { MemoryStore } from './memory-store.js';
 import { inProcessTransport } from './transport.js';
+import type { RunningApp } from './world/run-app.js';
 import { runApp } from './world/run-app.js';
 import { DEFAULT_CLUSTER, type Services, type WorldOptions, wireServices } from './world/services.js';
 
@@ -35,7 +36,7 @@ export interface World extends Services {
   run(durationMs: number): Promise<void>;
   /** Looks once a virtual second, and throws when the time is up. */
   runUntil(predicate: () => unknown, maxMs: number): Promise<void>;
-  restartHost(): Promise<void>;
+  readonly restartHost: RunningApp['restart'];
 }
 
 export async function createWorld({ metrics, ...options }: WorldOptions & Pick<Ports, 'metrics'> = {}): Promise<World> {

@@ -3,9 +3,9 @@ import type { Ports } from '../../shared/ports.js';
 import { parseSettings } from '../../shared/settings.js';
 import type { Services } from './services.js';
 
-interface RunningApp {
-  /** A crash and a fresh start. */
-  restart(): Promise<void>;
+export interface RunningApp {
+  /** A crash and a fresh start, with another build of the app if one is given. */
+  restart(build?: typeof registerApp): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -15,10 +15,10 @@ export async function runApp(
   ports: Omit<Ports, 'random' | 'credential'>,
 ): Promise<RunningApp> {
   let lives = 0;
-  const register = (): void => {
+  const register = (build = registerApp): void => {
     const life = ++lives;
     const mortal = <Port extends object>(port: Port): Port => cutOff(port, () => life !== lives);
-    registerApp(parseSettings(settings), {
+    build(parseSettings(settings), {
       clock: ports.clock,
       random,
       credential: azure.identity.credential,
@@ -32,7 +32,7 @@ export async function runApp(
   await host.load(register);
   await host.start();
   return {
-    restart: () => host.restart(register),
+    restart: (build) => host.restart(() => register(build)),
     stop() {
       lives++;
       return host.stop();

@@ -8,7 +8,7 @@ import { withPhase } from './scale-up.js';
 const FAILING_NODE_POOL_MS = 6 * HOUR_MS;
 
 /** What format 2 stores in another way. */
-export const format1 = z.looseObject({
+const format1 = z.looseObject({
   formatVersion: z.literal(1),
   launches: z
     .array(z.looseObject({ triesImage: z.literal(true).optional(), request: z.looseObject({}).optional() }))

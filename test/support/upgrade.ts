@@ -21,9 +21,15 @@ export async function aFleet(replicas: number, { nodePool = {}, pod = {}, ...opt
   await scene.untilRunning(replicas);
   const runs = async () =>
     JSON.parse((await scene.world.store.read('clusters/demo/runs.json'))?.text ?? '{"runs":[]}').runs;
+  const images = async () => JSON.parse((await scene.world.store.read('clusters/demo/images.json'))?.text ?? '{}');
   return {
     ...scene,
     runs,
+    images,
+    untilSoaking: () =>
+      scene.world.runUntil(async () => (await images()).canary?.state.phase === 'Soaking', 20 * MINUTE),
+    verdictOf: async (release: string) =>
+      Object.entries((await images()).images).find(([name]) => name.endsWith(release))[1].verdict,
     original: namesOf(scene),
     change: (change: object) => scene.kubernetes.apply(aNodePool({ ...base, ...change })),
     labelled: (key: string) => scene.nodes().map(({ metadata }) => metadata.labels[key]),

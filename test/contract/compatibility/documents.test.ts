@@ -6,6 +6,7 @@ import { parseSettings } from '../../../shared/settings.js';
 import { findRequest } from '../../../shared/state/io/requests.js';
 import { workSchema } from '../../../shared/work.js';
 import { fixtures, samplesOf } from './fixtures.js';
+import { ledgerAsFormat1, MIGRATED, stateAsFormat1 } from './format-1.js';
 import { fieldsOf, SCHEMAS } from './schemas.js';
 
 const settings = parseSettings({
@@ -41,7 +42,7 @@ async function historyOf({ history }) {
 }
 
 const READERS = {
-  ledger: ({ ledger }) => ledger.read(),
+  ledger: async ({ ledger }) => ledgerAsFormat1(await ledger.read()),
   control: ({ control }) => control.read(),
   images: ({ images }) => images.read(),
   hardening: ({ hardening }) => hardening.read(),
@@ -66,16 +67,15 @@ it('has a reader for each kind of blob that was recorded, and the other way roun
 });
 
 it.each(fixtures('runs/'))('opens $title, its options and its state with nothing lost', async ({ sample }) => {
-  const document = await (await clusterWith(sample)).runs.read();
-  const runs = document.runs.map((run) => {
+  const runs = (await (await clusterWith(sample)).workflows.read()).map((run) => {
     const { options, state } = WORKFLOWS_BY_TYPE[run.type];
-    return { ...run, options: options.parse(run.options), state: state.parse(run.state) };
+    return { ...run, options: options.parse(run.options), state: stateAsFormat1(state.parse(run.state)) };
   });
 
-  expect({ ...document, runs }).toMatchObject(sample.content);
+  expect(runs).toMatchObject(sample.content.runs);
 });
 
-it('has the state of each procedure in the middle of its run', () => {
+it('has the state of each long workflow while it is under way', () => {
   const underWay = samplesOf('runs/')
     .flatMap(({ content }) => content.runs)
     .filter(({ ended, state }) => !ended && Object.keys(state).length > 0);
@@ -90,10 +90,13 @@ it.each(fixtures('messages'))('opens $title with nothing lost', ({ sample }) => 
 it.each(fixtures('fields'))('takes every field and value of $title, and requires no more', ({ sample }) => {
   const { accepted, required } = fieldsOf(SCHEMAS[sample.format]);
   const isOld = (path: string) => path === '' || sample.accepted.some((each) => each.startsWith(`${path}: `));
+  const isMigrated = (path: string) => MIGRATED[sample.format]?.test(path);
   const parentOf = (path: string) => path.slice(0, path.lastIndexOf('.'));
 
   expect({
-    lost: sample.accepted.filter((each) => !accepted.includes(each)),
-    newlyRequired: required.filter((path) => !sample.required.includes(path) && isOld(parentOf(path))),
+    lost: sample.accepted.filter((each) => !accepted.includes(each) && !isMigrated(each)),
+    newlyRequired: required.filter(
+      (path) => !isMigrated(path) && !sample.required.includes(path) && isOld(parentOf(path)),
+    ),
   }).toEqual({ lost: [], newlyRequired: [] });
 });

@@ -6,11 +6,11 @@ import { BOUGHT, MOVE_ANNOTATION, TERMINATION_FINALIZER } from '../../../shared/
 import { hardeningTags } from '../../../shared/provider/agent-pools/hardening.js';
 import { migrationOf } from '../../../shared/provider/agent-pools/migration-tags.js';
 import { isComparable, TEMPLATE_HASH, templateHash } from '../../../shared/provider/template-hash.js';
-import { ledgerSchema } from '../../../shared/state/ledger.js';
+import { storedLedger } from '../../../shared/state/ledger-migration.js';
 import { clusterOf } from '../../support/objects.js';
 import { fixtures, samplesOf } from './fixtures.js';
 
-const launches = samplesOf('blobs/ledger').flatMap(({ content }) => ledgerSchema.parse(content).launches);
+const launches = samplesOf('blobs/ledger').flatMap(({ content }) => storedLedger.parse(content).launches);
 const pools = samplesOf('marks/agent-pools');
 const taggedWith = (tag: string) => pools.filter(({ tags }) => tag in tags);
 

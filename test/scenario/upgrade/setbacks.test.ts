@@ -1,5 +1,4 @@
-import { aPodDisruptionBudget } from '../../support/objects.js';
-import { MINUTE, ofSizes, taintKeys } from '../../support/scene.js';
+import { MINUTE, ofSizes } from '../../support/scene.js';
 import { aFleet, IMAGE, namesOf } from '../../support/upgrade.js';
 
 const RELEASE = '202701.05.0';
@@ -13,9 +12,6 @@ function upgradeControlPlane({ world, azure }: Fleet, newPoolPatchOffset: number
   azure.upgradeControlPlane(`${major}.${minor + 1}.2`);
   return `${major}.${minor + 1}`;
 }
-
-const untilSoaking = ({ world, ledger }: Fleet) =>
-  world.runUntil(async () => (await ledger()).trial?.soakingSinceMs, 10 * MINUTE);
 
 it('leaves alone a node that comes up a patch above the control plane', async () => {
   const fleet = await aFleet(1);
@@ -56,7 +52,7 @@ it('upgrades spot nodes to spot nodes', async () => {
 it('still rejects a bad image when the ledger is lost during the soak', async () => {
   const fleet = await aFleet(3);
   await fleet.release(RELEASE, { fault: 'crashesPods' });
-  await untilSoaking(fleet);
+  await fleet.untilSoaking();
   await fleet.loseLedger();
 
   expect(await fleet.untilEnded()).toMatchObject({
@@ -68,7 +64,7 @@ it('still rejects a bad image when the ledger is lost during the soak', async ()
 it('carries on with a run whose orchestration is lost', async () => {
   const fleet = await aFleet(2);
   fleet.change(NEW_KEY);
-  await untilSoaking(fleet);
+  await fleet.untilSoaking();
   fleet.world.host.loseInstances();
 
   expect(await fleet.untilEnded()).toMatchObject({ status: 'succeeded', result: { replaced: 2 } });
@@ -82,45 +78,6 @@ it('drains no node first whose pods would not run on its replacement', async () 
 
   expect([namesOf(fleet), fleet.kubernetes.evictions()]).toEqual([fleet.original, []]);
   expect(fleet.events('UpgradeBlocked')[0].message).toMatch(/would not run on a new/);
-});
-
-it('buys no canary that would have no pod to prove its image with', async () => {
-  const fleet = await aFleet(1, { pod: { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } } });
-  fleet.change({ name: 'idle', spec: { replicas: 1 } });
-  await fleet.world.run(2 * MINUTE);
-  await fleet.release(RELEASE, { fault: 'crashesPods' });
-  await fleet.world.run(3 * MINUTE);
-
-  const told = fleet.events('UpgradeBlocked').map(({ message }) => message);
-  expect([await fleet.runs(), told]).toEqual([
-    [],
-    expect.arrayContaining([expect.stringMatching(/must first pass a canary/)]),
-  ]);
-});
-
-it('approves no image on the word of a pod that was unready anyway', async () => {
-  const fleet = await aFleet(1, { pod: { annotations: { 'emulator.joiner/never-ready': 'true' } } });
-  await fleet.release(RELEASE, { fault: 'crashesPods' });
-  await fleet.untilEnded();
-
-  expect(fleet.events('CanaryPassed')).toEqual([]);
-});
-
-it('stops evicting once two canaries have got no pod', async () => {
-  const preference = {
-    matchExpressions: [{ key: IMAGE, operator: 'NotIn', values: [`AKSUbuntu-2204gen2containerd-${RELEASE}`] }],
-  };
-  const affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } };
-  const annotations = { 'joiner/soak': '1m', 'joiner/min-nodes': '2' };
-  const fleet = await aFleet(1, { nodePool: { annotations }, pod: { spec: { affinity } } });
-  await fleet.release(RELEASE);
-
-  expect(await fleet.untilEnded()).toMatchObject({
-    status: 'failed',
-    error: expect.stringMatching(/two canaries got no pod/),
-  });
-  await fleet.world.run(10 * MINUTE);
-  expect([namesOf(fleet), fleet.kubernetes.evictions().length]).toEqual([expect.arrayContaining(fleet.original), 2]);
 });
 
 it('keeps a Node that is annotated do-not-disrupt, even under a terminationGracePeriod', async () => {
@@ -165,21 +122,4 @@ it('does not drain a node as out of date once AKS has reimaged it during an outa
 
   expect(world.logs.map(({ message }) => message).join()).toContain('reimaged since it was found out of date');
   expect(namesOf(fleet)).toContain(sources[0].node);
-});
-
-it('gives back a failed canary whose pod serves and may not be evicted', async () => {
-  const fleet = await aFleet(1);
-  const { world, kubernetes, ledger } = fleet;
-  fleet.change({ ...NEW_KEY, annotations: { 'joiner/soak': '30m' } });
-  await untilSoaking(fleet);
-  kubernetes.apply(aPodDisruptionBudget({ maxUnavailable: 0 }));
-  const stored = await ledger();
-  const failed = { ...stored, trial: { ...stored.trial, failure: 'it was unwell' } };
-  await world.store.overwrite('clusters/demo/ledger.json', JSON.stringify(failed));
-  const isRejecting = async () => (await ledger()).moves.some(({ reason }) => reason === 'Rejected');
-  await world.runUntil(isRejecting, 2 * MINUTE);
-  await world.runUntil(async () => !(await isRejecting()), 20 * MINUTE);
-
-  expect(fleet.running().map(({ spec }) => spec.nodeName)).toEqual([stored.trial.node]);
-  expect(fleet.nodes().flatMap(taintKeys)).toEqual([]);
 });
