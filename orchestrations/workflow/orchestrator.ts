@@ -14,7 +14,7 @@ const ACTIONS_MAX = 200;
  */
 export class Phases<Phase extends string> {
   isOpen = true;
-  private calls = 0;
+  calls = 0;
   private children = 0;
   private previous?: Phase;
   private resumeAt?: string;
@@ -50,7 +50,11 @@ export function longWorkflow<Phase extends string>(
 ): (flow: Flow, input: object) => Steps<null> {
   return function* (flow) {
     const workflow = new Phases<Phase>(flow);
-    while (workflow.isOpen) yield* story(workflow);
+    while (workflow.isOpen) {
+      const { calls } = workflow;
+      yield* story(workflow);
+      if (workflow.calls === calls) throw new Error('The workflow is stored in a phase that its story does not have');
+    }
     return null;
   };
 }

@@ -127,6 +127,16 @@ describe('workloads', () => {
     expect(cluster.get('Job', 'batch').status).toMatchObject({ succeeded: 3, conditions: [{ type: 'Complete' }] });
   });
 
+  it("still counts a Job's pod that has succeeded once it is gone", async () => {
+    const { cluster, addNode, seconds } = aWorld();
+    addNode('n');
+    cluster.apply(aWorkload('Job', 'batch', { completions: 2, parallelism: 1 }, { cpu: '3' }));
+    await seconds(700);
+    cluster.delete('Pod', cluster.list('Pod').find(({ status }) => status.phase === 'Succeeded').metadata.name);
+    await seconds(600);
+    expect(cluster.get('Job', 'batch').status).toMatchObject({ succeeded: 2, conditions: [{ type: 'Complete' }] });
+  });
+
   it('does nothing more once stopped', async () => {
     const { cluster, seconds } = aWorld();
     cluster.apply(aDeployment('web', 1));

@@ -114,7 +114,7 @@ it('neither approves nor rejects an image on the word of a pod that was unready 
 });
 
 it('still rejects a bad image whose upgrade was cancelled', async () => {
-const fleet = await aFleet(2, { nodePool: { spec: { disruption: { consolidateAfter: 'Never' } } } });
+  const fleet = await aFleet(2, { nodePool: { spec: { disruption: { consolidateAfter: 'Never' } } } });
   await fleet.release(RELEASE, { fault: 'crashesPods' });
   await fleet.untilSoaking();
   await fleet.world.http('POST', `${WORKFLOWS}/${(await fleet.runs())[0].id}/cancel`);
