@@ -1,41 +1,29 @@
 import { SECOND_MS } from '../../shared/model/time.js';
-import type { ClusterContext } from '../../shared/state/io/context.js';
-import type { Snapshot } from '../../shared/state/snapshot.js';
-import type { Drift } from '../../shared/upgrade/drift.js';
 import { advanceCanary, forgetCanary, removeFailedCanaries } from '../../shared/upgrade/io/canary.js';
 import { describeCanary } from '../../shared/upgrade/notices.js';
 import type { StepResult } from '../workflow/definition.js';
 import { replaceNodes } from './rolling.js';
-import type { UpgradeWorkflow } from './state.js';
+import type { UpgradeStep } from './state.js';
 
 const POLL_MS = 5 * SECOND_MS;
 
 /** Follows the canary to its verdict. Changes that are proven roll on meanwhile. */
-export async function followCanary(
-  context: ClusterContext,
-  workflow: UpgradeWorkflow,
-  snapshot: Snapshot,
-  drift: readonly Drift[],
-): Promise<StepResult> {
+export async function followCanary(step: UpgradeStep): Promise<StepResult> {
+  const { context, workflow, snapshot, drift } = step;
   const canary = await advanceCanary(context, snapshot, drift);
   if (!canary) return { progress: { phase: 'Canary', message: 'The canary is over' }, waitMs: 0, outcome: 'Void' };
   const { phase } = canary.state;
   const progress = { ...workflow.progress, phase: 'Canary', message: describeCanary(canary) };
   if (phase === 'Failed' || phase === 'Void') return { progress, waitMs: 0, outcome: phase };
   if (phase !== snapshot.images.canary?.state.phase) return { progress, waitMs: 0 };
-  if (phase !== 'Passed') return replaceNodes(context, workflow, snapshot, drift);
+  if (phase !== 'Passed') return replaceNodes(step);
   if (snapshot.ledger.moves.some(({ held }) => held)) return { progress, waitMs: SECOND_MS };
   await forgetCanary(context, canary);
   return { progress, waitMs: 0, outcome: phase };
 }
 
 /** Waits until the old node is back in service, so that a failed canary's pods have room there. */
-export async function rollBack(
-  context: ClusterContext,
-  workflow: UpgradeWorkflow,
-  snapshot: Snapshot,
-  drift: readonly Drift[],
-): Promise<StepResult> {
+export async function rollBack({ context, workflow, snapshot, drift }: UpgradeStep): Promise<StepResult> {
   const canary = await advanceCanary(context, snapshot, drift);
   const message = canary ? describeCanary(canary) : (workflow.state.halt ?? 'The canary is over');
   const progress = { ...workflow.progress, phase: 'Canary', message };

@@ -7,12 +7,11 @@ import type { ClusterContext } from '../../shared/state/io/context.js';
 import { BLOCKED_DRAIN_MS, movesFor } from '../../shared/state/moves.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 import { controlsOn } from '../../shared/upgrade/canary.js';
-import type { Drift } from '../../shared/upgrade/drift.js';
 import { advanceCanary, forgetCanary, removeFailedCanaries } from '../../shared/upgrade/io/canary.js';
 import { describeCanary, driftNotices, isObstacle } from '../../shared/upgrade/notices.js';
 import { decideRollout, enterRollout, type Rollout } from '../../shared/upgrade/rollout.js';
 import type { StepResult } from '../workflow/definition.js';
-import type { UpgradeState, UpgradeWorkflow } from './state.js';
+import type { UpgradeState, UpgradeStep } from './state.js';
 
 const BUSY_POLL_MS = 15 * SECOND_MS;
 const IDLE_POLL_MS = MINUTE_MS;
@@ -21,12 +20,8 @@ const CAUSE_LENGTH_MAX = 300;
 const NODES_REPORTED_MAX = 100;
 
 /** Replaces nodes until none is left, or a canary has started. */
-export async function roll(
-  context: ClusterContext,
-  workflow: UpgradeWorkflow,
-  snapshot: Snapshot,
-  drift: readonly Drift[],
-): Promise<StepResult> {
+export async function roll(step: UpgradeStep): Promise<StepResult> {
+  const { context, workflow, snapshot, drift } = step;
   const { canary } = snapshot.images;
   if (canary)
     return {
@@ -37,16 +32,11 @@ export async function roll(
   await advanceCanary(context, snapshot, drift);
   if (workflow.state.halt) return { end: 'failed', error: workflow.state.halt };
   await removeFailedCanaries(context, snapshot);
-  return replaceNodes(context, workflow, snapshot, drift);
+  return replaceNodes(step);
 }
 
 /** Enters as many moves as the budgets allow. */
-export async function replaceNodes(
-  context: ClusterContext,
-  workflow: UpgradeWorkflow,
-  snapshot: Snapshot,
-  found: readonly Drift[],
-): Promise<StepResult> {
+export async function replaceNodes({ context, workflow, snapshot, drift: found }: UpgradeStep): Promise<StepResult> {
   const rollout = decideRollout(snapshot, { ...workflow.options, skipped: workflow.state.failed }, found);
   const { drift, moves, stays, blocker } = rollout;
   const starts = moves.length > 0 && !blocker;
@@ -98,7 +88,7 @@ function noteObstacles(
   const blockedSinceMs: Record<string, number> = {};
   for (const [node, reason] of [...stays].filter(([name]) => !state.failed[name])) {
     const backoff = lastBackoff(ledger, 'node', node);
-    // A drain that was blocked rests its node for as long again. Lesser setbacks add up to that.
+    // A drain that was blocked backs its node off for as long again. Lesser setbacks add up to that.
     const isGivenUp = reason.code === 'Resting' && backoff && backoff.untilMs - nowMs > BLOCKED_DRAIN_MS / 2;
     if (!isGivenUp && !(isIdle && isObstacle(reason) && reason.code !== 'Halted')) continue;
     const sinceMs = state.blockedSinceMs[node] ?? nowMs;

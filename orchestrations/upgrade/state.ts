@@ -1,4 +1,7 @@
 import { z } from 'zod';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import type { Snapshot } from '../../shared/state/snapshot.js';
+import type { Drift } from '../../shared/upgrade/drift.js';
 import type { Workflow } from '../workflow/definition.js';
 
 export const options = z.strictObject({
@@ -25,3 +28,11 @@ export const state = z.object({
 export type UpgradeOptions = z.output<typeof options>;
 export type UpgradeState = z.output<typeof state>;
 export type UpgradeWorkflow = Workflow<UpgradeOptions, UpgradeState>;
+
+/** What one step of an upgrade works with. */
+export interface UpgradeStep {
+  readonly context: ClusterContext;
+  readonly workflow: UpgradeWorkflow;
+  readonly snapshot: Snapshot;
+  readonly drift: readonly Drift[];
+}

@@ -58,7 +58,7 @@ export const upgrade: WorkflowDefinition<UpgradeOptions, UpgradeState> = {
     const born = workflow.state.halt ? undefined : bornOutdated(drift, snapshot.ledger);
     return born
       ? haltAsFutile(context, workflow, born)
-      : PHASES[workflow.state.phase](context, workflow, snapshot, drift);
+      : PHASES[workflow.state.phase]({ context, workflow, snapshot, drift });
   },
 };
 

@@ -7,31 +7,31 @@ import type { WorkflowProgress, WorkflowRecord } from '../../shared/state/workfl
 export interface WorkflowDefinition<Options = unknown, State = unknown> {
   /** The request's fields beside `type` and `dryRun`. Strict, and stored as parsed. */
   readonly options: z.ZodType<Options>;
-  /** Parses `{}` to the state that a run starts in. Stored: add fields with a default. */
+  /** Parses `{}` to the state that a workflow starts in. Stored: add fields with a default. */
   readonly state: z.ZodType<State>;
-  /** A second request joins the run under way, and replaces its options. Otherwise it is refused. */
+  /** A second request joins the workflow under way, and replaces its options. Otherwise it is refused. */
   readonly joinable?: boolean;
   dryRun(context: ClusterContext, options: Options): Promise<Report & { readonly blockers: readonly string[] }>;
-  /** Why a real run must not start. */
+  /** Why it must not start. */
   refusals?(context: ClusterContext, options: Options): Promise<readonly string[]>;
-  /** Like any activity it may run twice, even at the same time. It is not called while the run is paused. */
+  /** Like any activity it may run twice, even at the same time. It is not called while the workflow is paused. */
   advance(context: ClusterContext, workflow: Workflow<Options, State>): Promise<StepResult>;
 }
 
 export interface Workflow<Options, State> {
   readonly id: string;
   readonly options: Options;
-  /** As it was when this turn began. */
+  /** As it was when this step began. */
   readonly state: State;
   readonly progress?: WorkflowProgress;
   readonly requestedAtMs: number;
   /** Whether Joiner started it unasked. */
   readonly automatic: boolean;
-  /** The procedure is to undo what it must, and then end. */
+  /** It is to undo what it must, and then end. */
   readonly cancelling: boolean;
   /** Why it must remove no node for now: an operator has narrowed the mode since the request. */
   hold(): Promise<string | undefined>;
-  /** Stops Joiner's own removals, or its launches too, until the run ends or calls this with nothing. */
+  /** Stops Joiner's own removals, or its launches too, until the workflow ends or calls this with nothing. */
   suspend(work?: WorkflowRecord['suspends']): Promise<void>;
   /** Edits the newest state by compare-and-swap. */
   save<Result>(edit: (state: State) => Result): Promise<Result>;
@@ -48,7 +48,7 @@ export type StepResult =
 /** An option that names an agent pool. */
 export const agentPoolName = z.string().regex(/^[a-z][a-z0-9]{0,11}$/, 'expected the name of an agent pool');
 
-/** Makes the turns of a phase that goes on. */
+/** Makes the results of a phase that goes on. */
 export function progressIn(phase: string, pollMs: number): (message: string, waitMs?: number) => StepResult {
   return (message, waitMs = pollMs) => ({ progress: { phase, message }, waitMs });
 }

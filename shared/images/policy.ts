@@ -46,7 +46,7 @@ export function imageGoal(
   return { image, untried: snapshot.images.images[image]?.verdict === 'untried' };
 }
 
-/** Its trial was cut short, so that it became an ordinary node, and a later canary has failed on its image. */
+/** Whether the node was bought to try this image, and the image has been rejected. */
 export function isCanaryOfRejected(node: string, image: string, images: Images): boolean {
   const entry = images.images[image];
   return (entry?.canaries?.includes(node) ?? false) && isRejected(image, images);

@@ -71,7 +71,7 @@ export function approveProven(images: Images, fleet: Fleet, nowMs: number): void
   const baseline = baselineOf(images, fleet).filter((image) => !tried || compareImages(image, tried) < 0);
   const running = nodesByImage(fleet);
   for (const image of baseline) {
-    // Beside an older image, one on young nodes may be a release that came before the first look.
+    // Beside an older image, one on young nodes may be a release that came before the first check.
     if (hasOlder(image, baseline) && !areSteady(running.get(image) ?? [], nowMs)) continue;
     setVerdict(images, image, 'approved', { seenAtMs: 0, provisional: true });
   }

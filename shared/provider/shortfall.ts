@@ -81,7 +81,7 @@ export function capacityBackoff(purchase: Purchase, message: string, nowMs: numb
   return rule && { ...rule.scope(purchase), untilMs: nowMs + rule.backoffMs, cause: message };
 }
 
-/** Records why Azure gave fewer nodes than asked, and rests what would fail the same way. */
+/** Records why Azure gave fewer nodes than asked, and backs off what would fail the same way. */
 export function recordFailure(ledger: Ledger, launch: Launch, failure: AzureFailure, nowMs: number): void {
   const message = `${failure.code}: ${failure.message}`;
   const misconfigured = CONFIGURATION_FAULT.exec(message)?.[0];

@@ -48,7 +48,7 @@ export const imagesSchema = z.object({
   refusedSizes: z.record(z.string(), z.number()).default({}),
   /** Lineages whose upgrade profile could not be read last time, so that `newest` may be out of date. */
   unread: z.array(z.string()).default([]),
-  /** When the last full look began. */
+  /** When the last full check began. */
   checkedAtMs: z.number().optional(),
 });
 

@@ -62,7 +62,7 @@ export function imageOf(node: Node, { pools }: Pick<Snapshot, 'pools'>): string 
   return node.labels[IMAGE_LABEL] ?? pools.find(({ name }) => name === node.labels[LABEL.agentPool])?.image;
 }
 
-/** Works out once what many nodes of a survey share. */
+/** Works out once what many nodes of a snapshot share. */
 class Judge {
   private readonly hashes = new Map<string, string>();
   private readonly offerings = new Map<NodePool, Offering[]>();

@@ -17,10 +17,10 @@ import type { ImageFacts } from '../sources.js';
 import { readReleases, tellCluster } from './releases.js';
 import { keepSnapshots } from './snapshots.js';
 
-/** Between two looks that the timer did not ask for. */
+/** Between two checks that the timer did not ask for. */
 const EARLY_CHECK_GAP_MS = 5 * MINUTE_MS;
 
-/** The timer's look at node images: what is released, what is approved, and which snapshots there should be. */
+/** The timer's check of node images: what is released, what is approved, and which snapshots there should be. */
 export async function watchImages(context: ClusterContext): Promise<void> {
   const { installation, ports, settings } = context;
   const nowMs = ports.clock.nowMs();
@@ -43,7 +43,7 @@ export async function watchImages(context: ClusterContext): Promise<void> {
   if (await maySnapshot(context)) await keepSnapshots(context, { images, pools, managedCluster, cluster, nowMs });
 }
 
-/** Returns the record, and asks for a look ahead of the timer if a baseline is due a verdict or an image a snapshot. */
+/** Returns the record, and asks for a check ahead of the timer if a baseline is due a verdict or an image a snapshot. */
 export async function keepUpWithImages(
   context: ClusterContext,
   fleet: Fleet & { readonly cluster: Templates },

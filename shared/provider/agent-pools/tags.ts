@@ -59,7 +59,7 @@ export function mergeTags(current: TagsAndLabels, wanted: WantedTags): TagsAndLa
   return { labels: { ...labels, ...wanted.labels }, tags: { ...tags, ...Object.fromEntries(records.slice(0, room)) } };
 }
 
-/** The marks that the pool should have, if they are not the ones it has. */
+/** The tags and labels that the pool should have, if they are not the ones it has. */
 export function changedTags(pool: AgentPool, templates: Templates): TagsAndLabels | undefined {
   const wanted = wantedTags(pool.labels[LABEL.nodePool], templates);
   const merged = wanted && mergeTags(pool, wanted);

@@ -131,7 +131,7 @@ it('keeps a good first image through an outage of all its young nodes', async ()
   expect(fleet.labelled(IMAGE).join()).not.toContain(RELEASE);
 });
 
-it('mends, and does not delete, the Failed pool that is the last way to a pinned image', async () => {
+it('repairs, and does not delete, the Failed pool that is the last way to a pinned image', async () => {
   const fleet = await aFleet(0, { nodePool: { consolidateAfter: '0s' } });
   const { world, kubernetes, ownPools } = fleet;
   const scale = (replicas: number) => kubernetes.apply(aDeployment({ replicas, cpu: 1.5 }));

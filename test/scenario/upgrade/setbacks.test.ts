@@ -61,7 +61,7 @@ it('still rejects a bad image when the ledger is lost during the soak', async ()
   });
 });
 
-it('carries on with a run whose orchestration is lost', async () => {
+it('carries on with a workflow whose orchestration is lost', async () => {
   const fleet = await aFleet(2);
   fleet.change(NEW_KEY);
   await fleet.untilSoaking();
@@ -93,7 +93,7 @@ it('keeps a Node that is annotated do-not-disrupt, even under a terminationGrace
   ]);
 });
 
-it('starts no VM on an untried image to mend the pool of a canary that found no capacity', async () => {
+it('starts no VM on an untried image to repair the pool of a canary that found no capacity', async () => {
   const fleet = await aFleet(1);
   const { world, azure, ownPools } = fleet;
   world.azure.behaviour.listsUnallocatedMachines = true;

@@ -200,7 +200,7 @@ describe('the record', () => {
     expect([images.images[A].verdict, images.images[B].verdict]).toEqual(['approved', verdict]);
   });
 
-  it('approves what a fleet ran before its canary, also during the trial', () => {
+  it('approves what a fleet ran before its canary, also while that soaks', () => {
     const { images } = aSurvey({ [A]: 'untried', [B]: 'untried' });
     images.canary = { image: B };
     approveProven(images, fleetOn(aPool(A), aPool(B, { name: 'canary' })), NOW + HOUR);
