@@ -1,8 +1,7 @@
 import type { ContainerServiceClient, AgentPool as SdkAgentPool } from '@azure/arm-containerservice';
 import { createPipelineRequest, isRestError, type PipelineResponse } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
-import type { TagsAndLabels } from '../model/agent-pool.js';
-import { type AgentPool, type AzureFailure, RETIRED_TAGS } from '../model/agent-pool.js';
+import { type AgentPool, type AzureFailure, RETIRED_TAGS, type TagsAndLabels } from '../model/agent-pool.js';
 import type { Labels } from '../model/labels.js';
 import type { Ports } from '../ports.js';
 import type { ClusterSettings } from '../settings.js';

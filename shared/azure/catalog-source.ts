@@ -2,20 +2,23 @@ import { type ComputeManagementContext, createComputeManagement } from '@azure/a
 import { list as listSkus } from '@azure/arm-compute/api/resourceSkus';
 import { list as listUsage } from '@azure/arm-compute/api/usage';
 import { isRestError } from '@azure/core-rest-pipeline';
-import { type OnBadRow, parsePrices, parseSkus, parseUsage, withPrices } from '../catalog/parse.js';
-import { foldName } from '../catalog/rows.js';
+import { parsePrices, parseSkus, parseUsage, withPrices } from '../catalog/parse.js';
+import { foldName, type OnBadRow } from '../catalog/rows.js';
 import type { Catalog, PriceList, Quota, VmSize } from '../catalog/types.js';
+import { memo } from '../model/collections.js';
 import { HOUR_MS, MINUTE_MS } from '../model/time.js';
 import type { Ports } from '../ports.js';
-import { CachedSource, type Fetched, type Reading, type Source } from '../storage/cached-source.js';
-import { odataString, readAllPages } from './catalog-pages.js';
+import type { Settings } from '../settings.js';
+import { CachedSource, type Fetched, type Reading } from '../storage/cached-source.js';
+import { listRetailPrices, odataString, readAllPages } from './catalog-pages.js';
 import { armClientOptions } from './client-options.js';
-import { listRetailPrices } from './retail-prices.js';
 
-// Nothing can be launched without sizes, so they are retried soonest.
-const SIZES_REFRESH = { maxAgeMs: 6 * HOUR_MS, retryAfterMs: MINUTE_MS / 2 };
-const PRICES_REFRESH = { maxAgeMs: 12 * HOUR_MS, retryAfterMs: 2 * MINUTE_MS };
-const QUOTA_REFRESH = { maxAgeMs: MINUTE_MS, retryAfterMs: MINUTE_MS };
+const REFRESH = {
+  // Nothing can be launched without sizes, so they are retried soonest.
+  sizes: { maxAgeMs: 6 * HOUR_MS, retryAfterMs: MINUTE_MS / 2 },
+  prices: { maxAgeMs: 12 * HOUR_MS, retryAfterMs: 2 * MINUTE_MS },
+  quota: { maxAgeMs: MINUTE_MS, retryAfterMs: MINUTE_MS },
+};
 
 export interface CatalogReading {
   readonly catalog: Catalog;
@@ -24,18 +27,21 @@ export interface CatalogReading {
   readonly warnings: string[];
 }
 
-type Sizes = { readonly sizes: readonly VmSize[] };
+/** What is cached of each listing. */
+type Listings = { sizes: { readonly sizes: readonly VmSize[] }; prices: PriceList; quota: Quota };
 type SdkPages = AsyncIterator<unknown[] & { continuationToken?: string }>;
 
 /** What each subscription can buy in each region. Clusters that share either share the reads. */
 export class CatalogSource {
-  private readonly sizes = new Map<string, CachedSource<Sizes>>();
-  private readonly prices = new Map<string, CachedSource<PriceList>>();
-  private readonly quotas = new Map<string, CachedSource<Quota>>();
+  private readonly caches: { [Name in keyof Listings]: Map<string, CachedSource<Listings[Name]>> } = {
+    sizes: new Map(),
+    prices: new Map(),
+    quota: new Map(),
+  };
 
   constructor(
     private readonly ports: Pick<Ports, 'clock' | 'credential' | 'transport' | 'store'>,
-    private readonly endpoints: { readonly resourceManager: string; readonly prices: string },
+    private readonly endpoints: Settings['endpoints'],
   ) {}
 
   /** Throws only when the sizes have never been read. */
@@ -43,21 +49,9 @@ export class CatalogSource {
     const region = foldName(regionName);
     const scope = `${subscriptionId.toLowerCase()}/${region}`;
     const [sizes, prices, quota] = await Promise.all([
-      this.cached(this.sizes, {
-        key: `catalog/sizes/${scope}.json`,
-        ...SIZES_REFRESH,
-        fetch: () => this.fetchSizes(subscriptionId, region),
-      }),
-      this.cached(this.prices, {
-        key: `catalog/prices/${region}.json`,
-        ...PRICES_REFRESH,
-        fetch: () => this.fetchPrices(region),
-      }),
-      this.cached(this.quotas, {
-        key: `catalog/quota/${scope}.json`,
-        ...QUOTA_REFRESH,
-        fetch: () => this.fetchQuota(subscriptionId, region),
-      }),
+      this.cached('sizes', scope, () => this.fetchSizes(subscriptionId, region)),
+      this.cached('prices', region, () => this.fetchPrices(region)),
+      this.cached('quota', scope, () => this.fetchQuota(subscriptionId, region)),
     ]);
     if (!sizes.copy) throw new Error(`Could not read the VM sizes of ${region}: ${sizes.failure}`);
     return {
@@ -75,16 +69,16 @@ export class CatalogSource {
     };
   }
 
-  private cached<Value extends object>(
-    caches: Map<string, CachedSource<Value>>,
-    source: Source<Value>,
-  ): Promise<Reading<Value>> {
-    const cache = caches.get(source.key) ?? new CachedSource(this.ports.clock, this.ports.store, source);
-    caches.set(source.key, cache);
-    return cache.read();
+  private cached<Name extends keyof Listings>(
+    name: Name,
+    scope: string,
+    fetch: () => Promise<Fetched<Listings[Name]>>,
+  ): Promise<Reading<Listings[Name]>> {
+    const source = { key: `catalog/${name}/${scope}.json`, ...REFRESH[name], fetch };
+    return memo(this.caches[name], scope, () => new CachedSource(this.ports.clock, this.ports.store, source)).read();
   }
 
-  private async fetchSizes(subscriptionId: string, region: string): Promise<Fetched<Sizes>> {
+  private async fetchSizes(subscriptionId: string, region: string): Promise<Fetched<Listings['sizes']>> {
     const options = { filter: `location eq ${odataString(region)}` };
     const rows = await this.collect(listSkus(this.compute(subscriptionId), options).byPage());
     return skippingBadRows('VM sizes', (onBadRow) => ({ sizes: parseSkus(rows, region, onBadRow).sizes }));
@@ -127,10 +121,8 @@ function explainRefusal(error: unknown): never {
 function skippingBadRows<Value>(subject: string, parse: (onBadRow: OnBadRow) => Value): Fetched<Value> {
   const faults: string[] = [];
   const value = parse(({ message }) => faults.push(message));
-  const warnings = faults
-    .slice(0, 1)
-    .map((first) => `Skipped unreadable rows of ${subject} (${faults.length}): ${first}`);
-  return { value, warnings };
+  if (faults.length === 0) return { value, warnings: [] };
+  return { value, warnings: [`Skipped unreadable rows of ${subject} (${faults.length}): ${faults[0]}`] };
 }
 
 function warningsOf({ copy, failure }: Reading<unknown>, subject: string): readonly string[] {

@@ -1,24 +1,22 @@
-import type { HttpClient, PipelinePolicy } from '@azure/core-rest-pipeline';
+import type { ContainerServiceClientOptionalParams } from '@azure/arm-containerservice';
+import type { PipelinePolicy } from '@azure/core-rest-pipeline';
 import type { Ports } from '../ports.js';
 
 const REQUEST_TIMEOUT_MS = 30_000;
 
 /** The SDK's `timeout` ends when the headers arrive, so a signal guards the body. */
-export function timeLimits(timeoutMs: number): { timeout: number; abortSignal: AbortSignal } {
+export function timeLimits(timeoutMs = REQUEST_TIMEOUT_MS): { timeout: number; abortSignal: AbortSignal } {
   return { timeout: timeoutMs, abortSignal: AbortSignal.timeout(4 * timeoutMs) };
 }
 
 const timeout: PipelinePolicy = {
   name: 'timeout',
-  sendRequest: (request, next) => next(Object.assign(request, timeLimits(REQUEST_TIMEOUT_MS))),
+  sendRequest: (request, next) => next(Object.assign(request, timeLimits())),
 };
 
-export interface ArmClientOptions {
-  endpoint: string;
-  httpClient: HttpClient;
-  retryOptions: { maxRetries: number };
-  additionalPolicies: { policy: PipelinePolicy; position: 'perCall' }[];
-}
+type ArmClientOptions = Required<
+  Pick<ContainerServiceClientOptionalParams, 'endpoint' | 'httpClient' | 'retryOptions' | 'additionalPolicies'>
+>;
 
 export function armClientOptions(ports: Pick<Ports, 'transport'>, endpoint: string): ArmClientOptions {
   return {

@@ -25,13 +25,10 @@ const properties = z.object({
   agentPoolProfiles: z.array(z.object({ name: z.string(), kubeletConfig: z.object({}).nullish() })).nullish(),
 });
 
-export function parseClusterFeatures({
-  body,
-  stopped,
-}: Pick<ClusterReading['wire'], 'body' | 'stopped'>): ClusterFeatures {
-  const { networkProfile: network, httpProxyConfig: proxy, ...rest } = properties.parse(body.properties);
+export function parseClusterFeatures(wire: Pick<ClusterReading['wire'], 'body' | 'stopped'>): ClusterFeatures {
+  const { networkProfile: network, httpProxyConfig: proxy, ...rest } = properties.parse(wire.body.properties);
   return {
-    stopped,
+    stopped: wire.stopped,
     entra: rest.aadProfile?.managed ?? false,
     // A cluster with a managed identity shows the client id `msi`.
     servicePrincipal: (rest.servicePrincipalProfile?.clientId ?? 'msi') !== 'msi',

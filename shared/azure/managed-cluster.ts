@@ -1,6 +1,7 @@
 import type { ContainerServiceClient } from '@azure/arm-containerservice';
 import type { PipelineResponse } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
+import { foldName } from '../catalog/rows.js';
 import { traitsOf } from '../catalog/traits.js';
 import type { ManagedCluster } from '../catalog/types.js';
 import type { AzureFailure } from '../model/agent-pool.js';
@@ -45,7 +46,7 @@ export async function readManagedCluster(
   const url = reply?.request.url ?? '';
   const pools = parsePools(model.agentPoolProfiles ?? []);
   return {
-    region: model.location.toLowerCase().replaceAll(' ', ''),
+    region: foldName(model.location),
     version: model.currentKubernetesVersion,
     state: model.provisioningState,
     nodeOsChannel: model.autoUpgradeProfile?.nodeOSUpgradeChannel,
@@ -53,10 +54,7 @@ export async function readManagedCluster(
     napEnabled: model.nodeProvisioningProfile?.mode === 'Auto',
     pools,
     traits: traitsOf({
-      networkPlugin: model.networkProfile?.networkPlugin,
-      networkPluginMode: model.networkProfile?.networkPluginMode,
-      networkDataplane: model.networkProfile?.networkDataplane,
-      networkPolicy: model.networkProfile?.networkPolicy,
+      ...model.networkProfile,
       hasPodSubnet: pools.some(({ podSubnetId }) => podSubnetId),
       nodeResourceGroup: model.nodeResourceGroup,
       hardened: settings.hardened,

@@ -1,15 +1,13 @@
 import { createPipelineRequest } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
+import { listOf } from '../catalog/rows.js';
 import type { Permission } from '../model/azure-role.js';
 import type { SendToAzure } from './cluster-writes.js';
 import { onSameOrigin, parseReply } from './replies.js';
 
 const PAGES_MAX = 100;
 
-const patterns = z
-  .array(z.string())
-  .nullish()
-  .transform((listed) => listed ?? []);
+const patterns = listOf(z.string());
 const page = z.object({
   value: z.array(z.object({ actions: patterns, notActions: patterns })),
   nextLink: z.string().nullish(),

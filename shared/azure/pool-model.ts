@@ -1,6 +1,7 @@
 import type { AgentPool as SdkAgentPool } from '@azure/arm-containerservice';
 import { z } from 'zod';
 import type { AgentPool, AzureFailure } from '../model/agent-pool.js';
+import { sumOf } from '../model/collections.js';
 import { type Labels, NO_ZONE } from '../model/labels.js';
 import type { PoolSpec } from '../model/pool-spec.js';
 import { overridesOf, withOverrides } from './preview.js';
@@ -14,11 +15,10 @@ const MESSAGE_LENGTH_MAX = 2000;
 export function parsePools(models: readonly SdkAgentPool[]): AgentPool[] {
   return models
     .filter(({ mode }) => mode !== 'Machines')
-    .map((model) => parsePool({ ...model, count: model.count ?? singleVmsIn(model) }));
-}
-
-function singleVmsIn({ virtualMachineNodesStatus }: SdkAgentPool): number {
-  return (virtualMachineNodesStatus ?? []).reduce((sum, { count = 0 }) => sum + count, 0);
+    .map((model) => {
+      const singleVms = sumOf(model.virtualMachineNodesStatus ?? [], ({ count = 0 }) => count);
+      return parsePool({ ...model, count: model.count ?? singleVms });
+    });
 }
 
 export function parsePool(model: SdkAgentPool): AgentPool {

@@ -1,15 +1,13 @@
-import { LABEL, type Labels } from '../model/labels.js';
+import { LABEL, type Labels, LEGACY_AKS_KEYS, OPEN_KUBERNETES_DOMAIN } from '../model/labels.js';
 
 export const AKS_DOMAIN = 'kubernetes.azure.com';
 
-const LEGACY_AKS_KEYS = new Set(['agentpool', 'storageprofile', 'storagetier', 'accelerator']);
 const RESERVED_DOMAIN = /(^|\.)(kubernetes\.azure\.com|kubernetes\.io|k8s\.io)\//;
-const OPEN_DOMAIN = /(^|\.)(kubelet|node)\.kubernetes\.io\//;
 
 /** An agent pool cannot be given this label: the node has it only if AKS or its disk driver sets it. */
 export function isReservedLabel(key: string): boolean {
-  if (key === LABEL.instanceType || key === LABEL.diskZone || LEGACY_AKS_KEYS.has(key)) return true;
-  return RESERVED_DOMAIN.test(key) && !OPEN_DOMAIN.test(key);
+  if (key === LABEL.instanceType || key === LABEL.diskZone || LEGACY_AKS_KEYS.includes(key)) return true;
+  return RESERVED_DOMAIN.test(key) && !OPEN_KUBERNETES_DOMAIN.test(key);
 }
 
 /** The `nodeLabels` of an agent pool whose nodes are to have `labels`. */

@@ -1,5 +1,5 @@
 import { type CapacityType, LABEL, type Labels, NO_ZONE } from '../model/labels.js';
-import type { NodeClass } from '../model/node-pool.js';
+import { type NodeClass, ULTRA_SSD_LABEL } from '../model/node-pool.js';
 import { AKS_DOMAIN, isReservedLabel } from './agent-pool-labels.js';
 import type { OsDisk } from './os-disk.js';
 import type { SizeName } from './size-name.js';
@@ -11,7 +11,7 @@ export const CATALOG_LABEL = {
   placementScope: 'karpenter.azure.com/placement-scope',
   priority: 'kubernetes.azure.com/priority',
   storageProfile: 'kubernetes.azure.com/storageprofile',
-  ultraSsd: 'karpenter.azure.com/sku-storage-ultra-ssd',
+  ultraSsd: ULTRA_SSD_LABEL,
 } as const;
 
 /** The catalog decides this label's value, whereas a NodePool chooses the value of a custom key. */
@@ -68,7 +68,7 @@ function gpuLabels({ name, manufacturer }: NonNullable<VmSize['gpu']>): Labels {
   };
 }
 
-export function placementLabels(size: VmSize, zone: string, capacityType: CapacityType): Labels {
+export function placementLabels(size: Pick<VmSize, 'ultraSsdZones'>, zone: string, capacityType: CapacityType): Labels {
   return {
     [LABEL.zone]: zone,
     [CATALOG_LABEL.betaZone]: zone,
@@ -81,16 +81,8 @@ export function placementLabels(size: VmSize, zone: string, capacityType: Capaci
   };
 }
 
-const PLACEMENT_KEYS = new Set<string>([
-  LABEL.zone,
-  CATALOG_LABEL.betaZone,
-  LABEL.diskZone,
-  CATALOG_LABEL.placementScope,
-  CATALOG_LABEL.ultraSsd,
-  LABEL.capacityType,
-  CATALOG_LABEL.priority,
-  LABEL.scaleSetPriority,
-]);
+// A spot placement has every key.
+const PLACEMENT_KEYS = new Set(Object.keys(placementLabels({ ultraSsdZones: [] }, NO_ZONE, 'spot')));
 
 /** The label's value depends on the zone or the capacity type. */
 export function isPlacementLabel(key: string): boolean {

@@ -1,3 +1,4 @@
+import { memo } from '../model/collections.js';
 import { type CapacityType, LABEL } from '../model/labels.js';
 import type { NodeClass, NodePool } from '../model/node-pool.js';
 import { admits, type Requirement } from '../model/requirements.js';
@@ -7,8 +8,7 @@ import { classObjection, shapeOf } from './class-rules.js';
 import { hourlyCostOf } from './cost.js';
 import { sizeLabels } from './node-labels.js';
 import { type OsDisk, placeOsDisk } from './os-disk.js';
-import { type Placement, placementFinder } from './placements.js';
-import { type PoolRules, poolRulesOf } from './pool-rules.js';
+import { listPlacements, type Placement, type PoolRules, poolRulesOf } from './pool-rules.js';
 import { Outlook } from './setbacks.js';
 import { readSizeName, type SizeName } from './size-name.js';
 import type { Market, Offering, OfferingBackoff, VmSize } from './types.js';
@@ -26,7 +26,6 @@ interface Buyer {
   readonly rules: PoolRules;
   readonly outlook: Outlook;
   readonly taints: Readonly<Record<CapacityType, readonly Taint[]>>;
-  readonly placementsOf: (size: VmSize) => readonly Placement[];
 }
 
 /** Every size, zone and capacity type that the NodePool may buy now. Quota is left to the planner. */
@@ -34,16 +33,24 @@ export function listOfferings(nodePool: NodePool, nodeClass: NodeClass, market: 
   const rules = poolRulesOf(nodePool, nodeClass, market);
   const ownTaints = nodePool.taints.filter(({ key, effect }) => key !== SPOT_TAINT.key || effect !== SPOT_TAINT.effect);
   const taints = { 'on-demand': nodePool.taints, spot: [...ownTaints, SPOT_TAINT] };
-  const buyer = {
-    nodePool,
-    nodeClass,
-    market,
-    rules,
-    outlook: new Outlook(market),
-    taints,
-    placementsOf: placementFinder(rules),
-  };
-  return market.catalog.sizes.flatMap((size) => offeringsOfSize(size, buyer));
+  const context = { nodePool, nodeClass, market, rules, outlook: new Outlook(market), taints };
+  // Sizes that are sold in the same places share their placements.
+  const known = new Map<string, readonly Placement[]>();
+  return market.catalog.sizes.flatMap((size) => {
+    const name = readSizeName(size.name);
+    if (!isOffered(size, name, rules) || classObjection(size, nodeClass, market.traits)) return [];
+    const key = `${size.zones}/${size.ultraSsdZones}/${size.spotCapable}`;
+    const placements = memo(known, key, () => listPlacements(size, rules));
+    const osDisk = placeOsDisk(size, nodeClass);
+    const offer = (disk: OsDisk, only?: CapacityType): Offering[] => {
+      const places = only ? placements.filter(({ capacityType }) => capacityType === only) : placements;
+      return offeringsWith({ size, name, osDisk: disk }, places, context);
+    };
+    if (exceedsMaxPrice(size, nodePool)) return offer(osDisk, 'on-demand');
+    if (nodePool.spotEvictionPolicy !== 'Deallocate') return offer(osDisk);
+    // A VM with an ephemeral OS disk cannot be deallocated.
+    return [...offer(osDisk, 'on-demand'), ...offer({ ...osDisk, type: 'Managed' }, 'spot')];
+  });
 }
 
 export function backoffCovers(
@@ -65,22 +72,6 @@ export function backoffCovers(
 /** Azure refuses a spot VM while its price is above the NodePool's maximum. */
 export function exceedsMaxPrice({ prices }: VmSize, { spotMaxPrice = Infinity }: NodePool): boolean {
   return (prices.spot ?? 0) > spotMaxPrice;
-}
-
-function offeringsOfSize(size: VmSize, buyer: Buyer): Offering[] {
-  const { nodePool, nodeClass, rules } = buyer;
-  const name = readSizeName(size.name);
-  if (!isOffered(size, name, rules) || classObjection(size, nodeClass, buyer.market.traits)) return [];
-  const osDisk = placeOsDisk(size, nodeClass);
-  const placements = buyer.placementsOf(size);
-  const only = (wanted: CapacityType): Placement[] => placements.filter(({ capacityType }) => capacityType === wanted);
-  if (exceedsMaxPrice(size, nodePool)) return offeringsWith({ size, name, osDisk }, only('on-demand'), buyer);
-  if (nodePool.spotEvictionPolicy !== 'Deallocate') return offeringsWith({ size, name, osDisk }, placements, buyer);
-  // A VM with an ephemeral OS disk cannot be deallocated.
-  return [
-    ...offeringsWith({ size, name, osDisk }, only('on-demand'), buyer),
-    ...offeringsWith({ size, name, osDisk: { ...osDisk, type: 'Managed' } }, only('spot'), buyer),
-  ];
 }
 
 function offeringsWith(

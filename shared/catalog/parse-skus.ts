@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { fieldsOf } from '../model/parse/fields.js';
 import { MIB } from '../model/resources.js';
-import { CatalogError, field, foldName, type OnBadRow, parseRows, type RowFormat, refuseBadRow } from './rows.js';
+import { CatalogError, foldName, listOf, type OnBadRow, parseRows, type RowFormat } from './rows.js';
 import { readSizeName } from './size-name.js';
 import type { VmSize } from './types.js';
 
@@ -9,15 +10,7 @@ const AGENT_POOL_MIN_MEMORY_MIB = 2048;
 const FEWEST_DATA_DISKS = 4;
 const AMD_GPU_SIZE = /_(V\d{3}|MI\d+X?)_|_NV\d+as_v4$/;
 
-/** The az CLI prints null where Resource Manager leaves a field out. */
-function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
-  return z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
-}
-
-const byName = list(z.object({ name: z.string(), value: z.string().nullish() })).transform(
+const byName = listOf(z.object({ name: z.string(), value: z.string().nullish() })).transform(
   (entries): Record<string, unknown> =>
     Object.fromEntries(entries.map(({ name, value }) => [name, value ?? undefined])),
 );
@@ -34,20 +27,20 @@ const skuSchema = z.object({
     .transform(foldName)
     .refine((name) => !(name in Object.prototype), 'expected a quota family')
     .nullish(),
-  locations: list(z.string().transform(foldName)),
-  locationInfo: list(
+  locations: listOf(z.string().transform(foldName)),
+  locationInfo: listOf(
     z.object({
       location: z.string().transform(foldName),
-      zones: list(z.string()),
+      zones: listOf(z.string()),
       // `Name` on the wire, `name` in the SDK.
-      zoneDetails: list(z.object({ name: list(z.string()), Name: list(z.string()), capabilities: byName })),
+      zoneDetails: listOf(z.object({ name: listOf(z.string()), Name: listOf(z.string()), capabilities: byName })),
     }),
   ),
-  restrictions: list(
+  restrictions: listOf(
     z.object({
       type: z.string(),
-      values: list(z.string()),
-      restrictionInfo: z.object({ locations: list(z.string()), zones: list(z.string()) }).nullish(),
+      values: listOf(z.string()),
+      restrictionInfo: z.object({ locations: listOf(z.string()), zones: listOf(z.string()) }).nullish(),
     }),
   ),
   capabilities: byName.pipe(
@@ -79,15 +72,11 @@ const SKU_ROWS: RowFormat<Sku> = {
   pageField: 'value',
   nameField: 'name',
   schema: skuSchema,
-  concerns: (row) => (field(row, 'resourceType') ?? 'virtualMachines') === 'virtualMachines',
+  concerns: (row) => (fieldsOf(row).resourceType ?? 'virtualMachines') === 'virtualMachines',
 };
 
 /** The sizes that an agent pool can have in a region: the one given, or else the only one listed. */
-export function parseSkus(
-  json: unknown,
-  region?: string,
-  onBadRow: OnBadRow = refuseBadRow,
-): { region: string; sizes: VmSize[] } {
+export function parseSkus(json: unknown, region?: string, onBadRow?: OnBadRow): { region: string; sizes: VmSize[] } {
   const skus = parseRows(json, SKU_ROWS, onBadRow);
   if (skus.length === 0) throw new CatalogError('no virtual machine size is listed');
   const location = region === undefined ? onlyRegion(skus) : foldName(region);

@@ -1,5 +1,96 @@
-export { parsePrices, withPrices } from './parse-prices.js';
+import { z } from 'zod';
+import type { CapacityType } from '../model/labels.js';
+import { CatalogError, foldName, type OnBadRow, parseRows, type RowFormat } from './rows.js';
+import type { PriceList, Quota, VmSize } from './types.js';
+
 export { parseSkus } from './parse-skus.js';
-export { parseUsage } from './parse-usage.js';
-export { CatalogError, type OnBadRow } from './rows.js';
-export type { PriceList } from './types.js';
+export { CatalogError } from './rows.js';
+
+/** Far above a three-year reservation of the largest size, and low enough to add up. */
+const PRICE_MAX = 1e9;
+
+const timeMs = z
+  .string()
+  .transform((text) => Date.parse(text))
+  .pipe(z.number('expected a date'));
+
+const priceSchema = z.object({
+  armSkuName: z.string(),
+  retailPrice: z.number().nonnegative().max(PRICE_MAX),
+  currencyCode: z.literal('USD', 'expected USD, the currency of the disk prices').optional(),
+  armRegionName: z.string().optional(),
+  type: z.string().default('Consumption'),
+  unitOfMeasure: z.string().default('1 Hour'),
+  productName: z.string().default(''),
+  meterName: z.string().default(''),
+  skuName: z.string().default(''),
+  effectiveStartDate: timeMs.nullish(),
+  effectiveEndDate: timeMs.nullish(),
+});
+type PriceRow = z.infer<typeof priceSchema>;
+
+const PRICE_ROWS: RowFormat<PriceRow> = {
+  source: 'an answer of the Retail Prices API',
+  pageField: 'Items',
+  nameField: 'armSkuName',
+  schema: priceSchema,
+};
+
+/** The pay-as-you-go Linux prices in force at `nowMs`. */
+export function parsePrices(json: unknown, region: string, nowMs: number, onBadRow?: OnBadRow): PriceList {
+  const rows = parseRows(json, PRICE_ROWS, onBadRow);
+  const local = rows.filter(({ armRegionName }) => foldName(armRegionName ?? region) === foldName(region));
+  if (rows.length > 0 && local.length === 0) throw new CatalogError(`armRegionName: no price is for ${region}`);
+
+  const prices = new Map<string, VmSize['prices']>();
+  for (const row of local.filter((row) => isLinuxVm(row) && isInForce(row, nowMs)).sort(winnerLast)) {
+    const size = row.armSkuName.toLowerCase();
+    prices.set(size, { ...prices.get(size), [capacityTypeOf(row)]: row.retailPrice });
+  }
+  return Object.fromEntries(prices);
+}
+
+export function withPrices(sizes: readonly VmSize[], prices: PriceList): VmSize[] {
+  return sizes.map((size) => ({ ...size, prices: prices[size.name.toLowerCase()] ?? {} }));
+}
+
+function isLinuxVm(row: PriceRow): boolean {
+  return (
+    row.type === 'Consumption' &&
+    row.unitOfMeasure === '1 Hour' &&
+    !/ Windows$|Cloud ?Services/.test(row.productName) &&
+    ![row.meterName, row.skuName].some((name) => name.endsWith(' Low Priority'))
+  );
+}
+
+function isInForce({ retailPrice, effectiveStartDate, effectiveEndDate }: PriceRow, nowMs: number): boolean {
+  // No VM is free: a zero stands for a price not yet published.
+  return retailPrice > 0 && (effectiveStartDate ?? nowMs) <= nowMs && nowMs <= (effectiveEndDate ?? nowMs);
+}
+
+/** Of several meters for one size the newest wins, then the cheapest. */
+function winnerLast(a: PriceRow, b: PriceRow): number {
+  return (a.effectiveStartDate ?? 0) - (b.effectiveStartDate ?? 0) || b.retailPrice - a.retailPrice;
+}
+
+function capacityTypeOf({ skuName, meterName }: PriceRow): CapacityType {
+  return skuName.endsWith(' Spot') || meterName.endsWith(' Spot') ? 'spot' : 'on-demand';
+}
+
+// The az CLI prints these numbers as strings.
+const digits = z.string().regex(/^\d{1,15}$/, 'expected a number');
+const count = z.union([z.int().nonnegative(), digits.transform(Number)], 'expected a number');
+
+const usageSchema = z.object({ name: z.object({ value: z.string() }), currentValue: count, limit: count });
+
+const USAGE_ROWS: RowFormat<z.infer<typeof usageSchema>> = {
+  source: 'the output of `az vm list-usage`',
+  pageField: 'value',
+  nameField: 'name.value',
+  schema: usageSchema,
+};
+
+export function parseUsage(json: unknown, onBadRow?: OnBadRow): Quota {
+  const rows = parseRows(json, USAGE_ROWS, onBadRow);
+  return Object.fromEntries(rows.map((row) => [foldName(row.name.value), Math.max(0, row.limit - row.currentValue)]));
+}

@@ -1,13 +1,8 @@
-import { LABEL, type Labels, NO_ZONE } from '../model/labels.js';
+import { type CapacityType, CLUSTER_KEYS, LABEL, type Labels, NO_ZONE } from '../model/labels.js';
 import type { NodeClass, NodePool } from '../model/node-pool.js';
-import { admits, type Requirement, type Selector } from '../model/requirements.js';
-import { AKS_DOMAIN } from './agent-pool-labels.js';
-import { CATALOG_LABEL, classLabels, isPlacementLabel, isWellKnownLabel } from './node-labels.js';
-import type { Market } from './types.js';
-
-const CLUSTER_KEYS = ['cluster', 'ebpf-dataplane', 'ebpf-host-routing', 'network-policy', 'hostedvm'].map(
-  (name) => `${AKS_DOMAIN}/${name}`,
-);
+import { admits, equalities, matches, type Requirement, type Selector } from '../model/requirements.js';
+import { CATALOG_LABEL, classLabels, isPlacementLabel, isWellKnownLabel, placementLabels } from './node-labels.js';
+import type { Market, VmSize } from './types.js';
 
 /** AKS sets this label from the cluster's own settings. */
 export function isClusterLabel(key: string): boolean {
@@ -26,16 +21,14 @@ export interface PoolRules {
 }
 
 export function poolRulesOf(nodePool: NodePool, nodeClass: NodeClass, { catalog, traits }: Market): PoolRules {
-  const template = Object.entries(nodePool.labels);
-  const selector = [
-    ...nodePool.requirements,
-    ...template.map(([key, value]): Requirement => ({ key, operator: 'In', values: [value] })),
-  ].filter(({ key }) => isWellKnownLabel(key));
+  const selector = [...nodePool.requirements, ...equalities(nodePool.labels)].filter(({ key }) =>
+    isWellKnownLabel(key),
+  );
   const systemMode = selector.some((requirement) => requirement.key === LABEL.mode && !admits(requirement, 'user'));
   return {
     labels: {
       ...liveLabelsOf(nodePool),
-      ...Object.fromEntries(template.filter(([key]) => !isWellKnownLabel(key))),
+      ...Object.fromEntries(Object.entries(nodePool.labels).filter(([key]) => !isWellKnownLabel(key))),
       ...(traits.assumed && claimedClusterLabels(selector)),
       ...traits.labels,
       ...classLabels(nodeClass, catalog.region),
@@ -77,4 +70,21 @@ function asksForNoZone(requirement: Requirement): boolean {
     default:
       return false;
   }
+}
+
+export interface Placement {
+  readonly zone: string;
+  readonly capacityType: CapacityType;
+  readonly labels: Labels;
+}
+
+/** Where a NodePool may buy a size, on-demand first. */
+export function listPlacements(size: VmSize, { systemMode, asksForNoZone, placementSelector }: PoolRules): Placement[] {
+  const capacityTypes: CapacityType[] = size.spotCapable && !systemMode ? ['on-demand', 'spot'] : ['on-demand'];
+  const zones = size.zones.length === 0 || asksForNoZone ? [...size.zones, NO_ZONE] : size.zones;
+  return capacityTypes
+    .flatMap((capacityType) =>
+      zones.map((zone) => ({ zone, capacityType, labels: placementLabels(size, zone, capacityType) })),
+    )
+    .filter(({ labels }) => matches(placementSelector, labels));
 }

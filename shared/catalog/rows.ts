@@ -1,16 +1,13 @@
-import type { z } from 'zod';
+import { z } from 'zod';
+import { fieldsOf } from '../model/parse/fields.js';
 import { explain } from '../model/parse/reader.js';
 
 export class CatalogError extends Error {
   override readonly name = 'CatalogError';
 }
 
-/** Told of each row that cannot be read. The rest are still parsed if it returns. */
+/** Told of each row that cannot be read. Without one, the first such row fails the whole parse. */
 export type OnBadRow = (error: CatalogError) => void;
-
-export const refuseBadRow: OnBadRow = (error) => {
-  throw error;
-};
 
 export interface RowFormat<Row> {
   /** What the user should have supplied, for the error message. */
@@ -26,13 +23,13 @@ export interface RowFormat<Row> {
 /** Those of a page, an array of pages or an array of rows. */
 export function rowsIn(json: unknown, pageField: string): unknown[] | undefined {
   const pageRows = (page: unknown): unknown[] | undefined => {
-    const rows = field(page, pageField);
+    const rows = fieldsOf(page)[pageField];
     return Array.isArray(rows) ? rows : undefined;
   };
   return Array.isArray(json) ? json.flatMap((entry) => pageRows(entry) ?? [entry]) : pageRows(json);
 }
 
-export function parseRows<Row>(json: unknown, format: RowFormat<Row>, onBadRow: OnBadRow): Row[] {
+export function parseRows<Row>(json: unknown, format: RowFormat<Row>, onBadRow?: OnBadRow): Row[] {
   const rows = rowsIn(json, format.pageField);
   if (!rows) throw new CatalogError(`expected ${format.source}: an array, or an object with "${format.pageField}"`);
 
@@ -42,13 +39,19 @@ export function parseRows<Row>(json: unknown, format: RowFormat<Row>, onBadRow: 
     if (result.success) return [result.data];
     const fault =
       typeof row === 'string' ? `expected ${format.source}, whole and without --query` : faultIn(row, format.schema);
-    onBadRow(new CatalogError(`row ${index + 1}${nameOf(row, format.nameField)}: ${fault}`));
+    const error = new CatalogError(`row ${index + 1}${nameOf(row, format.nameField)}: ${fault}`);
+    if (!onBadRow) throw error;
+    onBadRow(error);
     return [];
   });
 }
 
-export function field(object: unknown, name: string): unknown {
-  return typeof object === 'object' && object !== null ? Reflect.get(object, name) : undefined;
+/** A list that may be absent or null: the az CLI prints null where Resource Manager leaves a field out. */
+export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
 }
 
 /** Azure spells one region or quota family in several ways. */
@@ -57,7 +60,7 @@ export function foldName(name: string): string {
 }
 
 function nameOf(row: unknown, nameField: string): string {
-  const name = nameField.split('.').reduce(field, row);
+  const name = nameField.split('.').reduce((parent: unknown, key) => fieldsOf(parent)[key], row);
   return typeof name === 'string' && name ? ` (${name.slice(0, 80)})` : '';
 }
 

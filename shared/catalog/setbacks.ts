@@ -1,3 +1,4 @@
+import { adjust, memo, sumOf } from '../model/collections.js';
 import { HOUR_MS, MINUTE_MS } from '../model/time.js';
 import type { Market, Offering, RecentSetback, VmSize } from './types.js';
 
@@ -18,21 +19,16 @@ export class Outlook {
 
   constructor({ setbacks = [], catalog }: Market) {
     for (const setback of setbacks) {
-      const key = keyOf(setback.size, setback.capacityType);
-      const byZone = this.weights.get(key) ?? new Map<string, number>();
-      byZone.set(setback.zone, (byZone.get(setback.zone) ?? 0) + 0.5 ** (setback.ageMs / HALF_LIFE_MS));
-      this.weights.set(key, byZone);
+      const byZone = memo(this.weights, keyOf(setback.size, setback.capacityType), () => new Map<string, number>());
+      adjust(byZone, setback.zone, 0.5 ** (setback.ageMs / HALF_LIFE_MS));
       if (isShortage(setback)) this.shortages.add(hasGpu(catalog.sizes.find(({ name }) => name === setback.size)));
     }
   }
 
   riskOf({ size, zone, capacityType }: Place): number {
     if (this.weights.size === 0) return 0;
-    let risk = 0;
-    for (const [where, weight] of this.weights.get(keyOf(size.name, capacityType)) ?? []) {
-      risk += where === zone ? weight : weight * OTHER_ZONE_WEIGHT;
-    }
-    return risk;
+    const byZone = this.weights.get(keyOf(size.name, capacityType)) ?? [];
+    return sumOf(byZone, ([where, weight]) => (where === zone ? weight : weight * OTHER_ZONE_WEIGHT));
   }
 
   isScarce({ size, capacityType }: Place): boolean {

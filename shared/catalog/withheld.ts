@@ -57,9 +57,8 @@ export function faultInOverrides(machine: Machine, traits: Traits): string | und
   if (withheld.cpu >= vCpus * 1000) return 'kubeReserved.cpuMillicores leaves pods no CPU';
   if (withheld.memory >= memoryBytes)
     return 'kubeReserved.memoryMB and hardEvictionThreshold.memoryAvailable leave pods no memory';
-  return withheld['ephemeral-storage'] >= storageBytes
-    ? 'hardEvictionThreshold.nodeFsAvailable leaves pods no disk'
-    : undefined;
+  if (withheld['ephemeral-storage'] >= storageBytes) return 'hardEvictionThreshold.nodeFsAvailable leaves pods no disk';
+  return undefined;
 }
 
 function hardThresholdsOf({ memoryMiB, overrides }: Machine, hardened: boolean): typeof STANDARD_HARD_EVICTION {

@@ -9,7 +9,7 @@ import { z } from 'zod';
 import { timeLimits } from '../azure/client-options.js';
 import { LiveParser } from '../model/parse/live.js';
 import type { Connection } from './connection.js';
-import { isController, isCustom, KINDS, type Kind, pathOf } from './kinds.js';
+import { isController, KINDS, type Kind, pathOf } from './kinds.js';
 
 const REQUEST_TIMEOUT_MS = 15_000;
 const PAGE_SIZE = 500;
@@ -80,7 +80,8 @@ export class KubernetesApi {
   async *pages(kind: Kind, selectors: Selectors = {}): AsyncGenerator<Page> {
     const query = new URLSearchParams({ ...selectors, limit: String(PAGE_SIZE) });
     const typeMeta = { kind, apiVersion: KINDS[kind].apiVersion };
-    const meansNone = [...(isCustom(kind) ? [404] : []), ...(isController(kind) ? [403] : [])];
+    const isCustom = kind === 'NodePool' || kind === 'AKSNodeClass';
+    const meansNone = [...(isCustom ? [404] : []), ...(isController(kind) ? [403] : [])];
     for (let pages = 0; pages < PAGES_MAX; pages++) {
       const reply = await this.request('GET', `${pathOf(kind)}?${query}`, undefined, pages === 0 ? meansNone : []);
       if (meansNone.includes(reply.status)) return;

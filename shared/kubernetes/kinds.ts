@@ -26,10 +26,6 @@ export function pathOf(kind: Kind, { namespace, name }: { namespace?: string; na
   return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${scope}/${plural}${item}`;
 }
 
-export function isCustom(kind: Kind): boolean {
-  return kind === 'NodePool' || kind === 'AKSNodeClass';
-}
-
 export function isController(kind: string): boolean {
   return kind === 'Deployment' || kind === 'StatefulSet';
 }

@@ -1,5 +1,4 @@
-import type { Node } from '../model/node.js';
-import { DISRUPTED_TAINT, MOVE_ANNOTATION, TERMINATION_FINALIZER } from '../model/node.js';
+import { DISRUPTED_TAINT, MOVE_ANNOTATION, type Node, TERMINATION_FINALIZER } from '../model/node.js';
 import type { KubernetesApi } from './api.js';
 import { pathOf } from './kinds.js';
 import { editNode, readNode } from './nodes.js';

@@ -1,5 +1,6 @@
+import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { Cluster, Problem } from '../model/cluster.js';
+import type { Cluster } from '../model/cluster.js';
 import { POD_EDITING } from '../model/kubernetes-role.js';
 import { mergeClusters } from '../model/parse/live.js';
 import type { Pod } from '../model/pod.js';
@@ -16,16 +17,14 @@ const podEvents = z.array(
   }),
 );
 
-interface KeptPods {
-  readonly pods: readonly Pod[];
-  readonly problems: readonly Problem[];
+interface KeptPods extends Pick<Cluster, 'pods' | 'problems'> {
   readonly version?: string;
 }
 
 /** Reads of every object. A large cluster's pods fill much of an instance's memory, so one read runs at a time. */
 export class WholeCluster {
   private kept?: KeptPods;
-  private latest: Promise<unknown> = Promise.resolve();
+  private readonly queue = pLimit(1);
   private waiting?: Promise<Cluster>;
   private waitingToCatchUp?: Promise<Cluster>;
 
@@ -33,7 +32,7 @@ export class WholeCluster {
 
   /** From lists that start after this call. Callers who wait for the same turn share it. */
   read(): Promise<Cluster> {
-    this.waiting ??= this.inTurn(() => {
+    this.waiting ??= this.queue(() => {
       this.waiting = undefined;
       return this.readWith(() => this.listPods());
     });
@@ -42,17 +41,11 @@ export class WholeCluster {
 
   /** With the pods of the last read and their changes since. Those may lag, so nothing is removed on their word. */
   catchUp(): Promise<Cluster> {
-    this.waitingToCatchUp ??= this.inTurn(() => {
+    this.waitingToCatchUp ??= this.queue(() => {
       this.waitingToCatchUp = undefined;
       return this.readWith(async () => (await this.followPods()) ?? this.listPods());
     });
     return this.waitingToCatchUp;
-  }
-
-  private inTurn(read: () => Promise<Cluster>): Promise<Cluster> {
-    const turn = this.latest.then(read);
-    this.latest = turn.then(ignore, ignore);
-    return turn;
   }
 
   /** Nodes come first, so that no pod on a listed node is missed. */
@@ -77,7 +70,7 @@ export class WholeCluster {
   private async followPods(): Promise<KeptPods | undefined> {
     const { kept } = this;
     if (!kept?.version) return undefined;
-    const changes = await this.api.changesSince('Pod', kept.version, PODS).catch(ignore);
+    const changes = await this.api.changesSince('Pod', kept.version, PODS).catch(() => undefined);
     const { data: events } = podEvents.safeParse(changes);
     if (!events) return undefined;
     if (events.length === 0) return kept;
@@ -98,5 +91,3 @@ function asListed(a: Pod, b: Pod): number {
   const isBefore = a.namespace === b.namespace ? a.name < b.name : `${a.namespace}/` < `${b.namespace}/`;
   return isBefore ? -1 : 1;
 }
-
-function ignore(): void {}

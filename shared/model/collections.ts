@@ -1,3 +1,6 @@
+// `sumOf` skips NaN, and passes its accessor an index after the value.
+export { sum as sumOf } from 'd3-array';
+
 /** The value under a key, made on first use. */
 export function memo<Key, Value>(
   map: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
@@ -12,6 +15,7 @@ export function memo<Key, Value>(
   return value;
 }
 
+/** Not d3's `group`, which interns its keys and is several times slower in the planner's loops. */
 export function groupBy<Key, Value>(values: Iterable<Value>, keyOf: (value: Value) => Key): Map<Key, Value[]> {
   const groups = new Map<Key, Value[]>();
   for (const value of values) memo(groups, keyOf(value), () => []).push(value);
@@ -25,13 +29,7 @@ export function adjust<Key>(counts: Map<Key, number>, key: Key, change: number):
   else counts.set(key, count);
 }
 
-export function sumOf<Value>(values: Iterable<Value>, amountOf: (value: Value) => number): number {
-  let sum = 0;
-  for (const value of values) sum += amountOf(value);
-  return sum;
-}
-
-/** The first value with the lowest score. */
+/** The first value with the lowest score. Unlike with d3's `least`, a score of Infinity rules a value out. */
 export function minBy<Value>(values: Iterable<Value>, scoreOf: (value: Value) => number): Value | undefined {
   let best: Value | undefined;
   let lowest = Infinity;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { remarks } from './parse/fields.js';
 import { nodeClassSpec } from './parse/node-class.js';
 import { nodePoolSpec } from './parse/node-pool.js';
-import { innerSchema } from './parse/review.js';
+import { innerSchema } from './parse/reader.js';
 
 const KEEPS_UNKNOWN_FIELDS = { 'x-kubernetes-preserve-unknown-fields': true };
 

@@ -18,6 +18,17 @@ export const LABEL = {
 /** The labels whose value is a VM size's name. */
 export const SIZE_KEYS: readonly string[] = [LABEL.instanceType, 'karpenter.azure.com/sku-name'];
 
+/** AKS sets these from the cluster's own settings. */
+export const CLUSTER_KEYS = ['cluster', 'ebpf-dataplane', 'ebpf-host-routing', 'network-policy', 'hostedvm'].map(
+  (name) => `kubernetes.azure.com/${name}`,
+);
+
+/** AKS sets these on nodes, with no domain. */
+export const LEGACY_AKS_KEYS = ['agentpool', 'storageprofile', 'storagetier', 'accelerator'];
+
+/** The only Kubernetes domains in which an agent pool may be given labels. */
+export const OPEN_KUBERNETES_DOMAIN = /(^|\.)(kubelet|node)\.kubernetes\.io\//;
+
 /** The zone label of a VM that is in no availability zone. */
 export const NO_ZONE = '0';
 

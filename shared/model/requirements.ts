@@ -17,6 +17,11 @@ export function matches(selector: Selector, labels: Labels): boolean {
   return selector.every((requirement) => admits(requirement, labelOf(labels, requirement.key)));
 }
 
+/** The selector that matches exactly these label values. */
+export function equalities(wanted: Labels | null | undefined): Selector {
+  return Object.entries(wanted ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] }));
+}
+
 export function admits({ operator, values }: Requirement, value: string | undefined): boolean {
   switch (operator) {
     case 'In':

@@ -19,9 +19,7 @@ export function formatResources(resources: Resources): Record<string, string> {
 function formatQuantity(name: string, amount: number): string {
   if (name === 'cpu') return amount % 1000 === 0 ? String(amount / 1000) : `${amount}m`;
   if (!/^(memory|ephemeral-storage|hugepages-)/.test(name)) return String(amount);
-  const [unit, bytes] = Object.entries({ Gi: GIB, Mi: MIB, Ki: 1024 }).find(([, size]) => amount % size === 0) ?? [
-    '',
-    1,
-  ];
+  const [unit = '', bytes = 1] =
+    Object.entries({ Gi: GIB, Mi: MIB, Ki: 1024 }).find(([, size]) => amount % size === 0) ?? [];
   return `${amount / bytes}${unit}`;
 }

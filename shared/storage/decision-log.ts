@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Ports } from '../ports.js';
 import { parseStored, unreadable } from './parse-stored.js';
@@ -35,7 +36,7 @@ export type NumberedEntry = Entry & { readonly serial: number };
  */
 export class DecisionLog {
   private gathering?: { readonly entries: Entry[]; readonly written: Promise<void> };
-  private idle: Promise<unknown> = Promise.resolve();
+  private readonly queue = pLimit(1);
 
   constructor(
     private readonly ports: Pick<Ports, 'store' | 'clock' | 'random'>,
@@ -46,12 +47,11 @@ export class DecisionLog {
   async append(entries: readonly Entry[]): Promise<void> {
     if (!this.gathering) {
       const batch: Entry[] = [];
-      const written = this.idle.then(() => {
+      const written = this.queue(() => {
         this.gathering = undefined;
         return this.write(batch);
       });
       this.gathering = { entries: batch, written };
-      this.idle = written.catch(() => undefined);
     }
     if (this.gathering.entries.length >= WAITING_MAX) throw new Error(`${WAITING_MAX} decisions wait for the store`);
     for (const entry of entries) this.gathering.entries.push(entry);

@@ -1,8 +1,7 @@
 import { AzureMonitorMetricExporter } from '@azure/monitor-opentelemetry-exporter';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
-import type { Metrics } from '../metrics.js';
-import { METRICS } from '../metrics.js';
+import { METRICS, type Metrics } from '../metrics.js';
 import { MINUTE_MS } from '../model/time.js';
 import type { Ports } from '../ports.js';
 

@@ -5,11 +5,11 @@ import { GIB } from '../resources.js';
 import { DAY_MS } from '../time.js';
 import type { Findings } from './findings.js';
 import { parseGoDuration } from './go-duration.js';
-import { toLiveLabels } from './live-labels.js';
 import { toMaintenanceWindows } from './maintenance-window.js';
+import { toLiveLabels } from './node-pool-labels.js';
 import { notAQuantity, parseQuantity } from './quantity.js';
 import { toRepairRules } from './repair-rules.js';
-import { annotationField, entriesOf, type Parse, type Refuse, settingReader, toChoice } from './setting.js';
+import { annotationField, entriesOf, type Parse, type Refuse, toChoice, type Warn } from './setting.js';
 import { didYouMean, nearest, notOneOf, quote } from './suggest.js';
 
 export const ANNOTATION = {
@@ -34,10 +34,7 @@ export const ANNOTATION = {
 };
 
 /** The `joiner/...` annotations that each kind takes. */
-const SETTINGS = { NodePool: Object.values(ANNOTATION), AKSNodeClass: [KUBELET_CONFIG] } satisfies Record<
-  string,
-  string[]
->;
+const SETTINGS = { NodePool: Object.values(ANNOTATION), AKSNodeClass: [KUBELET_CONFIG] };
 
 const HEADROOM_CORES_MAX = 1000;
 const HEADROOM_GIB_MAX = 4096;
@@ -60,7 +57,14 @@ export function checkAnnotations(kind: keyof typeof SETTINGS, annotations: Label
 }
 
 export function nodePoolSettings(annotations: Labels, findings: Findings): NodePoolSettings {
-  const read = settingReader(annotations, findings);
+  /** Undefined for an annotation that is absent or refused. */
+  function read<Value>(key: string, parse: Parse<Value>): Value | undefined {
+    const written = annotations[key];
+    const refuse: Refuse = (message) => void findings.refuse(annotationField(key), message);
+    const warn: Warn = (message) => findings.warn(annotationField(key), message);
+    return written === undefined ? undefined : parse(written.trim(), refuse, warn);
+  }
+
   const cpu = read(ANNOTATION.headroomCpu, toMillicores) ?? 0;
   const memory = read(ANNOTATION.headroomMemory, toBytes) ?? 0;
   return {
@@ -102,9 +106,8 @@ function toMaxUnavailable(written: string, refuse: Refuse): number | undefined {
 
 function toNodeCount(written: string, refuse: Refuse): number | undefined {
   if (!/^\d+$/.test(written)) return refuse(`${quote(written)} is not a whole number of nodes, 0 or more`);
-  return Number(written) <= NODES_MAX
-    ? Number(written)
-    : refuse(`${quote(written)} is above the limit of ${NODES_MAX}`);
+  const nodes = Number(written);
+  return nodes <= NODES_MAX ? nodes : refuse(`${quote(written)} is above the limit of ${NODES_MAX}`);
 }
 
 /** Gives nothing for -1, so that writing out the default leaves the agent pools' keys as they are. */

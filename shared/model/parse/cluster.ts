@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { Cluster, Namespace } from '../cluster.js';
 import type { Pod } from '../pod.js';
-import { readControllers } from './controller.js';
+import { readControllers, readDaemonSet, readDisruptionBudget } from './controller.js';
 import { metadata } from './fields.js';
 import { readNode } from './node.js';
 import { readNodeClass } from './node-class.js';
 import { readNodePool } from './node-pool.js';
-import { podReader, readDaemonSet, readDisruptionBudget } from './pod.js';
+import { podReader } from './pod.js';
 import { ObjectIndex, type Reader, reader, type SourcedObject } from './reader.js';
 import { readAttachLimits, readStorageClass, readVolume, readVolumeClaim } from './storage.js';
 

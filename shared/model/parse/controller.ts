@@ -1,23 +1,25 @@
 import { z } from 'zod';
 import { type Controller, controllerKey, DEPLOYMENT_DEFAULTS, topOwnerOf } from '../controller.js';
-import type { Pod } from '../pod.js';
-import { conditions, count, countOrPercentage, isTrue, metadata, namespaceOf } from './fields.js';
+import type { DaemonSet, Pod, PodDisruptionBudget } from '../pod.js';
+import type { TaintEffect, Toleration } from '../taints.js';
+import { conditions, count, countOrPercentage, isTrue, labels, mapping, metadata, namespaceOf } from './fields.js';
+import { podSpec, toPodSpec } from './pod-spec.js';
 import { type ObjectIndex, reader } from './reader.js';
-
-const updateSettings = {
-  strategy: z
-    .object({
-      type: z.string().nullish(),
-      rollingUpdate: z.object({ maxUnavailable: countOrPercentage, maxSurge: countOrPercentage }).nullish(),
-    })
-    .nullish(),
-  minReadySeconds: count.nullish(),
-  progressDeadlineSeconds: count.nullish(),
-};
+import { labelSelector } from './selectors.js';
 
 const written = z.object({
   metadata,
-  spec: z.object({ replicas: count.nullish(), ...updateSettings }),
+  spec: z.object({
+    replicas: count.nullish(),
+    strategy: z
+      .object({
+        type: z.string().nullish(),
+        rollingUpdate: z.object({ maxUnavailable: countOrPercentage, maxSurge: countOrPercentage }).nullish(),
+      })
+      .nullish(),
+    minReadySeconds: count.nullish(),
+    progressDeadlineSeconds: count.nullish(),
+  }),
   status: z.object({ conditions }).nullish(),
 });
 
@@ -67,3 +69,58 @@ export function assumedControllers(pods: readonly Pod[], known: readonly Control
   }
   return [...assumed.values()];
 }
+
+export const podTemplate = mapping({
+  metadata: z.object({ labels, annotations: labels }).nullish(),
+  spec: podSpec,
+});
+
+function tolerating(effect: TaintEffect, ...conditions: string[]): Toleration[] {
+  return conditions.map((name) => ({ key: `node.kubernetes.io/${name}`, operator: 'Exists', value: '', effect }));
+}
+
+const daemonSet = z.object({
+  metadata,
+  spec: mapping({ template: podTemplate }, 'selector updateStrategy minReadySeconds revisionHistoryLimit'),
+});
+
+export const readDaemonSet = reader(daemonSet, ({ metadata, spec: { template } }): DaemonSet => {
+  const namespace = namespaceOf(metadata);
+  const podLabels = template.metadata?.labels ?? {};
+  const spec = toPodSpec(template.spec, { namespace, name: metadata.name, labels: podLabels });
+  const tolerations = [
+    ...spec.tolerations,
+    ...tolerating('NoExecute', 'not-ready', 'unreachable'),
+    ...tolerating('NoSchedule', 'disk-pressure', 'memory-pressure', 'pid-pressure', 'unschedulable'),
+    ...(template.spec.hostNetwork ? tolerating('NoSchedule', 'network-unavailable') : []),
+  ];
+  return { namespace, name: metadata.name, podLabels, spec: { ...spec, tolerations } };
+});
+
+const disruptionBudget = z.object({
+  metadata,
+  spec: mapping({
+    selector: labelSelector,
+    minAvailable: countOrPercentage,
+    maxUnavailable: countOrPercentage,
+    unhealthyPodEvictionPolicy: z.string().nullish(),
+  }).nullish(),
+  status: z
+    .object({ disruptionsAllowed: count.nullish(), currentHealthy: count.nullish(), desiredHealthy: count.nullish() })
+    .nullish(),
+});
+
+export const readDisruptionBudget = reader(
+  disruptionBudget,
+  ({ metadata, spec, status }): PodDisruptionBudget => ({
+    namespace: namespaceOf(metadata),
+    name: metadata.name,
+    selector: spec?.selector ?? undefined,
+    disruptionsAllowed: status?.disruptionsAllowed ?? undefined,
+    currentHealthy: status?.currentHealthy ?? undefined,
+    desiredHealthy: status?.desiredHealthy ?? undefined,
+    minAvailable: spec?.minAvailable ?? undefined,
+    maxUnavailable: spec?.maxUnavailable ?? undefined,
+    alwaysEvictsUnhealthy: spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow',
+  }),
+);

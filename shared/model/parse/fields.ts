@@ -36,6 +36,11 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** The fields of a mapping. Any other value has none. */
+export function fieldsOf(value: unknown): Record<string, unknown> {
+  return isRecord(value) ? value : {};
+}
+
 /** Drops what is null or an empty mapping, at any depth, so that writing those changes no agent pool's key. */
 export function withoutBlanks<Settings>(written: object): Settings | undefined {
   const kept = Object.entries(written)
@@ -58,6 +63,8 @@ export const text = remarked(z.preprocess(asText, z.string()), { intOrString: tr
 
 export const name = z.preprocess(asText, z.string().min(1, 'must not be empty').max(253));
 
+export const optionalText = z.string().nullish();
+
 export const count = z.int().min(0);
 
 export const countOrPercentage = text
@@ -65,12 +72,9 @@ export const countOrPercentage = text
   .transform((value) => (value.endsWith('%') ? value : Number(value)))
   .nullish();
 
-const plainLabels = z.record(
-  z.string(),
-  z.preprocess((value) => asText(value ?? ''), z.string()),
-);
+const labelValue = z.preprocess((value) => asText(value ?? ''), z.string());
 
-export const labels = plainLabels.nullish();
+export const labels = z.record(z.string(), labelValue).nullish();
 
 /** Milliseconds since the epoch. The Kubernetes client hands over dates, files hold text. */
 export const timestamp = z

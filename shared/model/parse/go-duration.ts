@@ -1,3 +1,4 @@
+import { sumOf } from '../collections.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js';
 
 const UNIT_MS: Readonly<Record<string, number>> = {
@@ -21,6 +22,6 @@ export function parseGoDuration(written: string, { days = false } = {}): number 
   if (written === '' || written.length > LENGTH_MAX || (!days && written.includes('d'))) return undefined;
   const terms = [...written.matchAll(TERM)];
   if (terms.map(([term]) => term).join('') !== written) return undefined;
-  const ms = terms.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
+  const ms = sumOf(terms, ([, amount, unit = '']) => Number(amount) * (UNIT_MS[unit] ?? 0));
   return Math.min(Math.round(ms), DURATION_MAX_MS);
 }

@@ -9,8 +9,9 @@ import {
   type KubeletOverrides,
   STANDARD_HARD_EVICTION,
 } from '../kubelet-overrides.js';
+import type { KubeletSettings } from '../node-pool.js';
 import { SECOND_MS } from '../time.js';
-import { complain, isRecord, oneOf, text, withoutBlanks } from './fields.js';
+import { complain, fieldsOf, oneOf, text, withoutBlanks } from './fields.js';
 import { childField, type Findings } from './findings.js';
 import { parseGoDuration } from './go-duration.js';
 import { explain } from './reader.js';
@@ -32,27 +33,25 @@ const LIMITS = {
   },
 };
 
-/** The rest of what `az aks nodepool add --kubelet-config` takes, by its name under `spec.kubelet`. */
-const SPEC_NAMES = new Map(
-  Object.entries({
-    cpuManagerPolicy: 'cpuManagerPolicy',
-    cpuCfsQuota: 'cpuCFSQuota',
-    cpuCfsQuotaPeriod: 'cpuCFSQuotaPeriod',
-    imageGcHighThreshold: 'imageGCHighThresholdPercent',
-    imageGcLowThreshold: 'imageGCLowThresholdPercent',
-    topologyManagerPolicy: 'topologyManagerPolicy',
-    allowedUnsafeSysctls: 'allowedUnsafeSysctls',
-    failSwapOn: 'failSwapOn',
-    containerLogMaxSizeMB: 'containerLogMaxSize',
-    containerLogMaxFiles: 'containerLogMaxFiles',
-    podMaxPids: 'podPidsLimit',
-  }),
-);
+/** From a kubelet setting's name in the agent pool API to its name under `spec.kubelet`. */
+export const KUBELET_SPEC_NAMES = {
+  cpuManagerPolicy: 'cpuManagerPolicy',
+  cpuCfsQuota: 'cpuCFSQuota',
+  cpuCfsQuotaPeriod: 'cpuCFSQuotaPeriod',
+  imageGcHighThreshold: 'imageGCHighThresholdPercent',
+  imageGcLowThreshold: 'imageGCLowThresholdPercent',
+  topologyManagerPolicy: 'topologyManagerPolicy',
+  allowedUnsafeSysctls: 'allowedUnsafeSysctls',
+  failSwapOn: 'failSwapOn',
+  containerLogMaxSizeMB: 'containerLogMaxSize',
+  containerLogMaxFiles: 'containerLogMaxFiles',
+  podMaxPids: 'podPidsLimit',
+} as const satisfies Record<keyof KubeletSettings, string>;
 
 /** Every unknown key is refused: a pool's kubelet settings cannot be corrected later. */
 function closed<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
   return z.preprocess((written, context) => {
-    for (const key of isRecord(written) ? Object.keys(written) : []) {
+    for (const key of Object.keys(fieldsOf(written))) {
       if (!Object.hasOwn(shape, key)) complain(context, describeUnknown(key, Object.keys(shape)), key);
     }
     return written;
@@ -61,7 +60,8 @@ function closed<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z
 
 function describeUnknown(key: string, known: readonly string[]): string {
   if (key === 'systemReserved') return 'is managed by AKS, and cannot be set';
-  if (SPEC_NAMES.has(key)) return `belongs in spec.kubelet.${SPEC_NAMES.get(key)}`;
+  const [, specName] = Object.entries(KUBELET_SPEC_NAMES).find(([apiName]) => apiName === key) ?? [];
+  if (specName) return `belongs in spec.kubelet.${specName}`;
   return `unknown field${didYouMean(nearest(key, known)) || `; expected ${known.join(', ')}`}`;
 }
 
@@ -126,10 +126,8 @@ export function readKubeletOverrides(written: string | undefined, findings: Find
 
 function checkSoftEviction(overrides: KubeletOverrides, refuse: (path: string[], message: string) => void): void {
   for (const signal of EVICTION_SIGNALS) {
-    const [threshold, grace] = [
-      ['softEvictionThreshold', signal],
-      ['softEvictionGracePeriod', signal],
-    ];
+    const threshold = ['softEvictionThreshold', signal];
+    const grace = ['softEvictionGracePeriod', signal];
     const soft = overrides.softEvictionThreshold?.[signal];
     const period = overrides.softEvictionGracePeriod?.[signal];
     const hard = overrides.hardEvictionThreshold?.[signal];

@@ -3,9 +3,8 @@ import { readCluster } from './cluster.js';
 import { assumedControllers, readControllers } from './controller.js';
 import { isRecord } from './fields.js';
 import { groupKindOf, ObjectIndex, refOf, type SourcedObject, textAt } from './reader.js';
-import { makeReplicas, shortfalls } from './replicas.js';
 import { didYouMean, nearest, quote } from './suggest.js';
-import { REPLICAS_MAX, readWorkloads } from './workload.js';
+import { makeReplicas, REPLICAS_MAX, readWorkloads, shortfalls } from './workload.js';
 
 /** Kinds that bear on a plan in a real cluster. */
 const NOT_HONOURED: ReadonlyMap<string, string> = new Map([
@@ -29,7 +28,8 @@ export function parseManifests(written: readonly SourcedObject[]): Cluster {
   const missing = shortfalls(readWorkloads(index), cluster.pods);
   // A Deployment is read twice, for its pods and for how it updates them.
   const found = new Map(index.problems.map((problem) => [JSON.stringify(problem), problem]));
-  const problems = [...found.values(), ...repeats, ...objects.flatMap((object) => checkKind(object, index.kindsRead))];
+  const unread = objects.flatMap((object) => checkKind(object, index.kindsRead) ?? []);
+  const problems = [...found.values(), ...repeats, ...unread];
 
   let total = 0;
   for (const [{ kind, namespace, name }, count] of missing) {
@@ -62,39 +62,33 @@ function withoutRepeats(written: readonly SourcedObject[]): { objects: SourcedOb
   for (const object of written) {
     const key = refOf(object.body).name ? identityOf(object.body) : object;
     const earlier = latest.get(key);
-    if (earlier)
-      repeats.push(
-        problemWith(object, 'warning', '', `replaces an earlier copy${earlier.file ? ` in ${earlier.file}` : ''}`),
-      );
+    const where = earlier?.file ? ` in ${earlier.file}` : '';
+    if (earlier) repeats.push(problemWith(object, 'warning', '', `replaces an earlier copy${where}`));
     latest.set(key, object);
   }
   return { objects: [...latest.values()], repeats };
 }
 
 /** An object that is passed over only because of a slip in `kind` or `apiVersion` would go unnoticed. */
-function checkKind(object: SourcedObject, kindsRead: ReadonlySet<string>): Problem[] {
+function checkKind(object: SourcedObject, kindsRead: ReadonlySet<string>): Problem | undefined {
   const groupKind = groupKindOf(object.body);
-  if (kindsRead.has(groupKind)) return [];
+  if (kindsRead.has(groupKind)) return undefined;
   const remark = NOT_HONOURED.get(groupKind);
-  if (remark) return [problemWith(object, 'warning', '', remark)];
+  if (remark) return problemWith(object, 'warning', '', remark);
 
   const [group = '', kind = ''] = groupKind.split('/');
-  if (/[^A-Za-z0-9-]/.test(kind)) {
-    return [
-      problemWith(object, 'error', 'kind', `${quote(kind)} is not a kind, which has only ASCII letters and digits`),
-    ];
-  }
+  const notAKind = (hint: string): Problem =>
+    problemWith(object, 'error', 'kind', `${quote(kind)} is not a kind${hint}`);
+  if (/[^A-Za-z0-9-]/.test(kind)) return notAKind(', which has only ASCII letters and digits');
   for (const known of kindsRead) {
     const [knownGroup = '', knownKind = ''] = known.split('/');
-    if (group === knownGroup && nearest(kind, [knownKind])) {
-      return [problemWith(object, 'error', 'kind', `${quote(kind)} is not a kind${didYouMean(knownKind)}`)];
-    }
+    if (group === knownGroup && nearest(kind, [knownKind])) return notAKind(didYouMean(knownKind));
     if (kind === knownKind && (!group.includes('.') || nearest(group, [knownGroup]))) {
       const meant = kind === 'AKSNodeClass' ? `${knownGroup}/v1beta1` : `${knownGroup}/v1`.replace(/^\//, '');
-      return [problemWith(object, 'error', 'apiVersion', `does not serve ${kind}${didYouMean(meant)}`)];
+      return problemWith(object, 'error', 'apiVersion', `does not serve ${kind}${didYouMean(meant)}`);
     }
   }
-  return [];
+  return undefined;
 }
 
 function problemWith(

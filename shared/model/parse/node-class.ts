@@ -3,14 +3,14 @@ import { KUBELET_CONFIG } from '../kubelet-overrides.js';
 import { type KubeletSettings, type NodeClass, POOL_TAGS_MAX } from '../node-pool.js';
 import { MIB } from '../resources.js';
 import { checkAnnotations } from './annotations.js';
-import { complain, labels, mapping, metadata, oneOf, spelledAs, text } from './fields.js';
+import { complain, labels, mapping, metadata, oneOf, remarked, spelledAs, text } from './fields.js';
 import type { Findings } from './findings.js';
-import { customImageFields, imageVersion } from './image.js';
-import { readKubeletOverrides } from './kubelet-config.js';
+import { KUBELET_SPEC_NAMES, readKubeletOverrides } from './kubelet-config.js';
 import { linuxOsConfig } from './linux-os-config.js';
 import { localDns } from './local-dns.js';
 import { notAQuantity, parseQuantity } from './quantity.js';
 import { reader } from './reader.js';
+import { quote } from './suggest.js';
 
 const SUBNET_ID =
   /^\/subscriptions\/[^/]+\/resourceGroups\/[^/]+\/providers\/Microsoft\.Network\/virtualNetworks\/[^/]+\/subnets\/[^/]+$/i;
@@ -43,6 +43,47 @@ const kubelet = mapping({
   path: ['imageGCHighThresholdPercent'],
   error: 'must be above imageGCLowThresholdPercent',
 });
+
+/** `202602.13.5`, or `2023.01.19` as releases were named before 2023, alone or after an image's name. */
+const RELEASE = /^(?:AKS[\w-]{1,100}-|v)?(20\d\d(?:\d\d)?\.\d\d\.\d{1,3})$/i;
+const FORM = 'a release such as "202602.13.5" or an image name such as "AKSUbuntu-2204gen2containerd-202602.13.5"';
+
+const CUSTOM_IMAGE_KEYS = [
+  'imageID',
+  'imageId',
+  'customImage',
+  'customImageID',
+  'customImageTerm',
+  'imageSelectorTerms',
+  'amiSelectorTerms',
+];
+const CUSTOM_IMAGE_REASON =
+  "a custom image is not supported: agent pools boot only AKS's own images. Choose one with imageFamily and imageVersion, and add software with a DaemonSet";
+
+/** Gives the release, or nothing for the latest. */
+const imageVersion = remarked(
+  z.unknown().transform((written, context): string | undefined => {
+    if (typeof written === 'number') {
+      return complain(context, `${written} is a number, and lacks a part; write ${FORM}`);
+    }
+    const version = typeof written === 'string' ? written.trim() : undefined;
+    if (version === '' || version?.toLowerCase() === 'latest') return undefined;
+    if (version?.startsWith('/')) return complain(context, CUSTOM_IMAGE_REASON);
+    return RELEASE.exec(version ?? '')?.[1] ?? complain(context, `${quote(written)} is not ${FORM}`);
+  }),
+  { intOrString: true },
+);
+
+/** Were these merely unknown, nodes would boot another image than the one asked for. */
+const customImageFields = Object.fromEntries(
+  CUSTOM_IMAGE_KEYS.map((key) => [
+    key,
+    remarked(
+      z.unknown().refine((written) => written === '', CUSTOM_IMAGE_REASON),
+      { refused: true },
+    ).nullish(),
+  ]),
+);
 
 export const nodeClassSpec = mapping({
   imageFamily: spelledAs(['Ubuntu', 'Ubuntu2204', 'Ubuntu2404', 'AzureLinux']).nullish(),
@@ -124,17 +165,5 @@ function toNodeClass({ metadata, spec }: z.output<typeof nodeClass>, findings: F
 }
 
 function toKubeletSettings(written: z.output<typeof kubelet>): KubeletSettings {
-  return {
-    cpuManagerPolicy: written.cpuManagerPolicy ?? undefined,
-    cpuCfsQuota: written.cpuCFSQuota ?? undefined,
-    cpuCfsQuotaPeriod: written.cpuCFSQuotaPeriod ?? undefined,
-    imageGcHighThreshold: written.imageGCHighThresholdPercent ?? undefined,
-    imageGcLowThreshold: written.imageGCLowThresholdPercent ?? undefined,
-    topologyManagerPolicy: written.topologyManagerPolicy ?? undefined,
-    allowedUnsafeSysctls: written.allowedUnsafeSysctls ?? undefined,
-    failSwapOn: written.failSwapOn ?? undefined,
-    containerLogMaxSizeMB: written.containerLogMaxSize ?? undefined,
-    containerLogMaxFiles: written.containerLogMaxFiles ?? undefined,
-    podMaxPids: written.podPidsLimit ?? undefined,
-  };
+  return Object.fromEntries(Object.entries(KUBELET_SPEC_NAMES).map(([api, spec]) => [api, written[spec] ?? undefined]));
 }

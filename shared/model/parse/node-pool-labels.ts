@@ -2,12 +2,14 @@ import { LABEL, type Labels, NO_ZONE } from '../labels.js';
 import type { Requirement } from '../requirements.js';
 import { readAs } from './fields.js';
 import { childField, type Findings } from './findings.js';
+import { entriesOf, type Refuse, splitEntry, type Warn } from './setting.js';
 import { didYouMean, notOneOf, quote } from './suggest.js';
 import {
   CLOSED_VALUES,
   doubtNodeLabel,
   faultInNodePoolKey,
   faultInValue,
+  isWellKnown,
   LABEL_ALIASES,
   NUMERIC_LABELS,
 } from './well-known-labels.js';
@@ -72,4 +74,25 @@ function checkChoices({ key, operator, values }: Requirement, field: string, fin
     if (operator === 'In' && unknown.length === values.length) findings.refuse(field, notOneOf(value, choices));
     else findings.warn(field, notOneOf(value, choices));
   }
+}
+
+const LIVE_LABELS_MAX = 50;
+
+export function toLiveLabels(written: string, refuse: Refuse, warn: Warn): Labels | undefined {
+  const entries = entriesOf(written);
+  if (entries.length > LIVE_LABELS_MAX) return refuse(`lists more than the limit of ${LIVE_LABELS_MAX} labels`);
+  const labels = new Map<string, string>();
+  for (const entry of entries) {
+    const pair = splitEntry(entry);
+    if (!pair) return refuse(`${quote(entry)} is not a key and a value, such as team=shop`);
+    const [key, value] = pair;
+    if (isWellKnown(key)) return refuse(`${quote(key)} describes the machine, so it cannot change on a running node`);
+    const fault = faultInNodePoolKey(key) ?? faultInValue(value);
+    if (fault) return refuse(fault);
+    if (labels.has(key)) return refuse(`repeats ${key}`);
+    const doubt = doubtNodeLabel(key, []);
+    if (doubt) warn(doubt);
+    labels.set(key, value);
+  }
+  return labels.size > 0 ? Object.fromEntries(labels) : undefined;
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { LABEL } from '../labels.js';
-import { type DisruptionBudget, NODES_MAX, type NodePool } from '../node-pool.js';
+import { type DisruptionBudget, NODES_MAX, type NodePool, sizeListing } from '../node-pool.js';
 import { admits, type Requirement } from '../requirements.js';
 import { TAINT_EFFECTS, type Taint } from '../taints.js';
 import { DAY_MS } from '../time.js';
@@ -8,7 +8,6 @@ import { ANNOTATION, checkAnnotations, nodePoolSettings } from './annotations.js
 import { disruption, duration, durationOrNever } from './disruption.js';
 import { complain, count, labels, mapping, metadata, name, oneOf, spelledAs, text, withWarning } from './fields.js';
 import type { Findings } from './findings.js';
-import { checkConflicts } from './node-pool-conflicts.js';
 import { settleLabels, settleRequirement } from './node-pool-labels.js';
 import { resourceList } from './quantity.js';
 import { reader } from './reader.js';
@@ -157,5 +156,46 @@ function checkConsistency({ metadata, spec }: Written, findings: Findings): void
       if (seen.has(`${key}:${effect}`)) findings.refuse(`${TEMPLATE}.${list}[${index}]`, `repeats ${key}:${effect}`);
       seen.add(`${key}:${effect}`);
     }
+  }
+}
+
+/** Finds settings that are each valid, but cannot hold together. */
+function checkConflicts(pool: NodePool, findings: Findings): void {
+  checkNodeGroup(pool, findings);
+  const { minNodes = 0, limits, liveLabels = {}, labels, requirements } = pool;
+  if (minNodes > (limits.nodes ?? Infinity)) {
+    findings.refuse(annotationField(ANNOTATION.minNodes), `is ${minNodes}, above spec.limits.nodes of ${limits.nodes}`);
+  }
+  const fixed = new Set([...Object.keys(labels), ...requirements.map(({ key }) => key)]);
+  for (const key of Object.keys(liveLabels).filter((each) => fixed.has(each))) {
+    findings.refuse(
+      annotationField(ANNOTATION.liveLabels),
+      `${key} is also in the template's labels or requirements; keep it in one place`,
+    );
+  }
+  if (pool.allocationStrategy === 'prioritized' && !sizeListing(pool)) {
+    findings.refuse(
+      annotationField(ANNOTATION.allocationStrategy),
+      `"prioritized" needs an In requirement on ${LABEL.instanceType} that lists the sizes, best first`,
+    );
+  }
+}
+
+/** The rules on weight and limits are those of Karpenter's static NodePools. */
+function checkNodeGroup({ replicas, weight, limits, minNodes, headroom }: NodePool, findings: Findings): void {
+  if (replicas === undefined) return;
+  const beside = 'cannot be set beside spec.replicas';
+  if (weight > 0) findings.refuse('spec.weight', `${beside}: pending pods do not choose a node group`);
+  for (const name of Object.keys(limits).filter((each) => each !== 'nodes')) {
+    findings.refuse(`spec.limits.${name}`, `${beside}: a node group takes only a limit on nodes`);
+  }
+  if (minNodes !== undefined) findings.refuse(annotationField(ANNOTATION.minNodes), `${beside}, which fixes the count`);
+  if (headroom) {
+    const key = headroom.cpu ? ANNOTATION.headroomCpu : ANNOTATION.headroomMemory;
+    findings.refuse(annotationField(key), `${beside}, which fixes the count`);
+  }
+  // Not an error, or one `kubectl scale` too far would stop the group's repairs.
+  if (replicas > (limits.nodes ?? Infinity)) {
+    findings.warn('spec.replicas', `is ${replicas}, but spec.limits.nodes stops the group at ${limits.nodes}`);
   }
 }

@@ -5,11 +5,8 @@ import { conditions, isTrue, metadata, oneOf, text } from './fields.js';
 import { resourceList } from './quantity.js';
 import { reader } from './reader.js';
 
-/** Unquoted in YAML, these two arrive as booleans. */
-const STATUSES = new Map<string, 'True' | 'False'>([
-  ['true', 'True'],
-  ['false', 'False'],
-]);
+/** Matched in any letter case, because unquoted in YAML they arrive as booleans. */
+const STATUSES = ['True', 'False'] as const;
 
 const node = z.object({
   metadata,
@@ -49,7 +46,7 @@ export const readNode = reader(node, ({ metadata, spec, status }): Node => {
       .filter((condition) => condition !== ready)
       .map(({ type, status, message, lastTransitionTime }) => ({
         type,
-        status: STATUSES.get(status?.toLowerCase() ?? '') ?? 'Unknown',
+        status: STATUSES.find((known) => known.toLowerCase() === status?.toLowerCase()) ?? 'Unknown',
         message: message ?? '',
         changedAtMs: lastTransitionTime ?? undefined,
       })),

@@ -1,13 +1,25 @@
 import { z } from 'zod';
 import { DEFAULT_SCHEDULER, type HostPort, type PodSpec, type PodVolume } from '../pod.js';
+import { equalities } from '../requirements.js';
+import { addResources, type Resources } from '../resources.js';
 import { TAINT_EFFECTS, type Toleration } from '../taints.js';
-import { mapping, name, oneOf, text, withWarning } from './fields.js';
+import { fieldsOf, mapping, name, oneOf, optionalText, remarked, text, withWarning } from './fields.js';
 import { affinity, type Subject, spreadConstraint, toAffinities, toSpread } from './placement.js';
-import { effectiveRequests, type Granted, isSidecar, podResources, resourceNeeds } from './requests.js';
-import { equalities, nodeSelector } from './selectors.js';
+import { resourceList } from './quantity.js';
+import { nodeSelector } from './selectors.js';
+import { didYouMean } from './suggest.js';
 
 const portNumber = z.int().min(0).max(65_535).nullish();
-const optionalText = z.string().nullish();
+
+export const podResources = remarked(resourceList(['cpu', 'memory', 'ephemeral-storage']), {
+  warning: (written) => {
+    const { memory } = fieldsOf(written);
+    if (typeof memory !== 'string' || !/^\d{1,6}m$/.test(memory)) return undefined;
+    return `memory "${memory}" is in thousandths of a byte${didYouMean(memory.replace('m', 'Mi'))}`;
+  },
+}).nullish();
+
+const resourceNeeds = mapping({ requests: podResources, limits: podResources }, 'claims').nullish();
 
 export const container = mapping(
   {
@@ -82,7 +94,8 @@ export const podSpec = mapping(
    securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain`,
 );
 
-export type WrittenPodSpec = z.output<typeof podSpec>;
+type Container = z.output<typeof container>;
+type WrittenPodSpec = z.output<typeof podSpec>;
 
 export function toPodSpec(spec: WrittenPodSpec, pod: Subject & { name: string }, granted?: Granted): PodSpec {
   return {
@@ -155,4 +168,50 @@ function unmodelledIn(spec: WrittenPodSpec): string[] {
     spec.tolerations?.some(comparesNumbers) && 'tolerations with Gt or Lt',
     spec.volumes?.some(({ azureDisk }) => azureDisk) && 'volumes.azureDisk',
   ].filter((field) => typeof field === 'string');
+}
+
+/** What the kubelet has granted, which differs from the spec during an in-place resize. */
+export interface Granted {
+  readonly byContainer: ReadonlyMap<string, Resources>;
+  /** The node can never meet the spec, so the grant stands alone. */
+  readonly resizeInfeasible: boolean;
+}
+
+function isSidecar(initContainer: Container): boolean {
+  return initContainer.restartPolicy === 'Always';
+}
+
+/** What kube-scheduler reserves for the pod. */
+function effectiveRequests(pod: WrittenPodSpec, granted?: Granted): Resources {
+  let running: Resources = {};
+  let initPeak: Resources = {};
+  for (const container of pod.initContainers ?? []) {
+    const withEarlierSidecars = addResources(running, requestsOf(container, granted));
+    if (isSidecar(container)) running = withEarlierSidecars;
+    else initPeak = maxResources(initPeak, withEarlierSidecars);
+  }
+  for (const container of pod.containers) running = addResources(running, requestsOf(container, granted));
+
+  // A pod-level limit stands in for a request only where no container makes one.
+  const requests = {
+    ...pod.resources?.limits,
+    ...maxResources(running, initPeak),
+    ...pod.resources?.requests,
+    pods: 1,
+  };
+  const amounts = Object.entries(addResources(requests, pod.overhead ?? {}));
+  return Object.fromEntries(amounts.filter(([, amount]) => amount > 0));
+}
+
+function requestsOf({ name, resources }: Container, granted?: Granted): Resources {
+  const wanted = { ...resources?.limits, ...resources?.requests };
+  const held = granted?.byContainer.get(name ?? '');
+  if (!held) return wanted;
+  return granted?.resizeInfeasible ? held : maxResources(wanted, held);
+}
+
+export function maxResources(a: Resources, b: Resources): Resources {
+  const larger = { ...a };
+  for (const [name, amount] of Object.entries(b)) larger[name] = Math.max(larger[name] ?? 0, amount);
+  return larger;
 }

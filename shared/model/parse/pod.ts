@@ -1,26 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import type { DaemonSet, Pod, PodDisruptionBudget, PodSpec } from '../pod.js';
+import type { Pod, PodSpec } from '../pod.js';
 import type { Resources } from '../resources.js';
-import type { TaintEffect, Toleration } from '../taints.js';
-import {
-  conditions,
-  count,
-  countOrPercentage,
-  isTrue,
-  labels,
-  mapping,
-  metadata,
-  namespaceOf,
-  oneOf,
-  ownerOf,
-  timestamp,
-} from './fields.js';
-import { likenessOf } from './likeness.js';
-import { podSpec, toPodSpec } from './pod-spec.js';
+import { conditions, fieldsOf, isTrue, mapping, metadata, namespaceOf, oneOf, ownerOf, timestamp } from './fields.js';
+import { container, type Granted, maxResources, podResources, podSpec, toPodSpec } from './pod-spec.js';
 import { isStored, type Reader, reader } from './reader.js';
-import { type Granted, maxResources, podResources } from './requests.js';
-import { labelSelector } from './selectors.js';
 
 const containerStatuses = z
   .array(
@@ -53,6 +37,40 @@ const replica = z.object({
 
 const readReplica = reader(replica, (written) => written);
 const readWholePod = reader(pod, (written) => written);
+
+const LISTS = ['containers', 'initContainers', 'volumes'];
+const SPEC_KEYS = Object.keys(podSpec.shape).filter((key) => key !== 'nodeName' && !LISTS.includes(key));
+const CONTAINER_KEYS = Object.keys(container.shape);
+const CONTAINER_STATUS_KEYS = ['name', 'allocatedResources', 'resources'];
+
+/** Everything in a raw pod that its PodSpec depends on. Comparing this costs far less than parsing it. */
+function likenessOf({ metadata, spec, status }: Record<string, unknown>): string {
+  const { name, namespace, labels } = fieldsOf(metadata);
+  const { containers, initContainers, volumes, affinity, topologySpreadConstraints } = fieldsOf(spec);
+  const { containerStatuses, initContainerStatuses, conditions, resize } = fieldsOf(status);
+  // Other volumes are left out, as each pod's service account token has a name of its own.
+  const disks = itemsOf(volumes).filter(
+    (volume) => volume.persistentVolumeClaim || volume.ephemeral || volume.azureDisk,
+  );
+  return JSON.stringify([
+    valuesAt(fieldsOf(spec), SPEC_KEYS),
+    [containers, initContainers].map((list) => itemsOf(list).map((item) => valuesAt(item, CONTAINER_KEYS))),
+    [containerStatuses, initContainerStatuses].map((list) =>
+      itemsOf(list).map((item) => valuesAt(item, CONTAINER_STATUS_KEYS)),
+    ),
+    [resize, itemsOf(conditions).find(({ type }) => type === 'PodResizePending')],
+    [disks, disks.some(({ ephemeral }) => ephemeral) && name],
+    (affinity || topologySpreadConstraints) && [namespace, labels],
+  ]);
+}
+
+function itemsOf(list: unknown): Record<string, unknown>[] {
+  return Array.isArray(list) ? list.map(fieldsOf) : [];
+}
+
+function valuesAt(fields: Record<string, unknown>, keys: readonly string[]): unknown[] {
+  return keys.map((key) => fields[key]);
+}
 
 /** In characters of their keys. A reader may live as long as its instance does. */
 const SPECS_KEPT = { maxSize: 2 ** 24, sizeCalculation: (_: PodSpec, key: string): number => key.length };
@@ -123,58 +141,3 @@ function grantedBy(status: z.output<typeof podStatus>): Granted {
   const pending = status.conditions?.find(({ type }) => type === 'PodResizePending');
   return { byContainer, resizeInfeasible: (pending?.reason ?? status.resize) === 'Infeasible' };
 }
-
-export const podTemplate = mapping({
-  metadata: z.object({ labels, annotations: labels }).nullish(),
-  spec: podSpec,
-});
-
-function tolerating(effect: TaintEffect, ...conditions: string[]): Toleration[] {
-  return conditions.map((name) => ({ key: `node.kubernetes.io/${name}`, operator: 'Exists', value: '', effect }));
-}
-
-const daemonSet = z.object({
-  metadata,
-  spec: mapping({ template: podTemplate }, 'selector updateStrategy minReadySeconds revisionHistoryLimit'),
-});
-
-export const readDaemonSet = reader(daemonSet, ({ metadata, spec: { template } }): DaemonSet => {
-  const namespace = namespaceOf(metadata);
-  const podLabels = template.metadata?.labels ?? {};
-  const spec = toPodSpec(template.spec, { namespace, name: metadata.name, labels: podLabels });
-  const tolerations = [
-    ...spec.tolerations,
-    ...tolerating('NoExecute', 'not-ready', 'unreachable'),
-    ...tolerating('NoSchedule', 'disk-pressure', 'memory-pressure', 'pid-pressure', 'unschedulable'),
-    ...(template.spec.hostNetwork ? tolerating('NoSchedule', 'network-unavailable') : []),
-  ];
-  return { namespace, name: metadata.name, podLabels, spec: { ...spec, tolerations } };
-});
-
-const disruptionBudget = z.object({
-  metadata,
-  spec: mapping({
-    selector: labelSelector,
-    minAvailable: countOrPercentage,
-    maxUnavailable: countOrPercentage,
-    unhealthyPodEvictionPolicy: z.string().nullish(),
-  }).nullish(),
-  status: z
-    .object({ disruptionsAllowed: count.nullish(), currentHealthy: count.nullish(), desiredHealthy: count.nullish() })
-    .nullish(),
-});
-
-export const readDisruptionBudget = reader(
-  disruptionBudget,
-  ({ metadata, spec, status }): PodDisruptionBudget => ({
-    namespace: namespaceOf(metadata),
-    name: metadata.name,
-    selector: spec?.selector ?? undefined,
-    disruptionsAllowed: status?.disruptionsAllowed ?? undefined,
-    currentHealthy: status?.currentHealthy ?? undefined,
-    desiredHealthy: status?.desiredHealthy ?? undefined,
-    minAvailable: spec?.minAvailable ?? undefined,
-    maxUnavailable: spec?.maxUnavailable ?? undefined,
-    alwaysEvictsUnhealthy: spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow',
-  }),
-);

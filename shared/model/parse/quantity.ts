@@ -34,11 +34,8 @@ export function resourceList(plainNames?: readonly string[]): z.ZodType<Resource
     for (const [name, value] of Object.entries(written)) {
       if (plainNames && !plainNames.includes(name) && !name.includes('/') && !name.startsWith('hugepages-')) {
         const hint = didYouMean(nearest(name, [...plainNames, 'nvidia.com/gpu']));
-        complain(
-          context,
-          `is not ${plainNames.join(', ')} or a name with a domain, such as nvidia.com/gpu${hint}`,
-          name,
-        );
+        const expected = `${plainNames.join(', ')} or a name with a domain, such as nvidia.com/gpu`;
+        complain(context, `is not ${expected}${hint}`, name);
       }
       if (typeof value === 'object' && value !== null) {
         complain(context, `expected a quantity, found ${quote(value)}`, name);

@@ -1,9 +1,10 @@
-import type { z } from 'zod';
+import type { LRUCache } from 'lru-cache';
+import { z } from 'zod';
 import type { ObjectRef, Problem } from '../cluster.js';
-import { isRecord } from './fields.js';
+import { memo } from '../collections.js';
+import { fieldsOf, isRecord, remarks } from './fields.js';
 import { childField, Findings } from './findings.js';
-import { review } from './review.js';
-import { quote } from './suggest.js';
+import { didYouMean, nearest, quote } from './suggest.js';
 
 export interface SourcedObject {
   readonly body: unknown;
@@ -20,12 +21,6 @@ export interface Reading {
   readonly version?: string;
   readonly value: unknown;
   readonly findings: Findings;
-}
-
-/** By uid. */
-interface Readings {
-  get(uid: string): Reading | undefined;
-  set(uid: string, reading: Reading): unknown;
 }
 
 const FINDINGS_PER_OBJECT_MAX = 20;
@@ -71,6 +66,46 @@ export function reader<Schema extends z.ZodType, Value>(
   };
 }
 
+/** The schema that an optional, transformed or preprocessed one stands on. */
+export function innerSchema(schema: z.core.$ZodType): z.core.$ZodType | undefined {
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable) return schema.def.innerType;
+  if (schema instanceof z.ZodPipe) return schema.in instanceof z.ZodTransform ? schema.out : schema.in;
+  return undefined;
+}
+
+/** Reports what validation lets pass: unknown keys, older spellings and fields that are not honoured. */
+function review(root: z.ZodType, body: unknown, findings: Findings, typos: 'warn' | 'refuse'): void {
+  function visit(schema: z.core.$ZodType, value: unknown, field: string): void {
+    if (value === undefined || value === null) return;
+    const warning = remarks.get(schema)?.warning?.(value);
+    if (warning) findings.warn(field, warning);
+
+    const inner = innerSchema(schema);
+    if (inner) visit(inner, value, field);
+    else if (schema instanceof z.ZodObject && isRecord(value)) visitKeys(schema, value, field);
+    else if (schema instanceof z.ZodRecord && Object.hasOwn(value, '__proto__')) {
+      // zod drops this key, and a selector without it would select more.
+      findings.refuse(childField(field, '__proto__'), 'is not a valid key');
+    } else if (schema instanceof z.ZodArray && Array.isArray(value)) {
+      for (const [index, item] of value.entries()) visit(schema.element, item, childField(field, index));
+    }
+  }
+
+  function visitKeys(schema: z.ZodObject, value: Record<string, unknown>, field: string): void {
+    const otherKeys = remarks.get(schema)?.otherKeys;
+    for (const [key, child] of Object.entries(value)) {
+      if (Object.hasOwn(schema.shape, key)) visit(schema.shape[key], child, childField(field, key));
+      else if (otherKeys && !otherKeys.has(key)) {
+        const meant = nearest(key, [...Object.keys(schema.shape), ...otherKeys]);
+        if (meant && typos === 'refuse') findings.refuse(childField(field, key), `unknown field${didYouMean(meant)}`);
+        else findings.warn(childField(field, key), `unknown field, not honoured${didYouMean(meant)}`);
+      }
+    }
+  }
+
+  visit(root, body, '');
+}
+
 export function isStored(body: Record<string, unknown>): boolean {
   return textAt(body.metadata, 'resourceVersion') !== undefined;
 }
@@ -97,17 +132,13 @@ export class ObjectIndex {
   readonly kindsRead = new Set<string>();
   private readonly byKind = new Map<string, { body: Record<string, unknown>; file?: string }[]>();
 
-  /** `readings` suits only objects from an API server, whose version changes whenever they do. */
+  /** `readings` is a cache by uid. It suits only objects from an API server, whose version changes whenever they do. */
   constructor(
     objects: readonly SourcedObject[],
-    private readonly readings?: Readings,
+    private readonly readings?: LRUCache<string, Reading>,
   ) {
     for (const { body, file } of objects) {
-      if (!isRecord(body)) continue;
-      const kind = groupKindOf(body);
-      const alike = this.byKind.get(kind) ?? [];
-      alike.push({ body, file });
-      this.byKind.set(kind, alike);
+      if (isRecord(body)) memo(this.byKind, groupKindOf(body), () => []).push({ body, file });
     }
   }
 
@@ -152,7 +183,7 @@ export function groupKindOf(body: unknown): string {
 /** Names an object however broken it is. */
 export function refOf(body: unknown): ObjectRef {
   const kind = textAt(body, 'kind') ?? 'object';
-  const metadata = isRecord(body) ? body.metadata : undefined;
+  const { metadata } = fieldsOf(body);
   return {
     kind,
     name: textAt(metadata, 'name') ?? '',
@@ -162,6 +193,6 @@ export function refOf(body: unknown): ObjectRef {
 }
 
 export function textAt(parent: unknown, key: string): string | undefined {
-  const value = isRecord(parent) ? parent[key] : undefined;
+  const value = fieldsOf(parent)[key];
   return (typeof value === 'string' && value !== '') || typeof value === 'number' ? String(value) : undefined;
 }

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import type { Labels } from '../labels.js';
 import type { NodeSelectorTerm } from '../pod.js';
-import type { Operator, Requirement, Selector } from '../requirements.js';
-import { complain, isRecord, labels, mapping, name, oneOf, remarked, text } from './fields.js';
+import { equalities, type Operator, type Requirement, type Selector } from '../requirements.js';
+import { complain, fieldsOf, isRecord, labels, mapping, name, oneOf, remarked, text } from './fields.js';
 import { doubtNodeLabel } from './well-known-labels.js';
 
 const SET_OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
@@ -30,10 +29,6 @@ function faultInValues({ operator, values }: Requirement): string | undefined {
     : `${operator} needs exactly one whole number`;
 }
 
-export function equalities(wanted: Labels | null | undefined): Selector {
-  return Object.entries(wanted ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] }));
-}
-
 export const labelSelector = mapping({
   matchLabels: labels,
   matchExpressions: z.array(mapping(requirementShape(SET_OPERATORS)).transform(toRequirement)).nullish(),
@@ -43,7 +38,7 @@ export const labelSelector = mapping({
 
 export const nodeSelector = remarked(labels, {
   warning: (wanted) =>
-    Object.entries(isRecord(wanted) ? wanted : {})
+    Object.entries(fieldsOf(wanted))
       .flatMap(([key, value]) => doubtNodeLabel(key, [value]) ?? [])
       .join(' '),
 });

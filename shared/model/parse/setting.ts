@@ -1,5 +1,3 @@
-import type { Labels } from '../labels.js';
-import type { Findings } from './findings.js';
 import { notOneOf } from './suggest.js';
 
 export type Refuse = (message: string) => undefined;
@@ -8,19 +6,6 @@ export type Parse<Value> = (written: string, refuse: Refuse, warn: Warn) => Valu
 
 export function annotationField(key: string): string {
   return `metadata.annotations.${key}`;
-}
-
-/** Gives nothing for an annotation that is absent or refused. */
-export function settingReader(
-  annotations: Labels,
-  findings: Findings,
-): <Value>(key: string, parse: Parse<Value>) => Value | undefined {
-  return (key, parse) => {
-    const written = annotations[key];
-    const refuse: Refuse = (message) => void findings.refuse(annotationField(key), message);
-    const warn: Warn = (message) => findings.warn(annotationField(key), message);
-    return written === undefined ? undefined : parse(written.trim(), refuse, warn);
-  };
 }
 
 /** In any letter case. */

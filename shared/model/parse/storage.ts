@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import type { Labels } from '../labels.js';
 import { type AttachLimits, AZURE_DISK_DRIVER, type StorageClass, type Volume, type VolumeClaim } from '../storage.js';
-import { count, labels, metadata, namespaceOf, oneOf, text } from './fields.js';
+import { count, labels, metadata, namespaceOf, oneOf, optionalText, text } from './fields.js';
 import { reader } from './reader.js';
 import { nodeSelectorTerms } from './selectors.js';
 
-const optionalText = z.string().nullish();
 const OLD_CLASS_ANNOTATION = 'volume.beta.kubernetes.io/storage-class';
 
 function withLowerCaseKeys(settings: Labels | null | undefined): Labels {

@@ -1,4 +1,4 @@
-import { LABEL } from '../labels.js';
+import { CLUSTER_KEYS, LABEL, LEGACY_AKS_KEYS, OPEN_KUBERNETES_DOMAIN } from '../labels.js';
 import { didYouMean, nearest, notOneOf, quote } from './suggest.js';
 
 const KARPENTER = 'karpenter.azure.com/';
@@ -45,9 +45,9 @@ const WELL_KNOWN: ReadonlySet<string> = new Set([
   LABEL.region,
   LABEL.zone,
   ...['name', 'family', 'series', 'gpu-name'].map((name) => `${KARPENTER}sku-${name}`),
-  ...['os-sku', 'fips_enabled', 'cluster', 'ebpf-dataplane', 'ebpf-host-routing', 'network-policy', 'hostedvm'].map(
-    (name) => AKS + name,
-  ),
+  `${AKS}os-sku`,
+  `${AKS}fips_enabled`,
+  ...CLUSTER_KEYS,
 ]);
 
 /** Set on each node by Kubernetes, AKS or Joiner. Pods may select them; a NodePool may not. */
@@ -56,15 +56,11 @@ const ASSIGNED: ReadonlySet<string> = new Set([
   LABEL.nodePool,
   LABEL.agentPool,
   `${KARPENTER}aksnodeclass`,
-  'agentpool',
-  'storageprofile',
-  'storagetier',
-  'accelerator',
+  ...LEGACY_AKS_KEYS,
 ]);
 
 const RESERVED_DOMAIN = /(^|\.)(karpenter\.sh|karpenter\.azure\.com|kubernetes\.azure\.com)\//;
 const KUBERNETES_DOMAIN = /(^|\.)(kubernetes|k8s)\.io\//;
-const OPEN_KUBERNETES_DOMAIN = /(^|\.)(kubelet|node)\.kubernetes\.io\//;
 const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 const DOMAIN = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
 
