@@ -44,13 +44,13 @@ export const METRICS = {
 
 export type MetricName = keyof typeof METRICS;
 
-interface Measured {
+interface ClusterContext {
   readonly ports: { readonly metrics?: Metrics };
   readonly settings: { readonly name: string };
 }
 
 export function measure<Name extends MetricName>(
-  { ports, settings }: Measured,
+  { ports, settings }: ClusterContext,
   name: Name,
   value: number,
   attributes: Record<(typeof METRICS)[Name]['attributes'][number], string>,

@@ -28,7 +28,7 @@ export interface Ports {
   readonly transport: HttpClient;
   readonly store: Store;
   readonly queue: QueueSender;
-  /** Without one, Joiner acts on its own news directly. */
+  /** Without one, Joiner handles the events that it would publish directly. */
   readonly topic?: Topic;
   /** Without one, nothing is measured. */
   readonly metrics?: Metrics;
@@ -52,7 +52,7 @@ export interface Store {
 
 export interface LogRecord {
   readonly cluster: string;
-  /** The id of the workflow, where one is at work. */
+  /** The id of the workflow, if the record comes from one. */
   readonly workflow?: string;
   readonly message: string;
 }

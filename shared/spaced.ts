@@ -1,6 +1,6 @@
 import type { Clock } from './ports.js';
 
-/** Loads that start after the call, and no sooner after the last than `gapMsAfter` says. Callers who wait share one. */
+/** Rate-limits `load`: each starts after its call, at least `gapMsAfter` after the last. Waiting callers share one. */
 export function spaced<Value>(
   clock: Clock,
   load: () => Promise<Value>,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Ports } from './ports.js';
 
-/** Procedures of one group exclude each other. */
+/** Workflows of one group exclude each other. */
 export const WORKFLOW_GROUPS = {
   upgrade: 'upgrade',
   'enable-hardening': 'hardening',
@@ -10,7 +10,7 @@ export const WORKFLOW_GROUPS = {
   'disable-nap': 'migration',
   'enable-nap': 'migration',
   'adopt-pool': 'migration',
-  // Its move is of a migration's kind, and either would call off the other's.
+  // A drain's moves count as a migration's, so each workflow would cancel the other's.
   drain: 'migration',
 } as const;
 
@@ -30,7 +30,7 @@ export const WORKFLOW_ID = /^[\w-]{1,80}$/;
 export const SHORT_WORKFLOW_TYPES = ['provision', 'consolidate', 'housekeep'] as const;
 export type ShortWorkflowType = (typeof SHORT_WORKFLOW_TYPES)[number];
 
-/** A look at node images, which needs no workflow. */
+/** The check for new node images, which needs no workflow. */
 export const IMAGE_WATCH = 'images';
 
 /** A message on the work queue. It only wakes Joiner up: the workflow reads the present state. */
@@ -50,17 +50,17 @@ export function enqueue({ queue }: Ports, work: Omit<Work, 'formatVersion'>): Pr
   return queue.sendMessages({ body: { formatVersion: 1, ...work } });
 }
 
-interface Addressee {
+interface ClusterContext {
   readonly ports: Ports;
   readonly settings: { readonly name: string };
 }
 
-export function newWorkflowId({ ports, settings }: Addressee, type: Work['type']): string {
+export function newWorkflowId({ ports, settings }: ClusterContext, type: Work['type']): string {
   const unique = [ports.clock.nowMs(), Math.floor(ports.random() * 2 ** 40)].map((part) => part.toString(36));
   return [settings.name, type, ...unique].join('-');
 }
 
-/** A timer's tick, ahead of its time. */
-export function wake({ ports, settings }: Addressee, type: ShortWorkflowType): Promise<void> {
+/** Queues a timer's tick now, without waiting for the schedule. */
+export function wake({ ports, settings }: ClusterContext, type: ShortWorkflowType): Promise<void> {
   return enqueue(ports, { cluster: settings.name, type, tickAtMs: ports.clock.nowMs() });
 }

@@ -8,7 +8,7 @@ import type { ClusterSettings } from '../settings.js';
 import { type NewPool, newPoolModel, parseFailure, parsePool, parsePools, resizedPoolModel } from './pool-model.js';
 import { parseReply } from './replies.js';
 
-/** Throttling, server errors and lost replies are thrown instead: they say nothing of the outcome. */
+/** How Azure answered a write. Throttling, server errors and lost replies are thrown, as the outcome is unknown. */
 export type WriteResult =
   | { readonly kind: 'Accepted'; readonly operationUrl?: string }
   /** The pool changed or is locked. Read it again. */
@@ -56,7 +56,7 @@ export class AgentPools {
     return { ...parsePool(model), etag: model.eTag, model };
   }
 
-  /** In lower case, as their Nodes are named. */
+  /** The pool's machine names, in lower case like their Nodes. */
   async machines(pool: string): Promise<string[]> {
     const names: string[] = [];
     for await (const { name } of this.client.machines.list(...this.cluster, pool)) {
@@ -90,7 +90,7 @@ export class AgentPools {
     return this.setCount({ ...pool, model: { ...pool.model, nodeLabels: labels, tags } }, count);
   }
 
-  /** AKS neither cordons nor drains for this. */
+  /** Deletes machines by name. AKS neither cordons nor drains them. */
   deleteMachines(pool: FreshPool, machines: readonly string[]): Promise<WriteResult> {
     const spellings = new Map(this.spellings.get(pool.name)?.map((name) => [name.toLowerCase(), name]));
     const machineNames = machines.map((name) => spellings.get(name) ?? name);
@@ -110,7 +110,7 @@ export class AgentPools {
     );
   }
 
-  /** What a new pool of the same lineage would get. */
+  /** The image that a new pool of the same lineage would get. */
   async latestImage(pool: string): Promise<string | undefined> {
     return (await this.client.agentPools.getUpgradeProfile(...this.cluster, pool)).latestNodeImageVersion;
   }
@@ -135,7 +135,7 @@ export class AgentPools {
   }
 }
 
-/** OperationNotAllowed is also the code of a spent quota and of lasting refusals, so the text decides. */
+/** Recognises a locked pool by the message, because OperationNotAllowed also covers quota and lasting refusals. */
 const LOCKED =
   /in.progress|another \w* ?operation|Provisioning State\(\w+ing\)|deletion was issued|EtagMismatch|Operation\w*Preempted|operation has been preempted/i;
 
@@ -157,7 +157,7 @@ async function write(send: Send): Promise<WriteResult> {
   }
 }
 
-/** Nothing for a reply that leaves the outcome open. */
+/** The conflict or refusal in a reply. Undefined if the reply leaves the outcome unknown. */
 export function refusalOf({ status, bodyAsText }: PipelineResponse): WriteResult | undefined {
   if (![400, 403, 404, 409, 412].includes(status)) return undefined;
   const failure = parseFailure(JSON.parse(bodyAsText || '{}'));

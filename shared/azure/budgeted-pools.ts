@@ -12,7 +12,7 @@ import type { ClusterReading } from './managed-cluster.js';
 import { isOverBudget } from './pacing.js';
 import { previewFieldsOf } from './preview.js';
 
-/** One pool of each image lineage is asked. */
+/** Upgrade profiles to cache. Only one pool of each image lineage is asked for its profile. */
 const PROFILES_KEPT = 32;
 
 const wireProfiles = z.array(z.object({ name: z.string(), kubeletConfig: z.looseObject({}).nullish() }));
@@ -36,7 +36,7 @@ export class BudgetedPools extends AgentPools {
     });
   }
 
-  /** No decision waits for the subscription's budget: the cluster resource has one of its own. */
+  /** Falls back to the cluster resource, which has its own budget, so that no decision waits for the subscription's. */
   override list(): Promise<AgentPool[]> {
     return super.list().catch(async (error: unknown) => {
       if (!isOverBudget(error)) throw error;
@@ -44,7 +44,7 @@ export class BudgetedPools extends AgentPools {
     });
   }
 
-  /** Whether an operation that ends soon is under way. Only a yes can be relied on, as a reason to wait. */
+  /** Whether an operation that ends soon is under way. True is a reason to wait; false proves nothing. */
   async isSeenChanging(name: string): Promise<boolean> {
     const cluster = await this.recently().catch(() => undefined);
     return cluster?.pools.some((pool) => pool.name === name && isBusy(pool) && !isUpgrading(pool)) ?? false;

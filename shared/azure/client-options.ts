@@ -4,7 +4,7 @@ import type { Ports } from '../ports.js';
 
 const REQUEST_TIMEOUT_MS = 30_000;
 
-/** The SDK's `timeout` ends when the headers arrive, so a signal guards the body. */
+/** Time limits for a request. The SDK's `timeout` ends when the headers arrive, so a signal guards the body. */
 export function timeLimits(timeoutMs = REQUEST_TIMEOUT_MS): { timeout: number; abortSignal: AbortSignal } {
   return { timeout: timeoutMs, abortSignal: AbortSignal.timeout(4 * timeoutMs) };
 }

@@ -4,7 +4,7 @@ import type { Clock } from '../ports.js';
 
 const RENEW_BEFORE_MS = 2 * MINUTE_MS;
 
-/** The Azure CLI's credential keeps no token, so it would start `az` for every request to a cluster. */
+/** Caches tokens, because the Azure CLI's credential would otherwise start `az` for every request to a cluster. */
 export function keepTokens(credential: TokenCredential, clock: Pick<Clock, 'nowMs'>): TokenCredential {
   const tokens = new Map<string, AccessToken | null>();
   return {

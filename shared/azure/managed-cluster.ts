@@ -69,7 +69,7 @@ export async function readManagedCluster(
   };
 }
 
-/** A secret on clusters without Entra integration. */
+/** The user kubeconfig, which is a secret on clusters without Entra integration. */
 export async function readUserKubeconfig(client: ContainerServiceClient, settings: ClusterSettings): Promise<string> {
   const { resourceGroup, resourceName } = settings;
   const { kubeconfigs } = await client.managedClusters.listClusterUserCredentials(resourceGroup, resourceName, {

@@ -7,7 +7,7 @@ import { type Budget, budgetSchema, isTooLate, type RequestKind, requestKindOf, 
 
 const BUDGET_SPENT = 'RequestBudgetSpent';
 
-/** Such a request was never sent. */
+/** Whether a request was refused for lack of budget, in which case it was never sent. */
 export function isOverBudget(error: unknown): boolean {
   return isRestError(error) && error.code === BUDGET_SPENT;
 }
@@ -44,11 +44,11 @@ export class Pacing {
 }
 
 class StoredBudget extends SwappedDocument<Budget> {
-  /** So that an instance never competes with itself. */
-  private readonly inTurn = pLimit(1);
+  /** Serialises updates, so that an instance never conflicts with itself. */
+  private readonly queue = pLimit(1);
 
   take(requestKind: RequestKind): Promise<number | undefined> {
-    return this.inTurn(() => this.change((budget) => takeToken(budget, requestKind, this.ports.clock.nowMs())));
+    return this.queue(() => this.change((budget) => takeToken(budget, requestKind, this.ports.clock.nowMs())));
   }
 
   protected parse(stored: Stored | undefined): Budget {

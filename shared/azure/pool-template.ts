@@ -19,7 +19,7 @@ export function autoscalerOf({ autoscaled, model, name }: FreshPool): Autoscaler
   return { minCount, maxCount };
 }
 
-/** For `AgentPools.setCount` to write. */
+/** The pool with its autoscaler on or off, for `AgentPools.setCount` to write. */
 export function withAutoscaler(pool: FreshPool, bounds: AutoscalerBounds | undefined): FreshPool {
   const { minCount, maxCount } = bounds ?? {};
   return { ...pool, model: { ...pool.model, enableAutoScaling: bounds !== undefined, minCount, maxCount } };

@@ -4,7 +4,7 @@ import type { KubeletOverrides } from '../model/kubelet-overrides.js';
 import { HOUR_MS } from '../model/time.js';
 import type { Clock } from '../ports.js';
 
-/** The first with both Node Hardening and soft eviction. */
+/** The first version with both Node Hardening and soft eviction. */
 export const PREVIEW_API_VERSION = '2026-06-02-preview';
 
 const PREVIEW_FIELDS: readonly string[] = [
@@ -75,7 +75,7 @@ export function agentPoolPreviewPolicy(clock: Clock): PipelinePolicy {
   };
 }
 
-/** Of a `kubeletConfig` as it is on the wire. */
+/** The preview fields of a raw `kubeletConfig`. */
 export function previewFieldsOf(config: object): KubeletOverrides | undefined {
   const fields = Object.entries(config).filter(([name, value]) => PREVIEW_FIELDS.includes(name) && value !== null);
   return fields.length > 0 ? Object.fromEntries(fields) : undefined;

@@ -1,7 +1,7 @@
 import { type PipelineResponse, RestError } from '@azure/core-rest-pipeline';
 import type { z } from 'zod';
 
-/** It carries the response, so that a retry can honour `Retry-After`. */
+/** An error that carries the response, so that a retry can honour `Retry-After`. */
 export function unexpectedReply(response: PipelineResponse, subject: string): RestError {
   return new RestError(`Azure answered ${response.status} for ${subject}`, { statusCode: response.status, response });
 }
@@ -11,7 +11,7 @@ export function parseReply<Body>(schema: z.ZodType<Body>, response: PipelineResp
   return schema.parse(JSON.parse(response.bodyAsText ?? ''));
 }
 
-/** A link to another host would hand it the request, and any token on it. */
+/** Refuses a next link to another host, which would receive the request and its token. */
 export function onSameOrigin(nextLink: string, endpoint: string): string {
   const { origin } = new URL(endpoint);
   if (new URL(nextLink).origin !== origin) throw new Error(`the next page is not on ${origin}`);

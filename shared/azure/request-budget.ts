@@ -23,13 +23,13 @@ interface Terms {
 }
 
 const TERMS = {
-  /** The cluster resource lists the pools too. */
+  /** Listing pools yields first, because the cluster resource lists them too. */
   listing: { bucket: 'aks', leaves: 40, waitMaxMs: 0 },
   /** Reading a pool is how a step begins. */
   opening: { bucket: 'aks', leaves: 30, waitMaxMs: 3 * SECOND_MS },
   following: { bucket: 'aks', leaves: 15, waitMaxMs: MINUTE_MS },
   acting: { bucket: 'aks', leaves: 0, waitMaxMs: 20 * SECOND_MS },
-  /** It rests on a last look at the node and the mode, so it is better repeated from the start than sent late. */
+  /** Relies on a fresh read of the node and the mode, so it is better retried from the start than sent late. */
   disrupting: { bucket: 'aks', leaves: 0, waitMaxMs: 2 * SECOND_MS },
   polling: { bucket: 'operations', leaves: 0, waitMaxMs: 0 },
   putting: { bucket: 'writes', leaves: 0, waitMaxMs: 10 * SECOND_MS },
@@ -37,10 +37,10 @@ const TERMS = {
 
 export type RequestKind = keyof typeof TERMS;
 
-/** With the time that the count itself took, which a slow store can make a minute. */
+/** The longest delay of a disrupting request, including the budget's update, which a slow store can make a minute. */
 const DISRUPTION_DELAY_MAX_MS = 5 * SECOND_MS;
 
-/** No turn is ever given out so far ahead, so only a wrong clock can have written it. */
+/** A bucket that refills later than this is reset: only a wrong clock can have written it. */
 const AHEAD_MAX_MS = 5 * MINUTE_MS;
 
 /** Stored: add fields with a default. A bucket is kept as the time at which it will be full again. */
@@ -51,7 +51,7 @@ export const budgetSchema = z.object({
 
 export type Budget = z.output<typeof budgetSchema>;
 
-/** Takes a token and says how long to wait for it, unless that is too long for the errand. */
+/** Takes a token and says how long to wait for it, unless that is too long for this kind of request. */
 export function takeToken(budget: Budget, requestKind: RequestKind, nowMs: number): number | undefined {
   const { bucket, leaves, waitMaxMs } = TERMS[requestKind];
   const { size, refillMs } = BUCKETS[bucket];
@@ -67,7 +67,7 @@ export function isTooLate(requestKind: RequestKind, delayMs: number): boolean {
   return requestKind === 'disrupting' && delayMs > DISRUPTION_DELAY_MAX_MS;
 }
 
-/** For a request to AKS. Nothing for one with a bucket of its own, or one that a spot notice may be waiting for. */
+/** Classifies a request to AKS. Undefined, and so not paced, if it has its own bucket or a spot notice may wait for it. */
 export function requestKindOf(method: string, { pathname, searchParams }: URL): RequestKind | undefined {
   const [, path = ''] = pathname.toLowerCase().split('/providers/microsoft.containerservice/');
   const [type, , collection, name, part] = path.split('/');

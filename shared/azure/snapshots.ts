@@ -38,7 +38,7 @@ export class Snapshots {
     return own;
   }
 
-  /** It is named for its pool and what it holds, so a repeat takes no second one. */
+  /** Snapshots a pool. The name derives from the pool and its image, so a repeat makes no second one. */
   async take({ name: pool, image, version, platform, family }: Source, region: string): Promise<TakenSnapshot> {
     const name = `joiner-${digest([this.ownerTags, pool, image, version, platform, family])}`;
     const model = await this.client.snapshots.createOrUpdate(this.settings.resourceGroup, name, {

@@ -4,7 +4,7 @@ import type { Topic } from '../ports.js';
 
 const SEND_TIMEOUT_MS = 10_000;
 
-/** It never tries again: an event only wakes Joiner up, which the publisher can also do itself. */
+/** A publisher that never retries: an event only wakes Joiner up, which the publisher can also do itself. */
 export function openTopic(
   url: string,
   credential: KeyCredential | TokenCredential,

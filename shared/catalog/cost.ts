@@ -12,7 +12,7 @@ export function hourlyCostOf(size: VmSize, capacityType: CapacityType, osDisk: O
   return roundCost(vmCost + osDiskHourlyCost(osDisk));
 }
 
-/** To the price list's own precision. */
+/** Rounds to the price list's own precision. */
 export function roundCost(dollars: number): number {
   return Math.round(dollars * 1e6) / 1e6;
 }

@@ -9,7 +9,7 @@ import { hourlyCostOf } from './cost.js';
 import { sizeLabels } from './node-labels.js';
 import { type OsDisk, placeOsDisk } from './os-disk.js';
 import { listPlacements, type Placement, type PoolRules, poolRulesOf } from './pool-rules.js';
-import { Outlook } from './setbacks.js';
+import { SetbackIndex } from './setbacks.js';
 import { readSizeName, type SizeName } from './size-name.js';
 import type { Market, Offering, OfferingBackoff, VmSize } from './types.js';
 
@@ -19,12 +19,12 @@ export const SPOT_TAINT: Taint = { key: LABEL.scaleSetPriority, value: 'spot', e
 const MIN_MEMORY_MIB = 3584;
 const SYSTEM_POOL_MIN_MEMORY_MIB = 4096;
 
-interface Buyer {
+interface OfferingContext {
   readonly nodePool: NodePool;
   readonly nodeClass: NodeClass;
   readonly market: Market;
   readonly rules: PoolRules;
-  readonly outlook: Outlook;
+  readonly setbacks: SetbackIndex;
   readonly taints: Readonly<Record<CapacityType, readonly Taint[]>>;
 }
 
@@ -33,7 +33,7 @@ export function listOfferings(nodePool: NodePool, nodeClass: NodeClass, market: 
   const rules = poolRulesOf(nodePool, nodeClass, market);
   const ownTaints = nodePool.taints.filter(({ key, effect }) => key !== SPOT_TAINT.key || effect !== SPOT_TAINT.effect);
   const taints = { 'on-demand': nodePool.taints, spot: [...ownTaints, SPOT_TAINT] };
-  const context = { nodePool, nodeClass, market, rules, outlook: new Outlook(market), taints };
+  const context = { nodePool, nodeClass, market, rules, setbacks: new SetbackIndex(market), taints };
   // Sizes that are sold in the same places share their placements.
   const known = new Map<string, readonly Placement[]>();
   return market.catalog.sizes.flatMap((size) => {
@@ -77,7 +77,7 @@ export function exceedsMaxPrice({ prices }: VmSize, { spotMaxPrice = Infinity }:
 function offeringsWith(
   { size, name, osDisk }: { readonly size: VmSize; readonly name: SizeName; readonly osDisk: OsDisk },
   placements: readonly Placement[],
-  { nodePool, nodeClass, market, rules, outlook, taints }: Buyer,
+  { nodePool, nodeClass, market, rules, setbacks, taints }: OfferingContext,
 ): Offering[] {
   if (!placements[0]) return [];
   const ownLabels = sizeLabels(size, name, osDisk);
@@ -102,8 +102,8 @@ function offeringsWith(
       capacityType,
       hourlyCost: hourlyCostOf(size, capacityType, osDisk),
       priced: size.prices[capacityType] !== undefined,
-      risk: outlook.riskOf({ size, zone, capacityType }),
-      scarce: outlook.isScarce({ size, zone, capacityType }),
+      risk: setbacks.riskOf({ size, zone, capacityType }),
+      scarce: setbacks.isScarce({ size, zone, capacityType }),
       osDiskType: osDisk.type,
       maxPods: shape.maxPods,
       labels: Object.assign({ ...template }, labels),
@@ -116,7 +116,7 @@ function offeringsWith(
   return offerings.filter((offering) => !market.backoffs.some((backoff) => backoffCovers(backoff, offering)));
 }
 
-/** The catalog also holds sizes that node auto-provisioning never buys, to price the nodes that have them. */
+/** Whether NAP would buy this size. The catalog holds others too, to price the nodes that have them. */
 function isOffered(size: VmSize, name: SizeName, { systemMode }: PoolRules): boolean {
   if (name.constrained || name.confidential || size.memoryMiB < MIN_MEMORY_MIB) return false;
   return !systemMode || (name.family !== 'B' && size.memoryMiB >= SYSTEM_POOL_MIN_MEMORY_MIB);

@@ -20,7 +20,7 @@ const MANAGED_TIERS = [
   { sizeGiB: 2048, monthlyCost: 259.05 },
 ];
 
-/** Ephemeral, which is free, wherever the size has room for it. */
+/** Chooses an ephemeral OS disk, which is free, wherever the size has room for it. */
 export function placeOsDisk(
   size: VmSize,
   { osDiskSizeGiB, vtpm, secureBoot }: Pick<NodeClass, 'osDiskSizeGiB' | 'vtpm' | 'secureBoot'>,

@@ -11,7 +11,7 @@ export function isClusterLabel(key: string): boolean {
 
 /** What a NodePool asks of the catalog. */
 export interface PoolRules {
-  /** Those that all of its nodes share. */
+  /** The labels that all of its nodes share. */
   readonly labels: Labels;
   /** Holds or fails for a size, in whichever zone and capacity type. */
   readonly sizeSelector: Selector;

@@ -20,7 +20,7 @@ export interface RowFormat<Row> {
   readonly concerns?: (row: unknown) => boolean;
 }
 
-/** Those of a page, an array of pages or an array of rows. */
+/** The rows of a page, an array of pages or an array of rows. */
 export function rowsIn(json: unknown, pageField: string): unknown[] | undefined {
   const pageRows = (page: unknown): unknown[] | undefined => {
     const rows = fieldsOf(page)[pageField];
@@ -54,7 +54,7 @@ export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
     .transform((items) => items ?? []);
 }
 
-/** Azure spells one region or quota family in several ways. */
+/** Normalises the name of a region or quota family, which Azure spells in several ways. */
 export function foldName(name: string): string {
   return name.toLowerCase().replaceAll(' ', '');
 }

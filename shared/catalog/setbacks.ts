@@ -11,7 +11,7 @@ const SHORTAGE_MS = 5 * MINUTE_MS;
 type Place = Pick<Offering, 'size' | 'zone' | 'capacityType'>;
 
 /** What recent evictions and failed allocations say about each offering. */
-export class Outlook {
+export class SetbackIndex {
   /** By size and capacity type, and then by zone. */
   private readonly weights = new Map<string, Map<string, number>>();
   /** Whether the sizes that spot has just run out of have a GPU. The two kinds run out apart. */

@@ -11,7 +11,7 @@ export interface VmSize {
   /** The quota family, in lower case without spaces. */
   readonly quotaFamily: string;
   readonly vCpus: number;
-  /** Advertised. */
+  /** As Azure advertises it, which is more than the kubelet sees. */
   readonly memoryMiB: number;
   readonly arch: 'amd64' | 'arm64';
   readonly gpu?: { readonly count: number; readonly manufacturer: 'nvidia' | 'amd'; readonly name?: string };
@@ -49,11 +49,11 @@ export interface ClusterTraits {
   readonly hardened: boolean;
   /** Labels AKS puts on every node here, such as `kubernetes.azure.com/ebpf-dataplane`. */
   readonly labels: Labels;
-  /** No cluster was read, so a NodePool's word is taken for the labels that depend on the cluster. */
+  /** No cluster was read, so the labels that depend on the cluster are assumed to be as a NodePool requires. */
   readonly assumed?: boolean;
 }
 
-/** Offerings set aside after a failed launch. An absent field covers every value. */
+/** Offerings in backoff after a failed launch. An absent field covers every value. */
 export interface OfferingBackoff {
   readonly nodePool?: string;
   /** With `minVCpus`: the sizes of that family that are at least as large. */
@@ -107,10 +107,10 @@ export interface Offering {
   /** A zone label, or `NO_ZONE`. */
   readonly zone: string;
   readonly capacityType: CapacityType;
-  /** VM and OS disk. An estimate on the dear side when `priced` is false. */
+  /** VM and OS disk. An estimate on the high side when `priced` is false. */
   readonly hourlyCost: number;
   readonly priced: boolean;
-  /** Its setbacks, of which a fresh one counts 1 and an older one less. */
+  /** Its recent evictions and failed allocations: a fresh one counts 1, an older one less. */
   readonly risk?: number;
   /** Spot has just run out, so this is only for pods that nothing on demand would suit. */
   readonly scarce?: boolean;

@@ -9,7 +9,7 @@ const REVIEWS_AT_ONCE = 8;
 
 const review = z.object({ status: z.object({ allowed: z.boolean() }) });
 
-/** Any signed-in user may ask this of the API server. */
+/** The needs that RBAC denies. Any signed-in user may ask for such a review. */
 export async function findDenied(api: KubernetesApi, needs: readonly KubernetesNeed[]): Promise<KubernetesNeed[]> {
   const allowed = await pLimit(REVIEWS_AT_ONCE).map(needs, async (resourceAttributes) => {
     const question = { apiVersion: API_VERSION, kind: 'SelfSubjectAccessReview', spec: { resourceAttributes } };

@@ -76,7 +76,7 @@ export class KubernetesApi {
     return all;
   }
 
-  /** A kind whose CRD is not installed has none. Nor have controllers that Joiner may not list: it is then gentler. */
+  /** Lists by page. A missing CRD counts as empty, as do controllers that Joiner may not list: it then disrupts less. */
   async *pages(kind: Kind, selectors: Selectors = {}): AsyncGenerator<Page> {
     const query = new URLSearchParams({ ...selectors, limit: String(PAGE_SIZE) });
     const typeMeta = { kind, apiVersion: KINDS[kind].apiVersion };

@@ -5,19 +5,19 @@ import { editNode, readNode } from './nodes.js';
 import { undoSurges } from './surge.js';
 
 export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
-/** Any value but false excludes the Node, so the value can say that it is Joiner's to take off. */
+/** The label's value when Joiner set it, and so may remove it. Any value but false excludes the Node. */
 export const OURS = 'joiner';
 
 export function isTaintedFor(move: string, { annotations, taints }: Node): boolean {
   return annotations[MOVE_ANNOTATION] === move && taints.some(({ key }) => key === DISRUPTED_TAINT.key);
 }
 
-/** Keeps new pods off these Nodes, and says whether any was still open. */
+/** Taints these Nodes for a move, and says whether any was still untainted. */
 export async function taintNodes(api: KubernetesApi, nodes: readonly Node[], move: string): Promise<boolean> {
-  const open = nodes.filter((node) => !isTaintedFor(move, node));
+  const untainted = nodes.filter((node) => !isTaintedFor(move, node));
   const edit = { addTaints: [DISRUPTED_TAINT], annotations: { [MOVE_ANNOTATION]: move } };
-  await Promise.all(open.map(({ name }) => editNode(api, name, () => edit)));
-  return open.length > 0;
+  await Promise.all(untainted.map(({ name }) => editNode(api, name, () => edit)));
+  return untainted.length > 0;
 }
 
 /** Takes a move's Nodes out of load balancers or puts them back, and says whether any had to change. */
@@ -51,7 +51,7 @@ export async function untaintNode(api: KubernetesApi, name: string, move: string
   );
 }
 
-/** Kubernetes refuses a new finalizer on a deleted object. */
+/** The Node's finalizers plus Joiner's, unless it is deleted: Kubernetes then refuses a new one. */
 export function withFinalizer({ finalizers, deletedAtMs }: Node): readonly string[] {
   return deletedAtMs === undefined ? [...new Set([...finalizers, TERMINATION_FINALIZER])] : finalizers;
 }
@@ -64,7 +64,7 @@ export function releaseNode(api: KubernetesApi, name: string): Promise<void> {
   );
 }
 
-/** For a Node whose machine is gone. */
+/** Deletes a Node whose machine is gone, and removes Joiner's finalizer. */
 export async function removeNode(api: KubernetesApi, name: string): Promise<void> {
   await api.request('DELETE', pathOf('Node', { name }), undefined, [404]);
   await releaseNode(api, name);

@@ -70,18 +70,18 @@ export async function patchManifest(
   return (await api.request('PATCH', pathOf(kind, metadata), body, [404, 409])).status < 300;
 }
 
-/** Installs Joiner's CRDs if the kind is not served. Kubernetes takes a moment to serve them, so the caller looks again. */
+/** Installs Joiner's CRDs if the kind is not served. Kubernetes takes a moment to serve them, so the caller retries. */
 export async function createManifest(api: KubernetesApi, manifest: Manifest): Promise<void> {
   const { status } = await api.request('POST', pathOf(manifest.kind), manifest, [404, 409]);
   if (status === 404) await installCrds(api);
 }
 
-/** Those that the cluster already has are kept. */
+/** Installs Joiner's CRDs, and keeps any that the cluster already has. */
 export async function installCrds(api: KubernetesApi): Promise<void> {
   for (const definition of customResourceDefinitions()) await api.request('POST', CRDS_PATH, definition, [409]);
 }
 
-/** The writes above that Joiner may not make. */
+/** The writes to manifests and CRDs that RBAC denies Joiner. */
 export async function forbiddenWrites(api: KubernetesApi, { creating }: { creating: boolean }): Promise<string[]> {
   const needed = WRITES.filter(({ verb }) => creating || verb !== 'create');
   return (await findDenied(api, needed)).map(describeNeed);

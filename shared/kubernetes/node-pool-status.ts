@@ -82,7 +82,7 @@ export async function writeConditions(
     const reply = await api.request('PATCH', `${pathOf('NodePool', { name })}/status`, patch, [404, 409]);
     if (reply.status !== 409) return;
     const latest = await api.list('NodePool', { fieldSelector: `metadata.name=${name}` });
-    // What was found of an earlier spec is not to be said of a later one.
+    // Stop if the spec has changed, since these conditions describe the earlier one.
     view = latest
       .map(parseStatusView)
       .find(({ metadata }) => metadata.uid === uid && metadata.generation === generation);

@@ -36,7 +36,7 @@ interface EvictionTerms {
   readonly resourceVersion?: string;
 }
 
-/** Answers why, if the pod may not go. */
+/** Evicts a pod. Returns the reason if the eviction is refused. */
 export async function evictPod(
   api: KubernetesApi,
   pod: Pod,
@@ -55,7 +55,7 @@ export async function evictPod(
     : `pod ${podKey(pod)} was not evicted: ${messageOf(reply)}`;
 }
 
-/** Overrides PodDisruptionBudgets. */
+/** Deletes a pod, which bypasses PodDisruptionBudgets. */
 export async function deletePod(api: KubernetesApi, pod: Pod, gracePeriodSeconds: number): Promise<void> {
   const options = { apiVersion: 'v1', kind: 'DeleteOptions', gracePeriodSeconds, preconditions: { uid: pod.uid } };
   await api.request('DELETE', pathOf('Pod', pod), options, [404, 409]);

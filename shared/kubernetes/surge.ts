@@ -9,7 +9,7 @@ import { pathOf } from './kinds.js';
 // no longer as the controller: Argo CD would prune a pod with no owner, and this one still goes with its Deployment.
 
 const ATTEMPTS_MAX = 5;
-/** By RBAC, an admission webhook or an admission policy. */
+/** Statuses of a patch refused by RBAC, an admission webhook or an admission policy. */
 const REFUSED = [400, 403, 422];
 
 const storedPod = z.object({
@@ -27,7 +27,7 @@ type StoredPod = z.output<typeof storedPod>['metadata'];
 
 export type SurgeResult = 'Surged' | 'Changed' | { readonly refusal: string };
 
-/** Only if the pod is still as it was seen. */
+/** Takes a pod out of its ReplicaSet, unless it has changed since it was read. */
 export async function surgePod(api: KubernetesApi, pod: Pod): Promise<SurgeResult> {
   const [object] = await api.list('Pod', {
     fieldSelector: `metadata.namespace=${pod.namespace},metadata.name=${pod.name}`,
@@ -40,7 +40,7 @@ export async function surgePod(api: KubernetesApi, pod: Pod): Promise<SurgeResul
   return reply.status < 300 ? 'Surged' : 'Changed';
 }
 
-/** Gives a node's surged pods back to their ReplicaSets. Each then removes the less ready of its two pods. */
+/** Returns a node's surged pods to their ReplicaSets. Each then removes the less ready of its two pods. */
 export async function undoSurges(api: KubernetesApi, node: string): Promise<void> {
   for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
     const objects = await api.list('Pod', { labelSelector: SURGED_LABEL, fieldSelector: `spec.nodeName=${node}` });

@@ -30,7 +30,7 @@ export class WholeCluster {
 
   constructor(private readonly api: KubernetesApi) {}
 
-  /** From lists that start after this call. Callers who wait for the same turn share it. */
+  /** Reads from lists that start after this call. Callers that wait for the same read share it. */
   read(): Promise<Cluster> {
     this.waiting ??= this.queue(() => {
       this.waiting = undefined;
@@ -39,7 +39,7 @@ export class WholeCluster {
     return this.waiting;
   }
 
-  /** With the pods of the last read and their changes since. Those may lag, so nothing is removed on their word. */
+  /** Reads with the last read's pods plus their watch events. Those may lag, so nothing may be removed based on them. */
   catchUp(): Promise<Cluster> {
     this.waitingToCatchUp ??= this.queue(() => {
       this.waitingToCatchUp = undefined;
@@ -52,7 +52,7 @@ export class WholeCluster {
   private async readWith(readPods: () => Promise<KeptPods>): Promise<Cluster> {
     const nodes = await readCluster(this.api, { Node: {} });
     const reads = [readPods(), readCluster(this.api, RULES), findDenied(this.api, POD_EDITING)] as const;
-    // A turn that fails must still last as long as its list of pods.
+    // Even a failed read waits for its pod list, so that two lists never run at once.
     await Promise.allSettled(reads);
     const [kept, rules, denied] = await Promise.all(reads);
     this.kept = kept;
@@ -86,7 +86,7 @@ export class WholeCluster {
   }
 }
 
-/** Order breaks ties in a decision, and a tick must decide as its workflow will. */
+/** The API server's list order. Order breaks ties, and a tick must reach the same decision as its workflow. */
 function asListed(a: Pod, b: Pod): number {
   const isBefore = a.namespace === b.namespace ? a.name < b.name : `${a.namespace}/` < `${b.namespace}/`;
   return isBefore ? -1 : 1;

@@ -16,7 +16,7 @@ const TAG_FORMAT_VERSION = '1';
 export interface AgentPool {
   readonly name: string;
   readonly etag?: string;
-  /** The goal, which a failed scale-up leaves above the machines that exist. */
+  /** The desired count, which a failed scale-up leaves above the machines that exist. */
   readonly count: number;
   readonly state: string;
   readonly stopped: boolean;
@@ -61,13 +61,13 @@ export function hasFailed(pool: AgentPool): boolean {
 }
 
 /**
- * Any PUT resumes a failed upgrade, which is the operator's to decide. One that found no capacity for its surge node
- * fails in the words of a scale-up, but leaves the pool's `nodes` on another image than the pool's.
+ * Whether the pool's last upgrade failed. Any PUT would resume it, which is the operator's to decide. An upgrade with
+ * no capacity for its surge node reports a scale-up's error, but leaves `nodes` on another image than the pool's.
  */
 export function hasFailedUpgrade(pool: AgentPool, nodes: readonly Node[]): boolean {
   const isBehind = ({ labels }: Node): boolean => (labels[IMAGE_LABEL] ?? pool.image) !== pool.image;
-  const speaksOfIt = /upgrad|drain|evict/i.test(`${pool.error?.code} ${pool.error?.message}`);
-  return hasFailed(pool) && (speaksOfIt || (pool.image !== undefined && nodes.some(isBehind)));
+  const mentionsUpgrade = /upgrad|drain|evict/i.test(`${pool.error?.code} ${pool.error?.message}`);
+  return hasFailed(pool) && (mentionsUpgrade || (pool.image !== undefined && nodes.some(isBehind)));
 }
 
 export function isAddingNodes(pool: AgentPool): boolean {

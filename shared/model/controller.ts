@@ -45,7 +45,7 @@ export function controllerKey({ namespace, kind, name }: Pick<Controller, 'names
   return `${namespace}/${kind}/${name}`;
 }
 
-/** Its ReplicaSet has made a successor, and it serves on until that is available. */
+/** Whether the pod was released from its ReplicaSet. It keeps serving until its successor is available. */
 export function isSurged({ labels }: Pod): boolean {
   return labels[SURGED_LABEL] !== undefined;
 }

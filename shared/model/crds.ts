@@ -50,7 +50,7 @@ const KINDS: readonly CustomKind[] = [
   },
 ];
 
-/** For clusters that have no Karpenter CRDs. */
+/** The NodePool and AKSNodeClass CRDs, for clusters that lack Karpenter's. */
 export function customResourceDefinitions(): object[] {
   return KINDS.map(({ group, kind, plural, shortNames, version, olderVersion, spec, columns, scale }) => ({
     apiVersion: 'apiextensions.k8s.io/v1',

@@ -11,7 +11,7 @@ export const hardeningSchema = z.object({
 
 export type Hardening = z.output<typeof hardeningSchema>;
 
-/** The first answer is no switch, so that installing or upgrading Joiner replaces nothing. */
+/** Records a change of hardening. The first value seen is not one, so that installing or upgrading Joiner replaces nothing. */
 export function noteHardening(record: Hardening, enabled: boolean, askedAtMs: number, nowMs: number): Hardening {
   // A slow answer may be older than the one that showed the switch.
   if (record.enabled === enabled || askedAtMs <= (record.switchedAtMs ?? -Infinity)) return record;

@@ -34,7 +34,7 @@ export const NO_ZONE = '0';
 
 export type CapacityType = 'on-demand' | 'spot';
 
-/** For a key that a user chose, which may be `constructor`. This costs less than `Object.hasOwn`. */
+/** Reads a label whose key a user chose, and so may be `constructor`. This costs less than `Object.hasOwn`. */
 export function labelOf(labels: Labels, key: string): string | undefined {
   const value = labels[key];
   return typeof value === 'string' ? value : undefined;

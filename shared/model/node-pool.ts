@@ -94,7 +94,7 @@ export interface RepairRule {
 
 export const ULTRA_SSD_LABEL = 'karpenter.azure.com/sku-storage-ultra-ssd';
 
-/** Azure bills for the capability even with no such disk attached, so it is never on unasked. */
+/** Whether the NodePool requires Ultra SSD. It is off otherwise, since Azure bills for it even with no such disk. */
 export function asksForUltraSsd({ requirements }: NodePool): boolean {
   return requirements.some(
     ({ key, operator, values }) => key === ULTRA_SSD_LABEL && operator === 'In' && values.join() === 'true',

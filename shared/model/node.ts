@@ -37,15 +37,15 @@ export function isLinuxVm({ labels }: Node): boolean {
   return (labels[LABEL.os] ?? 'linux') === 'linux' && labels.type !== 'virtual-kubelet';
 }
 
-/** A kubelet registers NotReady, so until it is first Ready the condition is as old as the Node. */
+/** Whether Ready has not changed since the Node was created. A kubelet registers as NotReady. */
 export function hasNeverBeenReady(node: Node): boolean {
   const slackMs = 5000;
   return !node.ready && (node.readyChangedAtMs ?? 0) <= (node.createdAtMs ?? 0) + slackMs;
 }
 
 /**
- * Its kubelet has gone away since the Node was deleted. That is how a reimage looks afterwards: AKS deletes the Node,
- * a finalizer holds it, and the new kubelet takes it up. So nobody can tell that a user wanted it gone.
+ * Whether Ready has changed since the Node was deleted. A reimage does that: AKS deletes the Node, a finalizer holds
+ * it, and the new kubelet takes it over. So the deletion cannot be taken for a user's request.
  */
 export function hasOutlivedDeletion({ deletedAtMs = Infinity, readyChangedAtMs = 0 }: Node): boolean {
   return readyChangedAtMs > deletedAtMs;

@@ -70,7 +70,7 @@ export class BlobStore implements Store {
   }
 }
 
-/** The SDK has none, so a silent connection would hold a function until the host restarts its worker. */
+/** A time limit, which the SDK lacks. Without one, a silent connection would hold a function until the host restarts its worker. */
 function timeLimit(): { abortSignal: AbortSignal } {
   return { abortSignal: AbortSignal.timeout(CALL_TIMEOUT_MS) };
 }

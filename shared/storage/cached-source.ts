@@ -31,7 +31,7 @@ export interface Reading<Value> {
 export interface Source<Value> {
   readonly key: string;
   readonly maxAgeMs: number;
-  /** How long the source is left alone after a failure. */
+  /** The backoff after a failure. */
   readonly retryAfterMs: number;
   fetch(): Promise<Fetched<Value>>;
 }

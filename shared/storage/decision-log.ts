@@ -35,7 +35,7 @@ export type NumberedEntry = Entry & { readonly serial: number };
  * copied into a ring of slots, so nothing is ever listed or deleted.
  */
 export class DecisionLog {
-  private gathering?: { readonly entries: Entry[]; readonly written: Promise<void> };
+  private pending?: { readonly entries: Entry[]; readonly written: Promise<void> };
   private readonly queue = pLimit(1);
 
   constructor(
@@ -43,19 +43,19 @@ export class DecisionLog {
     private readonly clusterName: string,
   ) {}
 
-  /** Whatever comes while a write is under way shares the next, so an instance never competes with itself. */
+  /** Batches the entries that come during a write into the next, so an instance never conflicts with itself. */
   async append(entries: readonly Entry[]): Promise<void> {
-    if (!this.gathering) {
+    if (!this.pending) {
       const batch: Entry[] = [];
       const written = this.queue(() => {
-        this.gathering = undefined;
+        this.pending = undefined;
         return this.write(batch);
       });
-      this.gathering = { entries: batch, written };
+      this.pending = { entries: batch, written };
     }
-    if (this.gathering.entries.length >= WAITING_MAX) throw new Error(`${WAITING_MAX} decisions wait for the store`);
-    for (const entry of entries) this.gathering.entries.push(entry);
-    return this.gathering.written;
+    if (this.pending.entries.length >= WAITING_MAX) throw new Error(`${WAITING_MAX} decisions wait for the store`);
+    for (const entry of entries) this.pending.entries.push(entry);
+    return this.pending.written;
   }
 
   /** Newest first, from the entry before serial `before`, fetching `pagesAtOnce` pages side by side. */
@@ -77,7 +77,7 @@ export class DecisionLog {
       left = left.filter(({ key }) => key === undefined || (!known.has(key) && known.add(key)));
       if (left.length === 0) return;
 
-      const page = head.entries.length < PAGE_LENGTH ? head : await this.turn(head);
+      const page = head.entries.length < PAGE_LENGTH ? head : await this.archive(head);
       const room = PAGE_LENGTH - page.entries.length;
       const text = JSON.stringify({ ...page, entries: [...page.entries, ...left.slice(0, room)] });
       if (await store.swap(this.keyOf('head'), text, etag)) left = left.slice(room);
@@ -86,8 +86,8 @@ export class DecisionLog {
     }
   }
 
-  /** Writers that race here copy the same text. */
-  private async turn(full: Page): Promise<Page> {
+  /** Copies a full page to its slot and starts the next. Writers that race here copy the same text. */
+  private async archive(full: Page): Promise<Page> {
     await this.ports.store.overwrite(this.keyOf(full.number % FULL_PAGES_KEPT), JSON.stringify(full));
     return emptyPage(full.number + 1);
   }

@@ -131,7 +131,7 @@ function toBoolean(written: string, refuse: Refuse): boolean | undefined {
   return choices.includes(text) ? text === 'true' : refuse(notOneOf(written, choices));
 }
 
-/** The sign is required, since 0.5 could mean a half or half a percent. */
+/** Parses a percentage. The % sign is required, since 0.5 could mean a half or half a percent. */
 function toShare(written: string, refuse: Refuse): number | undefined {
   const percent = Number(/^(\d{1,3}(?:\.\d{1,9})?) ?%$/.exec(written)?.[1]);
   return percent <= 100 ? percent / 100 : refuse(`${quote(written)} is not a percentage up to 100%, such as "5%"`);

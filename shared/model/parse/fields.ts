@@ -54,7 +54,7 @@ export function complain(context: z.core.$RefinementCtx, message: string, ...pat
   return z.NEVER;
 }
 
-/** YAML turns an unquoted 16 or true into another type. A fraction is refused, as 1.10 has already become 1.1. */
+/** Turns an unquoted 16 or true in YAML back into text. A fraction is refused, as 1.10 has already become 1.1. */
 function asText(value: unknown): unknown {
   return typeof value === 'boolean' || Number.isSafeInteger(value) ? String(value) : value;
 }

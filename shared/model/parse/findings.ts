@@ -1,7 +1,7 @@
 import type { Problem } from '../cluster.js';
 import { clipped } from '../text.js';
 
-/** Fields and messages repeat the user's keys, and go into conditions and events. */
+/** Length limits, because fields and messages quote the user's keys and end up in conditions and events. */
 const NAME_LENGTH_MAX = 400;
 const MESSAGE_LENGTH_MAX = 600;
 

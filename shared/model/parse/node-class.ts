@@ -74,7 +74,7 @@ const imageVersion = remarked(
   { intOrString: true },
 );
 
-/** Were these merely unknown, nodes would boot another image than the one asked for. */
+/** Refuses custom image fields. If they were only ignored, nodes would boot another image than the one asked for. */
 const customImageFields = Object.fromEntries(
   CUSTOM_IMAGE_KEYS.map((key) => [
     key,

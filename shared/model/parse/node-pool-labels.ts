@@ -6,22 +6,22 @@ import { entriesOf, type Refuse, splitEntry, type Warn } from './setting.js';
 import { didYouMean, notOneOf, quote } from './suggest.js';
 import {
   CLOSED_VALUES,
-  doubtNodeLabel,
   faultInNodePoolKey,
   faultInValue,
   isWellKnown,
   LABEL_ALIASES,
   NUMERIC_LABELS,
+  warningForLabel,
 } from './well-known-labels.js';
 
 /** Checks a NodePool's requirement, and gives it in today's keys and spellings. */
-export function settleRequirement(requirement: Requirement, field: string, findings: Findings): Requirement {
+export function normalizeRequirement(requirement: Requirement, field: string, findings: Findings): Requirement {
   const { operator, minValues } = requirement;
-  const key = settleKey(requirement.key, `${field}.key`, findings);
+  const key = normalizeKey(requirement.key, `${field}.key`, findings);
   const values = requirement.values.map((value, index) =>
     requirement.key === LABEL.diskZone && value === ''
       ? NO_ZONE
-      : settleValue(key, value, `${field}.values[${index}]`, findings),
+      : normalizeValue(key, value, `${field}.values[${index}]`, findings),
   );
   if (operator === 'In' || operator === 'NotIn') checkChoices({ key, operator, values }, `${field}.values`, findings);
   if (operator === 'In' && minValues && minValues > new Set(values).size) {
@@ -30,28 +30,28 @@ export function settleRequirement(requirement: Requirement, field: string, findi
   return { ...requirement, key, values };
 }
 
-export function settleLabels(written: Labels, parent: string, findings: Findings): Labels {
-  const settled = Object.entries(written).map(([writtenKey, writtenValue]) => {
+export function normalizeLabels(written: Labels, parent: string, findings: Findings): Labels {
+  const normalized = Object.entries(written).map(([writtenKey, writtenValue]) => {
     const field = childField(parent, writtenKey);
-    const key = settleKey(writtenKey, field, findings);
-    const value = settleValue(key, writtenValue, field, findings);
+    const key = normalizeKey(writtenKey, field, findings);
+    const value = normalizeValue(key, writtenValue, field, findings);
     checkChoices({ key, operator: 'In', values: [value] }, field, findings);
     return [key, value];
   });
-  return Object.fromEntries(settled);
+  return Object.fromEntries(normalized);
 }
 
-function settleKey(key: string, field: string, findings: Findings): string {
+function normalizeKey(key: string, field: string, findings: Findings): string {
   const fault = faultInNodePoolKey(key);
-  const doubt = doubtNodeLabel(key, []);
+  const warning = warningForLabel(key, []);
   const current = LABEL_ALIASES.get(key);
   if (fault) findings.refuse(field, fault);
-  else if (doubt) findings.warn(field, doubt);
+  else if (warning) findings.warn(field, warning);
   else if (current) findings.warn(field, readAs(key, current));
   return current ?? key;
 }
 
-function settleValue(key: string, written: string, field: string, findings: Findings): string {
+function normalizeValue(key: string, written: string, field: string, findings: Findings): string {
   const value = CLOSED_VALUES.get(key)?.includes(written.toLowerCase()) ? written.toLowerCase() : written;
   const fault = NUMERIC_LABELS.has(key) ? faultInNumber(value) : faultInValue(value);
   if (fault) findings.refuse(field, fault);
@@ -65,7 +65,7 @@ function faultInNumber(value: string): string | undefined {
   return `${quote(value)} is not a whole number without a unit${didYouMean(meant)}`;
 }
 
-/** A value that no node has does no harm beside one that some do. */
+/** Refuses an `In` whose values are all unknown. Beside a known value, an unknown one only earns a warning. */
 function checkChoices({ key, operator, values }: Requirement, field: string, findings: Findings): void {
   const choices = CLOSED_VALUES.get(key);
   if (!choices) return;
@@ -90,8 +90,8 @@ export function toLiveLabels(written: string, refuse: Refuse, warn: Warn): Label
     const fault = faultInNodePoolKey(key) ?? faultInValue(value);
     if (fault) return refuse(fault);
     if (labels.has(key)) return refuse(`repeats ${key}`);
-    const doubt = doubtNodeLabel(key, []);
-    if (doubt) warn(doubt);
+    const warning = warningForLabel(key, []);
+    if (warning) warn(warning);
     labels.set(key, value);
   }
   return labels.size > 0 ? Object.fromEntries(labels) : undefined;

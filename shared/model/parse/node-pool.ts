@@ -8,7 +8,7 @@ import { ANNOTATION, checkAnnotations, nodePoolSettings } from './annotations.js
 import { disruption, duration, durationOrNever } from './disruption.js';
 import { complain, count, labels, mapping, metadata, name, oneOf, spelledAs, text, withWarning } from './fields.js';
 import type { Findings } from './findings.js';
-import { settleLabels, settleRequirement } from './node-pool-labels.js';
+import { normalizeLabels, normalizeRequirement } from './node-pool-labels.js';
 import { resourceList } from './quantity.js';
 import { reader } from './reader.js';
 import { requirementShape, toRequirement } from './selectors.js';
@@ -87,10 +87,10 @@ function toNodePool(written: Written, findings: Findings): NodePool {
     uid: metadata.uid || metadata.name,
     generation: metadata.generation ?? 1,
     nodeClassName: template.nodeClassRef.name,
-    labels: settleLabels(spec.template.metadata?.labels ?? {}, 'spec.template.metadata.labels', findings),
+    labels: normalizeLabels(spec.template.metadata?.labels ?? {}, 'spec.template.metadata.labels', findings),
     annotations: spec.template.metadata?.annotations ?? {},
     requirements: (template.requirements ?? []).map((requirement, index) =>
-      settleRequirement(requirement, `${TEMPLATE}.requirements[${index}]`, findings),
+      normalizeRequirement(requirement, `${TEMPLATE}.requirements[${index}]`, findings),
     ),
     taints: template.taints ?? [],
     startupTaints: template.startupTaints ?? [],

@@ -28,7 +28,7 @@ const podStatus = z.object({
 
 const pod = mapping({ metadata, spec: podSpec, status: podStatus.nullish() }, 'apiVersion kind');
 
-/** What tells one replica from the next. */
+/** The fields that differ between replicas of one workload. */
 const replica = z.object({
   metadata,
   spec: podSpec.pick({ nodeName: true }),
@@ -44,7 +44,7 @@ const CONTAINER_KEYS = Object.keys(container.shape);
 const CONTAINER_STATUS_KEYS = ['name', 'allocatedResources', 'resources'];
 
 /** Everything in a raw pod that its PodSpec depends on. Comparing this costs far less than parsing it. */
-function likenessOf({ metadata, spec, status }: Record<string, unknown>): string {
+function rawSpecKeyOf({ metadata, spec, status }: Record<string, unknown>): string {
   const { name, namespace, labels } = fieldsOf(metadata);
   const { containers, initContainers, volumes, affinity, topologySpreadConstraints } = fieldsOf(spec);
   const { containerStatuses, initContainerStatuses, conditions, resize } = fieldsOf(status);
@@ -72,12 +72,12 @@ function valuesAt(fields: Record<string, unknown>, keys: readonly string[]): unk
   return keys.map((key) => fields[key]);
 }
 
-/** In characters of their keys. A reader may live as long as its instance does. */
+/** Bounds a spec cache by the characters of its keys, because a reader may live as long as the instance. */
 const SPECS_KEPT = { maxSize: 2 ** 24, sizeCalculation: (_: PodSpec, key: string): number => key.length };
 
 /** Pods read by one reader share their equal specs, and a stored pod's is parsed only when first seen. */
 export function podReader(): Reader<Pod> {
-  const byLikeness = new LRUCache<string, PodSpec>(SPECS_KEPT);
+  const byRawKey = new LRUCache<string, PodSpec>(SPECS_KEPT);
   const byValue = new LRUCache<string, PodSpec>(SPECS_KEPT);
 
   function sharedSpecOf({ metadata, spec: written, status }: z.output<typeof pod>): PodSpec {
@@ -90,8 +90,8 @@ export function podReader(): Reader<Pod> {
   }
 
   return (body, findings) => {
-    const likeness = isStored(body) ? likenessOf(body) : undefined;
-    const known = likeness && byLikeness.get(likeness);
+    const rawKey = isStored(body) ? rawSpecKeyOf(body) : undefined;
+    const known = rawKey && byRawKey.get(rawKey);
     if (known) {
       const written = readReplica(body, findings);
       return written && toPod(written, known);
@@ -99,7 +99,7 @@ export function podReader(): Reader<Pod> {
     const written = readWholePod(body, findings);
     if (!written) return undefined;
     const spec = sharedSpecOf(written);
-    if (likeness) byLikeness.set(likeness, spec);
+    if (rawKey) byRawKey.set(rawKey, spec);
     return toPod(written, spec);
   };
 }

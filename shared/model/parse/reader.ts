@@ -9,11 +9,11 @@ import { didYouMean, nearest, quote } from './suggest.js';
 export interface SourcedObject {
   readonly body: unknown;
   readonly file?: string;
-  /** A live cluster's controller. Its pods are in the input, so it stands for none. */
+  /** A live cluster's controller. Its pods are in the input, so no replicas are made for it. */
   readonly hasPods?: boolean;
 }
 
-/** Reads one kind of object. What it returns counts only if it refused nothing. */
+/** Reads one kind of object. Its result is dropped if it recorded an error. */
 export type Reader<Value> = (body: Record<string, unknown>, findings: Findings) => Value | undefined;
 
 /** What a reader made of one version of a stored object. */

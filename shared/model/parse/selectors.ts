@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { NodeSelectorTerm } from '../pod.js';
 import { equalities, type Operator, type Requirement, type Selector } from '../requirements.js';
 import { complain, fieldsOf, isRecord, labels, mapping, name, oneOf, remarked, text } from './fields.js';
-import { doubtNodeLabel } from './well-known-labels.js';
+import { warningForLabel } from './well-known-labels.js';
 
 const SET_OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
 
@@ -39,14 +39,14 @@ export const labelSelector = mapping({
 export const nodeSelector = remarked(labels, {
   warning: (wanted) =>
     Object.entries(fieldsOf(wanted))
-      .flatMap(([key, value]) => doubtNodeLabel(key, [value]) ?? [])
+      .flatMap(([key, value]) => warningForLabel(key, [value]) ?? [])
       .join(' '),
 });
 
-export const topologyKey = remarked(name, { warning: (key) => doubtNodeLabel(key, []) });
+export const topologyKey = remarked(name, { warning: (key) => warningForLabel(key, []) });
 
 const nodeRequirement = remarked(mapping(requirementShape([...SET_OPERATORS, 'Gt', 'Lt'])), {
-  warning: (written) => (isRecord(written) ? doubtNodeLabel(written.key, written.values) : undefined),
+  warning: (written) => (isRecord(written) ? warningForLabel(written.key, written.values) : undefined),
 }).transform(toRequirement);
 
 export const nodeSelectorTerm = mapping({

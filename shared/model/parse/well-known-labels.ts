@@ -97,7 +97,7 @@ export function faultInNodePoolKey(key: string): string | undefined {
 }
 
 /** A warning for a key or a value that is nearly, but not quite, a well-known one. */
-export function doubtNodeLabel(key: unknown, values: unknown): string | undefined {
+export function warningForLabel(key: unknown, values: unknown): string | undefined {
   if (typeof key !== 'string') return undefined;
   const meant = meantLabel(key);
   if (meant) return `${quote(key)} is not a well-known label${didYouMean(meant)}`;

@@ -7,7 +7,7 @@ import { type ObjectIndex, reader } from './reader.js';
 
 export const REPLICAS_MAX = 200_000;
 
-/** A controller that keeps some number of like pods running. */
+/** A controller that keeps a number of identical pods running. */
 export interface Workload {
   readonly kind: string;
   readonly namespace: string;

@@ -55,7 +55,7 @@ it.each([
   expect(refusalOf(reply(400, { code, message }))?.kind).toBe(kind);
 });
 
-it('rests only the size, and for a day, when the subscription may not use it', () => {
+it('backs off only the size, and for a day, when the subscription may not use it', () => {
   const purchase = { spec: { size: 'Standard_B2s', capacityType: 'on-demand' }, quotaFamily: 'b', vCpus: 2 } as const;
   const message = "BadRequest: The VM size of Standard_B2s is not allowed in your subscription in location 'eastus'.";
   expect(capacityBackoff(purchase, message, 0)).toEqual({

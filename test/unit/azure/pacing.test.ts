@@ -91,7 +91,7 @@ it('still reaches Azure while the store is down', async () => {
 it.each([
   { cause: 'a spent budget', lists: 32, storeMs: 0 },
   { cause: 'a slow store', lists: 0, storeMs: 15_000 },
-])('sends no deletion that $cause would delay long after the last look', async ({ lists, storeMs }) => {
+])('sends no deletion that $cause would delay long after the last read', async ({ lists, storeMs }) => {
   const { clock, azure, cluster, store, settle, instance } = aSubscription();
   cluster.addPool('work', { count: 1 });
   const pools = instance();

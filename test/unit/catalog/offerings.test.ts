@@ -113,7 +113,7 @@ describe('what is offered', () => {
     [{ size: 'Standard_D4s_v5', zone: 'eastus-1' }, 10],
     [{ quotaFamily: 'standarddsv5family', minVCpus: 8 }, 6],
     [{ quotaFamily: 'standardesv5family', minVCpus: 2 }, 12],
-  ])('a rest on %j leaves %i of 12 offerings', (scope, left) => {
+  ])('a backoff on %j leaves %i of 12 offerings', (scope, left) => {
     const backoffs = [{ ...scope, untilMs: 1, cause: 'AllocationFailed' }];
     expect(offer({ sizes: [aSize(), aSize({ vCpus: 8 })], backoffs })).toHaveLength(left);
   });
@@ -229,7 +229,7 @@ describe('cost', () => {
     },
   );
 
-  it('offers a size that has no price, marked and dearer than its list price', () => {
+  it('offers a size that has no price, as unpriced and above its list price', () => {
     const listed = offer({ catalog });
     const unpriced = offer({ sizes: catalog.sizes.map((size) => ({ ...size, prices: {} })) });
     expect(unpriced).toHaveLength(listed.length);

@@ -29,7 +29,7 @@ describe.each<[string, () => Store]>([
     await store.delete('a');
   });
 
-  it.each(['', '{"zone":"España ☁"}'])('gives back %j under a nested key', async (text) => {
+  it.each(['', '{"zone":"España ☁"}'])('returns %j under a nested key', async (text) => {
     const store = aStore();
     await store.overwrite('ledgers/my cluster.json', text);
     expect((await store.read('ledgers/my cluster.json'))?.text).toBe(text);
