@@ -1,5 +1,6 @@
+import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { Cluster, Problem } from '../model/cluster.js';
+import type { Cluster } from '../model/cluster.js';
 import { POD_EDITING } from '../model/kubernetes-role.js';
 import { mergeClusters } from '../model/parse/live.js';
 import type { Pod } from '../model/pod.js';
@@ -16,50 +17,42 @@ const podEvents = z.array(
   }),
 );
 
-interface KeptPods {
-  readonly pods: readonly Pod[];
-  readonly problems: readonly Problem[];
+interface KeptPods extends Pick<Cluster, 'pods' | 'problems'> {
   readonly version?: string;
 }
 
 /** Reads of every object. A large cluster's pods fill much of an instance's memory, so one read runs at a time. */
 export class WholeCluster {
   private kept?: KeptPods;
-  private latest: Promise<unknown> = Promise.resolve();
+  private readonly queue = pLimit(1);
   private waiting?: Promise<Cluster>;
   private waitingToCatchUp?: Promise<Cluster>;
 
   constructor(private readonly api: KubernetesApi) {}
 
-  /** From lists that start after this call. Callers who wait for the same turn share it. */
+  /** Reads from lists that start after this call. Callers that wait for the same read share it. */
   read(): Promise<Cluster> {
-    this.waiting ??= this.inTurn(() => {
+    this.waiting ??= this.queue(() => {
       this.waiting = undefined;
       return this.readWith(() => this.listPods());
     });
     return this.waiting;
   }
 
-  /** With the pods of the last read and their changes since. Those may lag, so nothing is removed on their word. */
+  /** Reads with the last read's pods plus their watch events. Those may lag, so nothing may be removed based on them. */
   catchUp(): Promise<Cluster> {
-    this.waitingToCatchUp ??= this.inTurn(() => {
+    this.waitingToCatchUp ??= this.queue(() => {
       this.waitingToCatchUp = undefined;
       return this.readWith(async () => (await this.followPods()) ?? this.listPods());
     });
     return this.waitingToCatchUp;
   }
 
-  private inTurn(read: () => Promise<Cluster>): Promise<Cluster> {
-    const turn = this.latest.then(read);
-    this.latest = turn.then(ignore, ignore);
-    return turn;
-  }
-
   /** Nodes come first, so that no pod on a listed node is missed. */
   private async readWith(readPods: () => Promise<KeptPods>): Promise<Cluster> {
     const nodes = await readCluster(this.api, { Node: {} });
     const reads = [readPods(), readCluster(this.api, RULES), findDenied(this.api, POD_EDITING)] as const;
-    // A turn that fails must still last as long as its list of pods.
+    // Even a failed read waits for its pod list, so that two lists never run at once.
     await Promise.allSettled(reads);
     const [kept, rules, denied] = await Promise.all(reads);
     this.kept = kept;
@@ -77,7 +70,7 @@ export class WholeCluster {
   private async followPods(): Promise<KeptPods | undefined> {
     const { kept } = this;
     if (!kept?.version) return undefined;
-    const changes = await this.api.changesSince('Pod', kept.version, PODS).catch(ignore);
+    const changes = await this.api.changesSince('Pod', kept.version, PODS).catch(() => undefined);
     const { data: events } = podEvents.safeParse(changes);
     if (!events) return undefined;
     if (events.length === 0) return kept;
@@ -93,10 +86,8 @@ export class WholeCluster {
   }
 }
 
-/** Order breaks ties in a decision, and a tick must decide as its workflow will. */
+/** The API server's list order. Order breaks ties, and a tick must reach the same decision as its workflow. */
 function asListed(a: Pod, b: Pod): number {
   const isBefore = a.namespace === b.namespace ? a.name < b.name : `${a.namespace}/` < `${b.namespace}/`;
   return isBefore ? -1 : 1;
 }
-
-function ignore(): void {}

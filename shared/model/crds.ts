@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { remarks } from './parse/fields.js';
 import { nodeClassSpec } from './parse/node-class.js';
 import { nodePoolSpec } from './parse/node-pool.js';
-import { innerSchema } from './parse/review.js';
+import { innerSchema } from './parse/reader.js';
 
 const KEEPS_UNKNOWN_FIELDS = { 'x-kubernetes-preserve-unknown-fields': true };
 
@@ -50,7 +50,7 @@ const KINDS: readonly CustomKind[] = [
   },
 ];
 
-/** For clusters that have no Karpenter CRDs. */
+/** The NodePool and AKSNodeClass CRDs, for clusters that lack Karpenter's. */
 export function customResourceDefinitions(): object[] {
   return KINDS.map(({ group, kind, plural, shortNames, version, olderVersion, spec, columns, scale }) => ({
     apiVersion: 'apiextensions.k8s.io/v1',

@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import type { Labels } from '../labels.js';
 import type { NodeSelectorTerm } from '../pod.js';
-import type { Operator, Requirement, Selector } from '../requirements.js';
-import { complain, isRecord, labels, mapping, name, oneOf, remarked, text } from './fields.js';
-import { doubtNodeLabel } from './well-known-labels.js';
+import { equalities, type Operator, type Requirement, type Selector } from '../requirements.js';
+import { complain, fieldsOf, isRecord, labels, mapping, name, oneOf, remarked, text } from './fields.js';
+import { warningForLabel } from './well-known-labels.js';
 
 const SET_OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
 
@@ -30,10 +29,6 @@ function faultInValues({ operator, values }: Requirement): string | undefined {
     : `${operator} needs exactly one whole number`;
 }
 
-export function equalities(wanted: Labels | null | undefined): Selector {
-  return Object.entries(wanted ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] }));
-}
-
 export const labelSelector = mapping({
   matchLabels: labels,
   matchExpressions: z.array(mapping(requirementShape(SET_OPERATORS)).transform(toRequirement)).nullish(),
@@ -43,15 +38,15 @@ export const labelSelector = mapping({
 
 export const nodeSelector = remarked(labels, {
   warning: (wanted) =>
-    Object.entries(isRecord(wanted) ? wanted : {})
-      .flatMap(([key, value]) => doubtNodeLabel(key, [value]) ?? [])
+    Object.entries(fieldsOf(wanted))
+      .flatMap(([key, value]) => warningForLabel(key, [value]) ?? [])
       .join(' '),
 });
 
-export const topologyKey = remarked(name, { warning: (key) => doubtNodeLabel(key, []) });
+export const topologyKey = remarked(name, { warning: (key) => warningForLabel(key, []) });
 
 const nodeRequirement = remarked(mapping(requirementShape([...SET_OPERATORS, 'Gt', 'Lt'])), {
-  warning: (written) => (isRecord(written) ? doubtNodeLabel(written.key, written.values) : undefined),
+  warning: (written) => (isRecord(written) ? warningForLabel(written.key, written.values) : undefined),
 }).transform(toRequirement);
 
 export const nodeSelectorTerm = mapping({
