@@ -1,4 +1,4 @@
-# See docs/deployment.md.
+# See docs/deploy.md.
 name: joiner
 services:
   app:
@@ -18,7 +18,7 @@ hooks:
   predown:
     posix:
       shell: sh
-      run: &refuse echo "azd down could delete your clusters. See 'Removing Joiner' in docs/deployment.md."; exit 1
+      run: &refuse echo "azd down could delete your clusters. See 'Uninstall Joiner' in docs/migrate.md."; exit 1
     windows:
       shell: pwsh
       run: *refuse

@@ -1,4 +1,4 @@
-// One Joiner installation. See docs/deployment.md.
+// One Joiner installation. See docs/deploy.md.
 targetScope = 'subscription'
 
 import { Cluster, VmTopic } from 'modules/types.bicep'

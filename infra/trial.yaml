@@ -1,4 +1,4 @@
-# A small NodePool whose nodes only this file's Deployment can use: see docs/deployment.md.
+# A small NodePool whose nodes only this file's Deployment can use: see docs/deploy.md.
 apiVersion: karpenter.azure.com/v1beta1
 kind: AKSNodeClass
 metadata:

@@ -1,4 +1,4 @@
-# The relay: see docs/relay.md. Fill in the four RELAY_ values, then apply:
+# The relay: see docs/deploy.md. Fill in the four RELAY_ values, then apply:
 #   envsubst < infra/relay/relay.yaml | kubectl apply -f -
 apiVersion: v1
 kind: Namespace

@@ -4,7 +4,7 @@ import { parse } from 'csv-parse/sync';
 import { parsePrices, parseSkus, withPrices } from '../../shared/catalog/parse.js';
 import type { Catalog } from '../../shared/catalog/types.js';
 
-// The folder that `--data` names. docs/benchmarks.md lists its files.
+// The folder that `--data` names. docs/testing.md lists its files.
 
 /** A service of a mix, or a pod of a trace. A time that is absent lies outside the trace. */
 export interface Row {
