@@ -57,9 +57,6 @@ async function mayHaveForced(context: ClusterContext): Promise<boolean> {
 
 async function disruptDue(context: ClusterContext): Promise<boolean> {
   const snapshot = await readSnapshot(context);
-  return disruptForced(
-    context,
-    snapshot,
-    await findForced(context, snapshot.ledger, { ...snapshot, ...snapshot.cluster }),
-  );
+  const due = await findForced(context, snapshot.ledger, { ...snapshot, ...snapshot.cluster });
+  return disruptForced(context, snapshot, due);
 }

@@ -1,6 +1,6 @@
 import { dueChores } from '../../shared/disruption/housekeeping.js';
 import { findForced } from '../../shared/disruption/io/forced.js';
-import { watchSpotNodes } from '../../shared/disruption/io/spot-watch.js';
+import { watchSpotNodes } from '../../shared/disruption/io/spot-notices.js';
 import { keepUpWithImages } from '../../shared/images/io/watch.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
 import { messageOf } from '../../shared/model/errors.js';
@@ -19,14 +19,8 @@ export async function housekeepingTick(context: ClusterContext): Promise<boolean
   const { pools } = managedCluster;
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
   const { nodes, nodePools } = cluster;
-  const seen = {
-    nowMs: context.ports.clock.nowMs(),
-    installation: context.installation,
-    managedCluster,
-    pools,
-    nodes,
-    nodePools,
-  };
+  const { installation, ports } = context;
+  const seen = { nowMs: ports.clock.nowMs(), installation, managedCluster, pools, nodes, nodePools };
   const snapshot = { ...seen, nodes: await watchSpotNodes(context, seen) };
   await reportHealth(context, snapshot).catch((error: unknown) => context.log.warn(messageOf(error)));
   await measureCluster(context, cluster);

@@ -13,13 +13,8 @@ import { type Activity, done, wait } from '../step.js';
 export const countUnboundPods: Activity<object, number> = async ({ kubernetes }) =>
   done((await kubernetes.list('Pod', UNBOUND_PODS)).length);
 
-interface Decided {
-  readonly summary: string;
-  readonly work: Work;
-}
-
 /** A repeat finds the pods already promised, and gets the first run's launches from the ledger. */
-export const decideLaunches: Activity<object, Decided> = async (context, { workflow }) => {
+export const decideLaunches: Activity<object, { summary: string; work: Work }> = async (context, { workflow }) => {
   const snapshot = await readSnapshot(context);
   const decision = decideProvisioning(snapshot);
   const record = recordOf(decision, snapshot.nowMs);

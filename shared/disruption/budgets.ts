@@ -1,12 +1,11 @@
-import { CronExpressionParser } from 'cron-parser';
 import { adjust, groupBy, memo } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
 import type { DisruptionBudget, DisruptionReason, NodePool } from '../model/node-pool.js';
 import type { Reason } from '../scheduling/types.js';
-import type { MoveReason } from '../state/reasons.js';
-import { policyOf } from '../state/reasons.js';
+import { type MoveReason, policyOf } from '../state/reasons.js';
 import type { DisruptionInput } from './types.js';
+import { utcStartOf } from './windows.js';
 
 export const BUDGET_REASONS: readonly DisruptionReason[] = ['Empty', 'Underutilized', 'Drifted'];
 
@@ -22,18 +21,15 @@ export function allowance(
   const initialized = own.filter((node) => !hasNeverBeenReady(node));
   // A replacement is there only beside the node that it replaces, and must not let another go.
   const total = initialized.filter(({ name }) => !replacements?.has(name)).length;
-  const limits = nodePool.budgets
-    .filter((budget) => (budget.reasons?.includes(reason) ?? true) && isActive(budget, nowMs))
+  const limits = budgetsFor(nodePool, reason)
+    .filter(({ window }) => !window || utcStartOf(window, nowMs) <= nowMs)
     .map(({ nodes: size }) => ('count' in size ? size.count : Math.ceil((size.percent * total) / 100)));
   const unavailable = initialized.filter((node) => !node.ready || isBeingDeleted(node) || leaving.has(node.name));
   return Math.max(0, Math.min(...limits) - unavailable.length);
 }
 
-/** From a hit of the schedule until just before its duration is over. */
-function isActive({ window }: DisruptionBudget, nowMs: number): boolean {
-  if (!window) return true;
-  const schedule = CronExpressionParser.parse(window.schedule, { currentDate: nowMs - window.durationMs, tz: 'UTC' });
-  return schedule.next().getTime() <= nowMs;
+function budgetsFor({ budgets }: NodePool, reason: DisruptionReason): DisruptionBudget[] {
+  return budgets.filter(({ reasons }) => reasons?.includes(reason) ?? true);
 }
 
 /** What is left of the budgets as one decision makes its moves. */
@@ -66,16 +62,14 @@ export class Allowances {
 }
 
 /** Budgets only restrict, so one that was meant as a maintenance window leaves the rest of the week unlimited. */
-export function budgetWarnings({ name, budgets }: NodePool): string[] {
-  const covering = (reason: DisruptionReason): DisruptionBudget[] =>
-    budgets.filter(({ reasons }) => reasons?.includes(reason) ?? true);
-  const unlimited = BUDGET_REASONS.filter((reason) => covering(reason).every(({ window }) => window));
+export function budgetWarnings(nodePool: NodePool): string[] {
+  const unlimited = BUDGET_REASONS.filter((reason) => budgetsFor(nodePool, reason).every(({ window }) => window));
   if (unlimited.length === 0) return [];
   const gaps = groupBy(unlimited, (reason) =>
-    covering(reason).length > 0 ? 'outside its scheduled windows' : 'at any time',
+    budgetsFor(nodePool, reason).length > 0 ? 'outside its scheduled windows' : 'at any time',
   );
   const when = [...gaps].map(([time, reasons]) => `${reasons.join(' or ')} ${time}`).join(', and as ');
   return [
-    `NodePool ${name} lets an unlimited number of nodes leave as ${when}. Add a budget with no schedule and no reasons; to keep nodes outside a window, schedule nodes: "0" for those hours.`,
+    `NodePool ${nodePool.name} lets an unlimited number of nodes leave as ${when}. Add a budget with no schedule and no reasons; to keep nodes outside a window, schedule nodes: "0" for those hours.`,
   ];
 }

@@ -1,21 +1,26 @@
+import { createHash } from 'node:crypto';
 import { compareText, groupBy, sumOf } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
-import { isBeingDeleted, type Node } from '../model/node.js';
+import { hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
 import { mustMove, type Pod, podKey } from '../model/pod.js';
-import { SECOND_MS } from '../model/time.js';
+import { HOUR_MS, SECOND_MS } from '../model/time.js';
+import type { Price } from '../provisioning/ceiling.js';
 import type { Reason } from '../scheduling/types.js';
 import { despite } from '../state/reasons.js';
+import { nodePoolOf } from '../state/snapshot.js';
 import { Blockers } from './blockers.js';
 import { inEvictionOrder } from './eviction-order.js';
-import { dueExpiry, type Expiry } from './expiry.js';
-import { type Price, pricer } from './prices.js';
+import { pricer } from './prices.js';
 import { nodeProtection } from './protection.js';
 import type { DisruptionInput } from './types.js';
 
 const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
 const POD_DISRUPTION_MIN = 0.1;
 const NODE_GROUP = 'NodeGroup';
+
+const EARLY_SHARE = 0.1;
+const EARLY_MAX_MS = 24 * HOUR_MS;
 
 /** A managed node, with all that can be said of it before anything is tried. */
 export interface Candidate extends Price {
@@ -46,7 +51,7 @@ export function listCandidates(input: DisruptionInput, awaited: ReadonlyMap<stri
   const stateOf = stateHolds(input, awaited);
   const nodes = cluster.nodes.filter(({ name }) => managed.has(name)).sort((a, b) => compareText(a.name, b.name));
   return nodes.map((node): Candidate => {
-    const nodePool = cluster.nodePools.find(({ name }) => name === node.labels[LABEL.nodePool]);
+    const nodePool = nodePoolOf(node, cluster.nodePools);
     const nodeClass = cluster.nodeClasses.find(({ name }) => name === nodePool?.nodeClassName);
     const residents = inEvictionOrder(podsByNode.get(node.name) ?? []);
     const pods = residents.filter(mustMove);
@@ -79,11 +84,8 @@ function stateHolds(
 ): (node: Node, isEmpty: boolean) => Reason | undefined {
   const states = new Map(fleet.map(({ name, state }) => [name, state]));
   const unread = new Set(cluster.problems.map(({ nodeName }) => nodeName));
-  const invalid = new Set<string | undefined>(
-    cluster.problems.flatMap(({ severity, object }) =>
-      severity === 'error' && object.kind === 'NodePool' ? [object.name] : [],
-    ),
-  );
+  const errors = cluster.problems.filter(({ severity, object }) => severity === 'error' && object.kind === 'NodePool');
+  const invalid = new Set<string | undefined>(errors.map(({ object }) => object.name));
   return (node, isEmpty) => {
     const { name, labels, ready, cordoned } = node;
     if (leaving.has(name) || isBeingDeleted(node)) return { code: 'Leaving', message: 'the node is leaving' };
@@ -141,4 +143,30 @@ function disruptionOf({ spec, annotations }: Pod): number {
   const deletionCost = Number(annotations[DELETION_COST]);
   const extra = thousands(spec.priority) + (Number.isFinite(deletionCost) ? thousands(deletionCost) : 0);
   return Math.max(POD_DISRUPTION_MIN, 1 + extra);
+}
+
+interface Expiry {
+  readonly atMs: number;
+  /** Set once the node is past its expiry, if its NodePool has a `terminationGracePeriod`. */
+  readonly forceAfterMs?: number;
+}
+
+/** Absent until the node's turn has come. Nodes that were created together take their turns apart, and early. */
+function dueExpiry(node: Node, nodePool: NodePool, nowMs: number): Expiry | undefined {
+  const { expireAfterMs, terminationGracePeriodMs } = nodePool;
+  const atMs = (node.createdAtMs ?? Infinity) + expireAfterMs;
+  const earlyMs = Math.min(EARLY_MAX_MS, expireAfterMs * EARLY_SHARE);
+  if (nowMs < atMs - earlyMs || nowMs < atMs - earlyMs * shareOf(node.name)) return dueAfterDeletion(node);
+  const isForced = nowMs >= atMs && terminationGracePeriodMs < Infinity;
+  return isForced ? { atMs, forceAfterMs: terminationGracePeriodMs } : { atMs };
+}
+
+/** A deletion cannot be taken back, and Kubernetes keeps a deleted Node out of load balancers for good. */
+function dueAfterDeletion(node: Node): Expiry | undefined {
+  return hasOutlivedDeletion(node) && !nodeProtection(node) ? { atMs: node.deletedAtMs ?? 0 } : undefined;
+}
+
+/** From 0 to 1, evenly even for names that differ in their last letter. */
+function shareOf(name: string): number {
+  return createHash('sha256').update(name).digest().readUInt32BE() / 2 ** 32;
 }

@@ -2,12 +2,11 @@ import { groupBy } from '../model/collections.js';
 import type { NodePool } from '../model/node-pool.js';
 import { StaticCapacity } from '../scheduling/static/static-capacity.js';
 import type { Placement, Reason } from '../scheduling/types.js';
-import type { MoveReason } from '../state/reasons.js';
-import { despite, policyOf } from '../state/reasons.js';
+import { despite, type MoveReason, policyOf } from '../state/reasons.js';
 import { Allowances } from './budgets.js';
 import { type Candidate, listCandidates } from './candidates.js';
 import { isServing, Minimums } from './minimums.js';
-import { PreferenceGuard } from './preference-guard.js';
+import { excessCostOf, KEEPS_PREFERENCE } from './preference-guard.js';
 import { isRefusal, type Proposal } from './proposals.js';
 import { Simulation } from './simulation/simulation.js';
 import type { Disruption, DisruptionInput, Move } from './types.js';
@@ -30,11 +29,13 @@ export class Decision {
   readonly staticCapacity: StaticCapacity;
   private readonly minimums: Minimums;
   private readonly candidates: readonly Candidate[];
-  private readonly preferences: PreferenceGuard;
+  /** The nodes by whose cost the loss of a preference is judged. */
+  private readonly inUse: readonly Candidate[];
   private readonly accepted: Accepted[] = [];
   private readonly taken = new Set<Candidate>();
   private readonly refusals = new Map<Candidate, Reason>();
   private saved = 0;
+  private excessCost?: number;
 
   constructor(readonly input: DisruptionInput) {
     this.simulation = new Simulation(input);
@@ -42,8 +43,7 @@ export class Decision {
     this.staticCapacity = new StaticCapacity(input);
     this.minimums = new Minimums(input);
     this.candidates = listCandidates(input, this.simulation.awaited);
-    const inUse = this.consolidatable().filter(({ pods, priced }) => priced && pods.length > 0);
-    this.preferences = new PreferenceGuard(input, inUse);
+    this.inUse = this.consolidatable().filter(({ pods, priced }) => priced && pods.length > 0);
   }
 
   due(): Candidate[] {
@@ -95,9 +95,11 @@ export class Decision {
     return isRefusal(answer) ? answer : (this.minimums.check(answer) ?? answer);
   }
 
+  /** Lets a move drop a preference only while the fleet, less the savings so far, costs too much. */
   keepingPreferences(answer: Proposal | Reason): Proposal | Reason {
     if (isRefusal(answer) || !answer.outcome.losesPreference) return answer;
-    return this.preferences.check(this.saved) ?? answer;
+    this.excessCost ??= excessCostOf(this.inUse, this.input);
+    return this.excessCost > this.saved ? answer : KEEPS_PREFERENCE;
   }
 
   finish(): Omit<Disruption, 'warnings'> {
@@ -110,13 +112,9 @@ export class Decision {
       stays.set(candidate.node.name, reason);
     }
     const landedFrom = groupBy(landed, ({ pod }) => pod.nodeName);
-    const moves = kept.map((proposal) =>
-      moveOf(
-        proposal,
-        proposal.sources.flatMap(({ node }) => landedFrom.get(node.name) ?? []),
-      ),
-    );
-    return { moves, stays };
+    const landedOf = ({ sources }: Accepted): Placement[] =>
+      sources.flatMap(({ node }) => landedFrom.get(node.name) ?? []);
+    return { moves: kept.map((proposal) => moveOf(proposal, landedOf(proposal))), stays };
   }
 
   /** A later step knows more, but what holds back an expiry or a deletion that fits says most. */

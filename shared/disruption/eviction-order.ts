@@ -20,3 +20,11 @@ export function inEvictionOrder(pods: readonly Pod[]): Pod[] {
 export function bulkOf({ spec: { requests } }: Pod): number {
   return (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 22;
 }
+
+/** The first of each queue, then the second of each, and so on. */
+export function interleave<Value>(queues: readonly (readonly Value[])[]): Value[] {
+  return queues
+    .flatMap((queue) => queue.map((value, turn) => ({ value, turn })))
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ value }) => value);
+}

@@ -13,7 +13,7 @@ import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../provider/agent-pools/pool-choice
 import { DELETED_TAINT } from '../provisioning/fleet.js';
 import type { Ledger } from '../state/ledger.js';
 import type { NodeSnapshot } from '../state/snapshot.js';
-import { isHeldByFinalizer, mayBeReimaging } from './forced/detect.js';
+import { awaitsRemoval, isHeldByFinalizer, mayBeReimaging } from './forced/detect.js';
 
 /** How long each state must last before housekeeping acts on it. */
 const PATIENCE_MS = {
@@ -73,19 +73,18 @@ function nodeChores({ moves }: Ledger, snapshot: NodeSnapshot): Chore[] {
     const move = node.annotations[MOVE_ANNOTATION];
     // While the pool is busy, the machine may be on its way out.
     const isStale = move !== undefined && pool && !isBusy(pool) && !moves.some(({ id }) => id === move);
-    if (isStale && !(isHeldByFinalizer(node) && isBeingDeleted(node))) return chore('LiftTaint');
+    if (isStale && !awaitsRemoval(node)) return chore('LiftTaint');
     if (isHeldByFinalizer(node)) {
       if (!pool || !owner) return chore('ReleaseNode');
       if (mayBeReimaging(node, snapshot) && isDownForReimage(node)) return chore('ReleaseToAks');
       if (!node.ready) return chore('CheckDeletedNode');
       if (isBeingDeleted(node)) return [];
     }
-    if (!pool || move !== undefined) return [];
-    if (owner && hasOutlivedDeletion(node))
+    if (!owner || move !== undefined) return [];
+    if (hasOutlivedDeletion(node))
       return node.taints.some(({ key }) => key === DELETED_TAINT.key) ? [] : chore('TaintDeletedNode');
-    return owner && node.deletedAtMs === undefined && !node.finalizers.includes(TERMINATION_FINALIZER)
-      ? chore('AddFinalizer')
-      : [];
+    const lacksFinalizer = node.deletedAtMs === undefined && !node.finalizers.includes(TERMINATION_FINALIZER);
+    return lacksFinalizer ? chore('AddFinalizer') : [];
   });
 }
 

@@ -6,7 +6,7 @@ import { needsNoPod, plannedAs } from '../scheduling/static/static-capacity.js';
 import type { Reason } from '../scheduling/types.js';
 import type { Candidate } from './candidates.js';
 import type { Decision } from './decision.js';
-import { isRefusal, mustSave, noRoom, type Proposal, simulate } from './proposals.js';
+import { isRefusal, mustSave, type Proposal, simulate, unlessStranded } from './proposals.js';
 import type { Simulation } from './simulation/simulation.js';
 import { coolDown, justEvicted } from './spot-rules.js';
 
@@ -53,8 +53,7 @@ export function simulateSuccessor(simulation: Simulation, source: Candidate, opt
 }
 
 function swap({ simulation }: Decision, source: Candidate, option: Option): Proposal | Reason {
-  const proposal = simulateSuccessor(simulation, source, option);
-  const [stranded] = proposal.outcome.stranded;
   const { size, zone } = option.offering;
-  return stranded ? noRoom(stranded, `fits neither on a new ${size.name} in ${zone} nor on another node`) : proposal;
+  const fate = `fits neither on a new ${size.name} in ${zone} nor on another node`;
+  return unlessStranded(simulateSuccessor(simulation, source, option), fate);
 }

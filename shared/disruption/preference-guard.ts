@@ -8,48 +8,30 @@ import type { Candidate } from './candidates.js';
 /** A larger fleet is judged by a sample of its nodes. */
 const SAMPLE_PODS = 3000;
 
-const KEEPS_PREFERENCE: Reason = {
+export const KEEPS_PREFERENCE: Reason = {
   code: 'Preference',
   message: `its pods would lose a preferred affinity or spread, which costs no more than the ${SURCHARGE_MAX * 100}% that Joiner pays for preferences`,
 };
 
-/** Lets a move give up a preference only while the fleet costs more than provisioning would ever pay to honour it. */
-export class PreferenceGuard {
-  private excess: number | undefined;
-
-  constructor(
-    private readonly input: PlannerInput,
-    private readonly candidates: readonly Candidate[],
-  ) {}
-
-  /** `saved` is what the decision's moves save so far. */
-  check(saved: number): Reason | undefined {
-    this.excess ??= this.measureExcess();
-    return this.excess > saved ? undefined : KEEPS_PREFERENCE;
-  }
-
-  private measureExcess(): number {
-    const { input, candidates } = this;
-    const stride = Math.ceil(sumOf(candidates, ({ pods }) => pods.length) / SAMPLE_PODS);
-    const sample = candidates.filter((_, at) => at % stride === 0);
-    const names = new Set(sample.map(({ node }) => node.name));
-    const specs = new Map<PodSpec, PodSpec>();
-    const indifferent = (pod: Pod): Pod => ({
-      ...pod,
-      spec: memo(specs, pod.spec, () => withoutPreferences(pod.spec)),
-    });
-    const planner = new Planner({
-      fleet: input.fleet
-        .filter(({ name }) => !names.has(name))
-        .map((node): FleetNode => ({ ...node, state: 'closed' })),
-      cluster: input.cluster,
-      market: { ...input.market, catalog: { ...input.market.catalog, quota: {} } },
-    });
-    const fresh = planner.solve(sample.flatMap(({ pods }) => pods).map(indifferent), { effort: 0 });
-    if (fresh.unschedulable.length > 0) return 0;
-    const worthPaying = (1 + SURCHARGE_MAX) * sumOf(fresh.launch, ({ offering }) => offering.hourlyCost);
-    return stride * (sumOf(sample, ({ hourlyCost }) => hourlyCost) - worthPaying);
-  }
+/** By how much an hour these nodes cost more than provisioning would ever pay to honour their pods' preferences. */
+export function excessCostOf(candidates: readonly Candidate[], input: PlannerInput): number {
+  const stride = Math.ceil(sumOf(candidates, ({ pods }) => pods.length) / SAMPLE_PODS);
+  const sample = candidates.filter((_, at) => at % stride === 0);
+  const names = new Set(sample.map(({ node }) => node.name));
+  const specs = new Map<PodSpec, PodSpec>();
+  const indifferent = (pod: Pod): Pod => ({
+    ...pod,
+    spec: memo(specs, pod.spec, () => withoutPreferences(pod.spec)),
+  });
+  const planner = new Planner({
+    fleet: input.fleet.filter(({ name }) => !names.has(name)).map((node): FleetNode => ({ ...node, state: 'closed' })),
+    cluster: input.cluster,
+    market: { ...input.market, catalog: { ...input.market.catalog, quota: {} } },
+  });
+  const fresh = planner.solve(sample.flatMap(({ pods }) => pods).map(indifferent), { effort: 0 });
+  if (fresh.unschedulable.length > 0) return 0;
+  const worthPaying = (1 + SURCHARGE_MAX) * sumOf(fresh.launch, ({ offering }) => offering.hourlyCost);
+  return stride * (sumOf(sample, ({ hourlyCost }) => hourlyCost) - worthPaying);
 }
 
 function withoutPreferences(spec: PodSpec): PodSpec {

@@ -2,6 +2,7 @@ import { roundCost } from '../catalog/cost.js';
 import { sumOf } from '../model/collections.js';
 import { mustMove, type Pod, podKey } from '../model/pod.js';
 import { dollarsAnHour } from '../model/text.js';
+import { describeReasons } from '../provisioning/notices.js';
 import { isHeadroom } from '../scheduling/headroom.js';
 import type { Plan, Reason } from '../scheduling/types.js';
 import type { Candidate } from './candidates.js';
@@ -36,9 +37,13 @@ export function isRefusal(answer: Proposal | Reason): answer is Reason {
 }
 
 export function proposeDeletion(simulation: Simulation, source: Candidate): Proposal | Reason {
-  const proposal = simulate(simulation, [source], []);
+  return unlessStranded(simulate(simulation, [source], []), 'fits on no other node');
+}
+
+/** The proposal, or a refusal that tells the `fate` of the first pod that it strands. */
+export function unlessStranded(proposal: Proposal, fate: string): Proposal | Reason {
   const [stranded] = proposal.outcome.stranded;
-  return stranded ? noRoom(stranded, 'fits on no other node') : proposal;
+  return stranded ? noRoom(stranded, fate) : proposal;
 }
 
 /** The cheapest replacements that pass the rehearsal. A tight plan often fails it, and is then planned with slack. */
@@ -166,8 +171,8 @@ function kindsOf(replacements: readonly Replacement[]): string {
 function unbuyable(unschedulable: Plan['unschedulable']): Reason | undefined {
   const first = unschedulable.find(({ pod }) => mustMove(pod));
   if (!first) return undefined;
-  const why = first.reasons.map(({ nodePool, message }) => (nodePool ? `NodePool ${nodePool}: ${message}` : message));
-  return noRoom(first.pod, `fits on no other node, and none can be bought while this one runs (${why.join('. ')})`);
+  const why = describeReasons(first.reasons);
+  return noRoom(first.pod, `fits on no other node, and none can be bought while this one runs (${why})`);
 }
 
 export function noRoom(pod: Pod, fate: string): Reason {

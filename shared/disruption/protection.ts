@@ -1,16 +1,14 @@
 import { isSurged } from '../model/controller.js';
-import type { Node } from '../model/node.js';
-import { DISRUPTED_TAINT } from '../model/node.js';
+import { DISRUPTED_TAINT, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
+import { parseGoDuration } from '../model/parse/go-duration.js';
 import { belongsToNode, isFinished, isRunOnce, mustMove, type Pod, podKey } from '../model/pod.js';
 import { tolerates } from '../model/taints.js';
-import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../model/time.js';
 import type { Reason } from '../scheduling/types.js';
 
 const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
-const UNIT_MS: Readonly<Record<string, number>> = { h: HOUR_MS, m: MINUTE_MS, s: SECOND_MS, ms: 1 };
 
 /** Its successor is yet to be made, and will need room elsewhere. */
 export function needsRoom(pod: Pod): boolean {
@@ -31,7 +29,7 @@ export function podProtection(pod: Pod, nowMs: number): Reason | undefined {
   });
   const value = pod.annotations[DO_NOT_DISRUPT];
   if (value === 'true') return annotated(DO_NOT_DISRUPT);
-  const durationMs = parseDurationMs(value ?? '');
+  const durationMs = parseGoDuration(value ?? '') ?? 0;
   if (durationMs > 0 && nowMs < (pod.startedAtMs ?? nowMs) + durationMs)
     return annotated(`${DO_NOT_DISRUPT} for ${value}`);
   // The cluster autoscaler never lets a daemon hold a node.
@@ -64,11 +62,4 @@ export function lossFromMoving(pod: Pod, nodePool: NodePool | undefined): Reason
     code: 'ToleratesDrain',
     message: `pod ${podKey(pod)} tolerates ${DISRUPTED_TAINT.key}, so it could land here again`,
   };
-}
-
-/** Go's spelling, such as `1h30m` or `1.5h`. Anything else is 0. */
-function parseDurationMs(text: string): number {
-  const parts = [...text.matchAll(/(\d{1,12}(?:\.\d{1,9})?)(ms|h|m|s)/gy)];
-  if (parts.map(([part]) => part).join('') !== text) return 0;
-  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
 }

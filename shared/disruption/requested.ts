@@ -4,6 +4,7 @@ import type { Reason } from '../scheduling/types.js';
 import type { MoveReason } from '../state/reasons.js';
 import type { Candidate } from './candidates.js';
 import { Decision, WAITS } from './decision.js';
+import { removalOf } from './moves.js';
 import { isRefusal, type Proposal, proposeDeletion } from './proposals.js';
 import { proposeRemoval, proposeRenewal } from './renewal.js';
 import type { Disruption, DisruptionInput, Move } from './types.js';
@@ -32,10 +33,15 @@ export function decideRequested(input: DisruptionInput, terms: RequestTerms): Om
   const decision = new Decision(input);
   const isSpent = decision.simulation.allow(WORK_MAX);
   const candidates = decision.among(input.managed).sort((a, b) => a.disruption - b.disruption);
-  const turns = turnsByPool(candidates, input.leaving);
+  const allowances = poolAllowances(candidates, input.leaving);
   const homeless: Candidate[] = [];
   for (const candidate of candidates) {
-    const hold = holdOf(candidate, terms) ?? (isSpent() ? WAITS : turns.check(candidate));
+    const pool = poolOf(candidate);
+    const left = allowances.get(pool) ?? Infinity;
+    const overBudget =
+      left > 0 ? undefined : { code: 'Budget', message: `a tenth of agent pool ${pool} leaves at a time` };
+    const protection = terms.forceAfterMs === undefined ? candidate.protection : undefined;
+    const hold = candidate.unfit ?? protection ?? (isSpent() ? WAITS : overBudget);
     if (hold) {
       decision.refuse(candidate, hold, reason);
       continue;
@@ -45,7 +51,7 @@ export function decideRequested(input: DisruptionInput, terms: RequestTerms): Om
       if (isRefusal(answer)) homeless.push(candidate);
       return answer;
     });
-    if (moves) turns.take(candidate);
+    if (moves) allowances.set(pool, left - 1);
   }
   const { moves, stays } = decision.finish();
   const isIdle = moves.length === 0 && !candidates.some(({ node }) => input.leaving.has(node.name));
@@ -61,34 +67,18 @@ function propose(decision: Decision, candidate: Candidate, { room, keepsSize }: 
     : proposeDeletion(decision.simulation, candidate);
 }
 
-function holdOf({ unfit, protection }: Candidate, { forceAfterMs }: RequestTerms): Reason | undefined {
-  return unfit ?? (forceAfterMs === undefined ? protection : undefined);
-}
-
 function forOtherProvisioner({ node }: Candidate): Move {
-  return { reason: 'Migrated', sources: [node], launch: [], placed: [], saving: 0, handsOver: true };
+  return { ...removalOf(node, 'Migrated'), handsOver: true };
 }
 
-function turnsByPool(
-  candidates: readonly Candidate[],
-  leaving: ReadonlySet<string>,
-): { check(candidate: Candidate): Reason | undefined; take(candidate: Candidate): void } {
-  const poolOf = ({ node }: Candidate): string | undefined => node.labels[LABEL.agentPool];
-  const unbudgeted = groupBy(
-    candidates.filter(({ nodePool }) => !nodePool),
-    poolOf,
-  );
-  const left = new Map(
-    [...unbudgeted].map(([pool, all]) => [
-      pool,
-      Math.ceil(all.length * POOL_SHARE_AT_ONCE) - all.filter(({ node }) => leaving.has(node.name)).length,
-    ]),
-  );
-  return {
-    check: (candidate) =>
-      (left.get(poolOf(candidate)) ?? Infinity) > 0
-        ? undefined
-        : { code: 'Budget', message: `a tenth of agent pool ${poolOf(candidate)} leaves at a time` },
-    take: (candidate) => void left.set(poolOf(candidate), (left.get(poolOf(candidate)) ?? Infinity) - 1),
-  };
+function poolOf({ node }: Candidate): string | undefined {
+  return node.labels[LABEL.agentPool];
+}
+
+/** For each agent pool that has no NodePool: how many more of its nodes may leave. */
+function poolAllowances(all: readonly Candidate[], leaving: ReadonlySet<string>): Map<string | undefined, number> {
+  const unbudgeted = all.filter(({ nodePool }) => !nodePool);
+  const allowanceOf = (members: readonly Candidate[]): number =>
+    Math.ceil(members.length * POOL_SHARE_AT_ONCE) - members.filter(({ node }) => leaving.has(node.name)).length;
+  return new Map([...groupBy(unbudgeted, poolOf)].map(([pool, members]) => [pool, allowanceOf(members)]));
 }

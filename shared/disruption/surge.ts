@@ -1,8 +1,8 @@
 import type { Cluster } from '../model/cluster.js';
 import { type Controller, topOwnerOf } from '../model/controller.js';
-import { LABEL } from '../model/labels.js';
 import type { Pod } from '../model/pod.js';
 import { matches } from '../model/requirements.js';
+import { rulesBeyondNode } from '../provisioning/placing.js';
 
 const SHARED_ACCESS = ['ReadWriteMany', 'ReadOnlyMany'];
 
@@ -24,15 +24,10 @@ export function surgeObstacles(cluster: Cluster): (pod: Pod, controller?: Contro
     );
     if (disk) return `its volume ${disk.claimName} attaches to one node at a time`;
     if (pod.spec.unmodelled[0]) return `it has ${pod.spec.unmodelled[0]}`;
-    const key = domainKeptFromSuccessor(pod);
+    // Moves are planned as if the pod had gone. A rule by hostname changes nothing, since its node is tainted anyway.
+    const key = rulesBeyondNode(pod.spec).find(
+      ({ selector }) => selector && matches(selector, pod.labels),
+    )?.topologyKey;
     return key && `its rules for ${key} could keep a second pod pending`;
   };
-}
-
-/** Moves are planned as if the pod had gone. A rule by hostname changes nothing, since its node is tainted anyway. */
-function domainKeptFromSuccessor({ spec, labels }: Pod): string | undefined {
-  const spread = spec.topologySpread.filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
-  return [...spec.podAntiAffinity, ...spread].find(
-    ({ topologyKey, selector }) => topologyKey !== LABEL.hostname && selector && matches(selector, labels),
-  )?.topologyKey;
 }

@@ -1,7 +1,7 @@
 import type { Node } from '../model/node.js';
 import type { Placement, PlannedNode, PlannerInput, Reason } from '../scheduling/types.js';
 import type { Eviction } from '../state/evictions.js';
-import type { MoveReason } from '../state/reasons.js';
+import type { MoveRecord } from '../state/ledger.js';
 
 /**
  * In `cluster`, the pods of moves under way already sit where room is reserved for them. In `fleet`,
@@ -28,29 +28,17 @@ export interface DisruptionInput extends PlannerInput {
   readonly skipsCoolDown?: boolean;
 }
 
+/** The fields that the ledger's record of a move takes over unchanged. */
+type MoveTerms = Pick<MoveRecord, 'reason' | 'saving' | 'forceAfterMs' | 'deadlineMs' | 'goal' | MoveFlag>;
+type MoveFlag = 'drainsFirst' | 'handsOver' | 'held' | 'isUrgent';
+
 /** Nodes to remove together, and where their pods go. */
-export interface Move {
-  readonly reason: MoveReason;
+export interface Move extends Readonly<MoveTerms> {
   readonly sources: readonly Node[];
   /** Replacements, with the sources' pods that are expected on each. */
   readonly launch: readonly PlannedNode[];
   /** The sources' pods that are expected on nodes that stay. */
   readonly placed: readonly Placement[];
-  /** Dollars an hour. Negative when an expired node's successor costs more. */
-  readonly saving: number;
-  /** The `terminationGracePeriod` of a deleted or expired node: after this long a drain overrides what blocks it. */
-  readonly forceAfterMs?: number;
-  /** When Azure's maintenance takes the node. The drain waits for no replacement past it. */
-  readonly deadlineMs?: number;
-  /** For drift: what the replacements are meant to be. */
-  readonly goal?: string;
-  /** Its pods wait for a node that can be bought only once this one is gone. */
-  readonly drainsFirst?: true;
-  /** Another provisioner is to make room for its pods once they are pending. */
-  readonly handsOver?: true;
-  /** The emptied nodes are kept until this is cleared in the ledger. */
-  readonly held?: true;
-  readonly isUrgent?: true;
 }
 
 export interface Disruption {

@@ -25,10 +25,15 @@ function firstOpenMs(window: MaintenanceWindow, fromMs: number): number {
 }
 
 /** The start of the first window that is not over, were the zone to keep its present offset. */
-function startOf({ schedule, durationMs, timeZone }: MaintenanceWindow, nowMs: number): number {
-  const offsetMs = offsetMsAt(timeZone, nowMs);
-  const hits = CronExpressionParser.parse(schedule, { currentDate: nowMs + offsetMs - durationMs, tz: 'UTC' });
-  return hits.next().getTime() - offsetMs;
+function startOf(window: MaintenanceWindow, nowMs: number): number {
+  const offsetMs = offsetMsAt(window.timeZone, nowMs);
+  return utcStartOf(window, nowMs + offsetMs) - offsetMs;
+}
+
+/** The start of the first window that is not over, with its schedule read in UTC. */
+export function utcStartOf({ schedule, durationMs }: Omit<MaintenanceWindow, 'timeZone'>, nowMs: number): number {
+  const hits = CronExpressionParser.parse(schedule, { currentDate: nowMs - durationMs, tz: 'UTC' });
+  return hits.next().getTime();
 }
 
 /** Windows repeat weekly, and no zone changes its clocks twice in a week. */

@@ -1,22 +1,20 @@
 import { groupBy } from '../model/collections.js';
 import type { NodePool } from '../model/node-pool.js';
 import type { Pod } from '../model/pod.js';
-import { PoolChooser, SLOTS_KEPT_FOR_REPLACEMENTS } from '../provider/agent-pools/pool-choice.js';
-import { strayMachines } from '../provider/agent-pools/strays.js';
+import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../provider/agent-pools/pool-choice.js';
 import { addLaunches } from '../provider/launches.js';
 import { forgetFaultsOfOthers, isLimit } from '../provider/shortfall.js';
 import { headroomPods, withoutHeadroom } from '../scheduling/headroom.js';
 import type { Placement, Plan, PlannedNode } from '../scheduling/types.js';
 import { forgetLanded, workloadOf } from '../state/breaker.js';
-import { matchClaims, standInName } from '../state/claims.js';
+import { fleetNamesOfClaims } from '../state/claims.js';
 import { nextEpoch } from '../state/epoch.js';
 import type { Ledger } from '../state/ledger.js';
 import { refusal } from '../state/modes.js';
-import { withReservations } from '../state/moves.js';
 import { rateLimitedPods } from '../state/rate-limit.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { demandDigest, pendingPods, sizesDigest } from './demand.js';
-import { fleetOf } from './fleet.js';
+import { fleetOf, plannerInputOf } from './fleet.js';
 import { censusOf, shortageOf } from './node-groups/members.js';
 import { planWithNodeGroups } from './node-groups/top-up.js';
 import { dropSettledPromises, withUselessNodes } from './promises.js';
@@ -29,23 +27,12 @@ export interface Provisioning extends Plan {
 }
 
 export function decideProvisioning(snapshot: Snapshot): Provisioning {
-  const { cluster, market, authority, ledger } = snapshot;
+  const { cluster, authority, ledger } = snapshot;
   const fleet = fleetOf(snapshot);
-  const reserved = withReservations(snapshot);
-  const agentPools = new PoolChooser(snapshot, ledger).room(SLOTS_KEPT_FOR_REPLACEMENTS);
+  const input = { ...plannerInputOf(snapshot, fleet.nodes, SLOTS_KEPT_FOR_REPLACEMENTS), promises: fleet.promises };
   const census = censusOf(snapshot);
   const planWith = (nodePools: readonly NodePool[], pods: readonly Pod[]): Plan =>
-    planWithNodeGroups(
-      {
-        pods,
-        fleet: [...fleet.nodes, ...strayMachines(snapshot)],
-        promises: fleet.promises,
-        cluster: { ...reserved, nodePools },
-        market,
-        agentPools,
-      },
-      census,
-    );
+    planWithNodeGroups({ ...input, pods, cluster: { ...input.cluster, nodePools } }, census);
 
   const observed = cluster.nodePools.filter((nodePool) => refusal(authority, 'launch', nodePool));
   const acting = cluster.nodePools.filter((nodePool) => !observed.includes(nodePool));
@@ -108,9 +95,7 @@ function limitsMet({ unschedulable }: Provisioning, { ledger, nowMs }: Snapshot)
 /** Each starting node is now promised to the pods that this plan put on it, and to no others. */
 function renewPromises(ledger: Ledger, snapshot: Snapshot, placed: readonly Placement[]): void {
   const byNode = groupBy(placed, ({ node }) => node);
-  const seenClaims = snapshot.ledger.launches.flatMap((launch) => matchClaims(launch, snapshot.cluster.nodes));
-  const nodeOfClaim = new Map(seenClaims.map((claim) => [claim.id, claim.node ?? standInName(claim)]));
-
+  const nodeOfClaim = fleetNamesOfClaims(snapshot);
   for (const claim of ledger.launches.flatMap(({ claims }) => claims.filter(({ ready }) => !ready))) {
     claim.pods = (byNode.get(nodeOfClaim.get(claim.id) ?? '') ?? []).map(({ pod }) => pod.uid);
   }

@@ -1,12 +1,14 @@
 import { LABEL } from '../model/labels.js';
 import { hasNeverBeenReady, hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
 import { formatTaint, type Taint } from '../model/taints.js';
+import { PoolChooser } from '../provider/agent-pools/pool-choice.js';
+import { strayMachines } from '../provider/agent-pools/strays.js';
 import { fleetNodeOf, startingNode } from '../scheduling/fleet.js';
-import type { FleetNode } from '../scheduling/types.js';
+import type { FleetNode, PlannerInput } from '../scheduling/types.js';
 import { JOIN_DEADLINE_MS, matchClaims, standInName } from '../state/claims.js';
-import type { ExpectedNode } from '../state/ledger.js';
-import { leavingNodes } from '../state/moves.js';
-import type { Snapshot } from '../state/snapshot.js';
+import type { ExpectedNode, NodePromise } from '../state/ledger.js';
+import { leavingNodes, withReservations } from '../state/moves.js';
+import type { Snapshot, View } from '../state/snapshot.js';
 import { isPlacing } from './placing.js';
 import { isBootTaint, openPromises, undeclaredTaints } from './promises.js';
 
@@ -20,15 +22,20 @@ export interface Fleet {
   readonly warnings: readonly string[];
 }
 
-interface Arrival {
-  readonly expected: ExpectedNode;
-  readonly pods: readonly string[];
+/** The planner's input for a snapshot. It leaves `slotsKept` of the cluster's agent pool slots unused. */
+export function plannerInputOf(snapshot: Snapshot, nodes: readonly FleetNode[], slotsKept = 0): PlannerInput {
+  return {
+    cluster: withReservations(snapshot),
+    market: snapshot.market,
+    fleet: [...nodes, ...strayMachines(snapshot)],
+    agentPools: new PoolChooser(snapshot, snapshot.ledger).room(slotsKept),
+  };
 }
 
 /** The nodes that run and the nodes on their way, each exactly once. */
-export function fleetOf({ ledger, cluster, nowMs }: Pick<Snapshot, 'ledger' | 'cluster' | 'nowMs'>): Fleet {
+export function fleetOf({ ledger, cluster, nowMs }: View): Fleet {
   const promised = openPromises({ ledger, cluster, nowMs }).filter(({ untilMs }) => untilMs > nowMs);
-  const arrivals = new Map<string, Arrival>(promised.map((promise) => [promise.node, promise]));
+  const arrivals = new Map<string, Pick<NodePromise, 'expected' | 'pods'>>(promised.map((each) => [each.node, each]));
   const standIns: FleetNode[] = [];
   for (const launch of ledger.launches) {
     for (const claim of matchClaims(launch, cluster.nodes)) {

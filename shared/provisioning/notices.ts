@@ -3,7 +3,7 @@ import { type Notice, nodePoolRef, podRef, problemNotice, warningNotices } from 
 import { podKey } from '../model/pod.js';
 import { counted, dollarsAnHour } from '../model/text.js';
 import { describeKind } from '../provider/purchase.js';
-import type { PlannedNode } from '../scheduling/types.js';
+import type { PlannedNode, Reason } from '../scheduling/types.js';
 import type { DecisionRecord } from '../state/ledger.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { unboundedSpending } from './ceiling.js';
@@ -52,13 +52,9 @@ export function provisioningNotices(decision: Provisioning, { cluster, authority
     }
     if (withheld.length > 0) {
       const message = `Would launch ${describeNodes(withheld)}, but ${decision.blockers.join('; ')}`;
-      const standingDown = authority.otherProvisioners.length > 0;
-      notices.push({
-        type: standingDown ? 'Warning' : 'Normal',
-        object,
-        reason: standingDown ? 'StandingDown' : 'WouldLaunch',
-        message,
-      });
+      if (authority.otherProvisioners.length === 0)
+        notices.push({ type: 'Normal', object, reason: 'WouldLaunch', message });
+      else notices.push({ type: 'Warning', object, reason: 'StandingDown', message });
     }
   }
   notices.push(...warningNotices(decision.warnings, cluster.nodePools));
@@ -77,12 +73,13 @@ function podNotices({ launch, unschedulable }: Provisioning): Notice[] {
       return { type: 'Normal', object: podRef(pod), reason: 'Nominated', message };
     });
   const failed = unschedulable.slice(0, PODS_REPORTED_MAX).map(({ pod, reasons }): Notice => {
-    const message = reasons
-      .map(({ nodePool, message }) => (nodePool ? `NodePool ${nodePool}: ${message}` : message))
-      .join('. ');
-    return { type: 'Warning', object: podRef(pod), reason: 'FailedScheduling', message };
+    return { type: 'Warning', object: podRef(pod), reason: 'FailedScheduling', message: describeReasons(reasons) };
   });
   return [...nominated, ...failed];
+}
+
+export function describeReasons(reasons: readonly Reason[]): string {
+  return reasons.map(({ nodePool, message }) => (nodePool ? `NodePool ${nodePool}: ${message}` : message)).join('. ');
 }
 
 /** `2 x Standard_D4s_v5 (on-demand, eastus-1) for 12 pods at $0.438/h` */

@@ -1,7 +1,7 @@
 import type { Cluster } from '../model/cluster.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
-import { type DaemonSet, type Pod, wantsNode } from '../model/pod.js';
+import { type DaemonSet, type Pod, type PodAffinityTerm, type PodSpec, wantsNode } from '../model/pod.js';
 import { type Taint, tolerates } from '../model/taints.js';
 import { MINUTE_MS, SECOND_MS } from '../model/time.js';
 import { fleetNodeOf } from '../scheduling/fleet.js';
@@ -73,19 +73,20 @@ function asIfOpen(node: Node): FleetNode {
 }
 
 function isSafeToBind(pod: Pod, { volumeClaims }: Cluster): boolean {
-  const { unmodelled, volumes, podAntiAffinity, topologySpread } = pod.spec;
+  const { unmodelled, volumes } = pod.spec;
   // Only kube-scheduler starts the provisioning of a volume, and a binding cannot be undone.
   const isBound = (claimName: string): boolean =>
     volumeClaims.some(
       ({ namespace, name, volumeName }) => name === claimName && namespace === pod.namespace && volumeName,
     );
   // The taint shuts one node. In the rest of its zone, the scheduler or another launch may be placing a rival right now.
-  const spreads = topologySpread.filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
-  const repelsBeyondNode = [...podAntiAffinity, ...spreads].some(({ topologyKey }) => topologyKey !== LABEL.hostname);
-  return (
-    wantsNode(pod) &&
-    unmodelled.length === 0 &&
-    !repelsBeyondNode &&
-    volumes.every(({ claimName }) => isBound(claimName))
-  );
+  const repelsBeyondNode = rulesBeyondNode(pod.spec).length > 0;
+  const areVolumesBound = volumes.every(({ claimName }) => isBound(claimName));
+  return wantsNode(pod) && unmodelled.length === 0 && !repelsBeyondNode && areVolumesBound;
+}
+
+/** The pod's required anti-affinities and spreads whose domain is wider than one node. */
+export function rulesBeyondNode(spec: PodSpec): Pick<PodAffinityTerm, 'topologyKey' | 'selector'>[] {
+  const spreads = spec.topologySpread.filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
+  return [...spec.podAntiAffinity, ...spreads].filter(({ topologyKey }) => topologyKey !== LABEL.hostname);
 }

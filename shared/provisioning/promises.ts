@@ -7,7 +7,7 @@ import { MINUTE_MS } from '../model/time.js';
 import type { PlannedNode } from '../scheduling/types.js';
 import type { ExpectedNode, Ledger, NodePromise } from '../state/ledger.js';
 import { hasRound, type Rounds, rateLimit, withRound } from '../state/rate-limit.js';
-import type { Snapshot } from '../state/snapshot.js';
+import type { View } from '../state/snapshot.js';
 
 /** Set and lifted by Kubernetes, the cloud provider or Joiner as a node starts. */
 const BOOT_TAINT = /^(node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io|readiness\.k8s\.io|joiner)\//;
@@ -21,8 +21,6 @@ const DEVICE_BACKOFF_MS = 30 * MINUTE_MS;
 const DEVICELESS_MAX = 3;
 /** The nodes of one launch register within about this long of each other. */
 const SAME_LAUNCH_MS = 2 * MINUTE_MS;
-
-type PromiseFacts = Pick<Snapshot, 'ledger' | 'cluster' | 'nowMs'>;
 
 export function isBootTaint({ key }: Taint): boolean {
   return BOOT_TAINT.test(key);
@@ -42,7 +40,7 @@ export function promiseOf(node: Node, pods: string[], expected: ExpectedNode, no
 }
 
 /** Promises whose pods are still waiting, and whose time has not run out or whose node still keeps them off. */
-export function openPromises({ ledger, cluster, nowMs }: PromiseFacts): NodePromise[] {
+export function openPromises({ ledger, cluster, nowMs }: View): NodePromise[] {
   const unbound = new Set(cluster.pods.filter((pod) => !pod.nodeName).map(({ uid }) => uid));
   const claimed = new Set(ledger.launches.flatMap(({ claims }) => claims.flatMap(({ pods }) => pods)));
   const lastPromise = new Map(ledger.promises.flatMap((promise) => promise.pods.map((uid) => [uid, promise])));
@@ -55,14 +53,14 @@ export function openPromises({ ledger, cluster, nowMs }: PromiseFacts): NodeProm
   });
 }
 
-export function dropSettledPromises(ledger: Ledger, snapshot: PromiseFacts): void {
+export function dropSettledPromises(ledger: Ledger, snapshot: View): void {
   const open = new Set(openPromises(snapshot));
   const settled = new Set(snapshot.ledger.promises.filter((promise) => !open.has(promise)).map(({ node }) => node));
   ledger.promises = ledger.promises.filter(({ node }) => !settled.has(node));
 }
 
 /** More nodes like those that never became usable may be no use either. The backoff ends when the obstacle goes. */
-export function uselessNodeBackoffs(snapshot: PromiseFacts): OfferingBackoff[] {
+export function uselessNodeBackoffs(snapshot: View): OfferingBackoff[] {
   const broken = overdueObstacles(snapshot);
   const untilMs = snapshot.nowMs + MINUTE_MS;
   const backoffs = broken.flatMap((obstacle): OfferingBackoff[] => {
@@ -76,7 +74,7 @@ export function uselessNodeBackoffs(snapshot: PromiseFacts): OfferingBackoff[] {
 }
 
 /** Counts a round for each node without its device whose pods this launch buys another for. */
-export function withUselessNodes(rounds: Rounds, snapshot: PromiseFacts, launch: readonly PlannedNode[]): Rounds {
+export function withUselessNodes(rounds: Rounds, snapshot: View, launch: readonly PlannedNode[]): Rounds {
   const boughtFor = new Set(launch.flatMap(({ pods }) => pods.map(({ uid }) => uid)));
   return overdueObstacles(snapshot).reduce((all, { node, device, promise }) => {
     const loss = device && promise.pods.some((uid) => boughtFor.has(uid)) && { node, condition: device };
@@ -93,7 +91,7 @@ interface Obstacle extends Pick<OfferingBackoff, 'nodePool' | 'cause'> {
   readonly taintKey?: string;
 }
 
-function overdueObstacles(snapshot: PromiseFacts): Obstacle[] {
+function overdueObstacles(snapshot: View): Obstacle[] {
   return openPromises(snapshot)
     .filter(({ untilMs }) => untilMs <= snapshot.nowMs)
     .flatMap((promise) => obstacleTo(promise, snapshot.cluster) ?? []);
@@ -111,11 +109,7 @@ function taintRecurs({ node, nodePool, taintKey }: Obstacle, broken: readonly Ob
 }
 
 /** Why no other GPU node is bought for now. There is no reason if the node looks like a single bad one. */
-function deviceBackoff(
-  obstacle: Obstacle,
-  device: string,
-  { ledger, cluster, nowMs }: PromiseFacts,
-): string | undefined {
+function deviceBackoff(obstacle: Obstacle, device: string, { ledger, cluster, nowMs }: View): string | undefined {
   const { node, nodePool, promise, cause } = obstacle;
   const limit = rateLimit({ node, condition: device }, ledger.rounds, nowMs);
   if (limit) return `${cause}. ${limit.message}`;
@@ -143,13 +137,7 @@ function obstacleTo(promise: NodePromise, cluster: Cluster): Obstacle | undefine
   }
   const own = new Set(expected.taints.map(({ key }) => key));
   const taint = node.taints.find((candidate) => candidate.effect !== 'PreferNoSchedule' && !own.has(candidate.key));
-  return (
-    taint && {
-      node,
-      promise,
-      nodePool,
-      taintKey: taint.key,
-      cause: `new nodes such as ${name} never lose the taint ${formatTaint(taint)}`,
-    }
-  );
+  if (!taint) return undefined;
+  const cause = `new nodes such as ${name} never lose the taint ${formatTaint(taint)}`;
+  return { node, promise, nodePool, taintKey: taint.key, cause };
 }

@@ -2,6 +2,7 @@ import { nodesOf } from '../model/agent-pool.js';
 import type { Node } from '../model/node.js';
 import { MINUTE_MS } from '../model/time.js';
 import type { Claim, Launch } from './ledger.js';
+import type { View } from './snapshot.js';
 
 /** From the accepted PUT to a Ready node. */
 export const JOIN_DEADLINE_MS = 15 * MINUTE_MS;
@@ -14,6 +15,16 @@ export function matchClaims(launch: Launch, nodes: readonly Node[]): Claim[] {
     .filter(({ name }) => !spokenFor.has(name))
     .sort((a, b) => (a.createdAtMs ?? 0) - (b.createdAtMs ?? 0) || (a.name < b.name ? -1 : 1));
   return launch.claims.map((claim) => (claim.node ? claim : { ...claim, node: arrivals.shift()?.name }));
+}
+
+/** The claims of all launches, each with its Node if that has registered. */
+export function allClaims({ ledger, cluster }: View): Claim[] {
+  return ledger.launches.flatMap((launch) => matchClaims(launch, cluster.nodes));
+}
+
+/** By claim id, the name of its node in the planner's fleet. */
+export function fleetNamesOfClaims(view: View): Map<string, string> {
+  return new Map(allClaims(view).map((claim) => [claim.id, claim.node ?? standInName(claim)]));
 }
 
 /** What the planner calls a claim that has no Node yet. */

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { groupBy, sumOf } from '../model/collections.js';
-import { HOUR_MS, MINUTE_MS } from '../model/time.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.js';
 
-const DAY_MS = 24 * HOUR_MS;
 const KEPT_MS = 400 * DAY_MS;
 /** A sample stands for the time until the next, but no longer than this. The rest is not covered. */
 const SAMPLE_HOLDS_MS = 15 * MINUTE_MS;

@@ -8,12 +8,15 @@ export const moveSchema = z.object({
   owner: ownerSchema.optional(),
   reason: z.enum(MOVE_REASONS),
   phase: z.enum(['Launching', 'Draining', 'Deleting', 'Deleted', 'Abandoned']),
+  /** Dollars an hour. Negative when an expired node's successor costs more. */
   saving: z.number(),
   decidedAtMs: z.number().optional(),
+  /** The `terminationGracePeriod` of a deleted or expired node: after this long a drain overrides what blocks it. */
   forceAfterMs: z.number().optional(),
   /** With `forceAfterMs`: when Joiner last could act on the move, and for how long in all it could not. */
   activeAtMs: z.number().optional(),
   outageMs: z.number().optional(),
+  /** When Azure's maintenance takes the node. The drain waits for no replacement past it. */
   deadlineMs: z.number().optional(),
   /** For drift: what the replacements are meant to be. */
   goal: z.string().optional(),

@@ -1,16 +1,14 @@
 import type { Cluster } from '../model/cluster.js';
 import { isSurged } from '../model/controller.js';
-import type { Node } from '../model/node.js';
-import { MOVE_ANNOTATION } from '../model/node.js';
-import type { Pod } from '../model/pod.js';
-import { mustMove } from '../model/pod.js';
+import { MOVE_ANNOTATION, type Node } from '../model/node.js';
+import type { NodePool } from '../model/node-pool.js';
+import { mustMove, type Pod } from '../model/pod.js';
 import { HOUR_MS, MINUTE_MS } from '../model/time.js';
 import { backOff, FORCED } from './backoff.js';
-import { matchClaims, standInName } from './claims.js';
+import { allClaims, fleetNamesOfClaims } from './claims.js';
 import type { Ledger, MoveRecord } from './ledger.js';
-import type { MoveReason } from './reasons.js';
-import { isVoluntary } from './reasons.js';
-import type { Snapshot } from './snapshot.js';
+import { isVoluntary, type MoveReason } from './reasons.js';
+import type { View } from './snapshot.js';
 
 /** After a change of circumstances. */
 export const FIRST_BACKOFF_MS = 2 * MINUTE_MS;
@@ -21,6 +19,15 @@ export function sourceNames(moves: readonly MoveRecord[]): string[] {
   return moves.flatMap(({ sources }) => sources.map(({ node }) => node));
 }
 
+/** The move's first Node. Only consolidation takes several in one move. */
+export function sourceNodeOf({ sources }: MoveRecord, { nodes }: Cluster): Node | undefined {
+  return nodes.find(({ name }) => name === sources[0]?.node);
+}
+
+export function sourceNodePoolOf({ sources }: MoveRecord, { nodePools }: Cluster): NodePool | undefined {
+  return nodePools.find(({ name }) => name === sources[0]?.nodePool);
+}
+
 /** The Nodes' own marks count too, since they outlive a lost ledger. */
 export function leavingNodes(moves: readonly MoveRecord[], nodes: readonly Node[]): Set<string> {
   const marked = nodes.filter(({ annotations }) => annotations[MOVE_ANNOTATION] !== undefined);
@@ -28,20 +35,18 @@ export function leavingNodes(moves: readonly MoveRecord[], nodes: readonly Node[
 }
 
 /** The Nodes that were bought for moves under way. */
-export function replacementNodes({ moves, launches }: Ledger, nodes: readonly Node[]): Set<string> {
-  const destinations = moves.flatMap((move) => move.destinations).filter(({ claim }) => claim !== undefined);
+export function replacementNodes(view: View): Set<string> {
+  const destinations = view.ledger.moves
+    .flatMap((move) => move.destinations)
+    .filter(({ claim }) => claim !== undefined);
   const claims = new Set(destinations.map(({ claim }) => claim));
-  const arriving = launches.flatMap((launch) => matchClaims(launch, nodes)).filter(({ id }) => claims.has(id));
+  const arriving = allClaims(view).filter(({ id }) => claims.has(id));
   return new Set([...destinations, ...arriving].flatMap(({ node }) => node ?? []));
 }
 
 /** Pod UID to the fleet node that keeps room for it. */
-export function reservations(
-  moves: readonly MoveRecord[],
-  { ledger, cluster }: Pick<Snapshot, 'ledger' | 'cluster'>,
-): Map<string, string> {
-  const claims = ledger.launches.flatMap((launch) => matchClaims(launch, cluster.nodes));
-  const nodeOfClaim = new Map(claims.map((claim) => [claim.id, claim.node ?? standInName(claim)]));
+export function reservations(moves: readonly MoveRecord[], view: View): Map<string, string> {
+  const nodeOfClaim = fleetNamesOfClaims(view);
   return new Map(
     moves
       .flatMap(({ destinations }) => destinations)
@@ -53,7 +58,7 @@ export function reservations(
 }
 
 /** The cluster as if the moves' pods had already gone over, so that no other decision counts on their room. */
-export function withReservations(snapshot: Pick<Snapshot, 'ledger' | 'cluster'>): Cluster {
+export function withReservations(snapshot: View): Cluster {
   const { ledger, cluster } = snapshot;
   if (ledger.moves.length === 0) return cluster;
   const reserved = reservations(ledger.moves, snapshot);

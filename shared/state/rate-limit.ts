@@ -71,9 +71,8 @@ export function hasRound(rounds: Rounds, { node, condition }: Loss, sinceMs = 0)
 export function countUnusedReplacement(ledger: Ledger, { sources, destinations }: MoveRecord, atMs: number): void {
   if (!destinations.some(({ claim, node }) => claim && node)) return;
   for (const { node } of sources) {
-    const rounds = ledger.rounds;
-    const earlierMs = unusedReplacements(node, rounds, atMs);
-    ledger.rounds = adding(rounds, { node, condition: ABANDONED, atMs, earlierMs });
+    const earlierMs = unusedReplacements(node, ledger.rounds, atMs);
+    ledger.rounds = adding(ledger.rounds, { node, condition: ABANDONED, atMs, earlierMs });
   }
 }
 

@@ -1,10 +1,10 @@
+import type { Cluster } from '../model/cluster.js';
 import { groupBy } from '../model/collections.js';
-import { LABEL } from '../model/labels.js';
 import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
-import type { NodePool } from '../model/node-pool.js';
 import { MINUTE_MS } from '../model/time.js';
 import { isDoomed, isSpot } from './interruptions.js';
 import { type BadCondition, badConditionsOf } from './repair-rules.js';
+import { nodePoolNameOf, nodePoolOf } from './snapshot.js';
 
 const UNHEALTHY_SHARE_MAX = 0.2;
 /** In a group this small one node is a fifth or more, so the share says nothing. */
@@ -29,25 +29,20 @@ export interface Assessment {
   readonly stopped: ReadonlyMap<string, string>;
 }
 
-interface NodeFacts {
-  readonly nodes: readonly Node[];
-  readonly nodePools: readonly NodePool[];
-  readonly nowMs: number;
-}
+type NodeFacts = Pick<Cluster, 'nodes' | 'nodePools'> & { readonly nowMs: number };
 
 /** When many nodes fail at once the cause is seldom in the nodes, and replacing them makes it worse. */
 export function assessRepairs({ nodes, nodePools, nowMs }: NodeFacts): Assessment {
   const counted = nodes.filter((node) => counts(node, nowMs));
-  const byNodePool = groupBy(counted, nodePoolOf);
+  const byNodePool = groupBy(counted, nodePoolNameOf);
   const sick = counted.flatMap((node): SickNode[] => {
-    const nodePool = nodePools.find(({ name }) => name === nodePoolOf(node));
-    const [badCondition] = badConditionsOf(node, nodePool, nowMs);
+    const [badCondition] = badConditionsOf(node, nodePoolOf(node, nodePools), nowMs);
     if (!badCondition) return [];
     if (counted.length <= SMALL_GROUP_NODES) return [{ ...badCondition, node, smallGroup: 'cluster' }];
-    const isSmall = (byNodePool.get(nodePoolOf(node))?.length ?? 0) <= SMALL_GROUP_NODES;
+    const isSmall = (byNodePool.get(nodePoolNameOf(node))?.length ?? 0) <= SMALL_GROUP_NODES;
     return [{ ...badCondition, node, smallGroup: isSmall ? 'NodePool' : undefined }];
   });
-  const sickByNodePool = groupBy(sick, ({ node }) => nodePoolOf(node));
+  const sickByNodePool = groupBy(sick, ({ node }) => nodePoolNameOf(node));
   const everywhere = epidemic(sick.length, counted.length, 'the cluster');
   const stopped = nodePools.flatMap(({ name }) => {
     const cause =
@@ -67,8 +62,4 @@ function epidemic(sick: number, all: number, where: string): string | undefined 
 function counts(node: Node, nowMs: number): boolean {
   if (hasNeverBeenReady(node) || isBeingDeleted(node) || isDoomed(node, nowMs)) return false;
   return node.ready || !isSpot(node) || nowMs - (node.readyChangedAtMs ?? 0) >= SPOT_DOUBT_MS;
-}
-
-function nodePoolOf({ labels }: Node): string | undefined {
-  return labels[LABEL.nodePool];
 }

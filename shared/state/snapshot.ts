@@ -1,7 +1,9 @@
 import type { ManagedCluster, Market } from '../catalog/types.js';
 import type { AgentPool } from '../model/agent-pool.js';
 import type { Cluster } from '../model/cluster.js';
+import { LABEL, type Labels } from '../model/labels.js';
 import type { Node } from '../model/node.js';
+import type { NodePool } from '../model/node-pool.js';
 import type { Templates } from '../model/templates.js';
 import type { Images } from './image-record.js';
 import type { Ledger } from './ledger.js';
@@ -22,6 +24,9 @@ export interface Snapshot {
   readonly warnings: readonly string[];
 }
 
+/** The part of a snapshot that needs no read of Azure. */
+export type View = Pick<Snapshot, 'ledger' | 'cluster' | 'nowMs'>;
+
 /** A snapshot without pods, which every tick can afford. */
 export interface NodeSnapshot {
   readonly nowMs: number;
@@ -33,4 +38,12 @@ export interface NodeSnapshot {
   readonly cluster?: Templates;
   /** Without it, or without `cluster`, no pool is kept for its image. */
   readonly images?: Images;
+}
+
+export function nodePoolNameOf({ labels }: { readonly labels: Labels }): string | undefined {
+  return labels[LABEL.nodePool];
+}
+
+export function nodePoolOf(node: Node, nodePools: readonly NodePool[]): NodePool | undefined {
+  return nodePools.find(({ name }) => name === nodePoolNameOf(node));
 }

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { MINUTE_MS } from '../model/time.js';
-import type { LongWorkflowType } from '../work.js';
-import { LONG_WORKFLOW_TYPES, WORKFLOW_GROUPS } from '../work.js';
+import { LONG_WORKFLOW_TYPES, type LongWorkflowType, WORKFLOW_GROUPS } from '../work.js';
 
 // A procedure is a workflow that takes hours and can be paused and cancelled. Its state is stored
 // here, not in its orchestration's history, so any instance can carry it on. Add fields with a default.

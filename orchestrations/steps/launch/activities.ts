@@ -3,8 +3,7 @@ import { holdLaunch } from '../../../shared/provider/io/launch-entry.js';
 import { providerOf } from '../../../shared/provider/io/provider.js';
 import { JOIN_DEADLINE_MS } from '../../../shared/state/claims.js';
 import { isAccepted } from '../../../shared/state/scale-up.js';
-import type { Activity } from '../../step.js';
-import { done, wait } from '../../step.js';
+import { type Activity, done, wait } from '../../step.js';
 
 const CLEAN_UP_POLL_MS = 20 * SECOND_MS;
 /** After this, housekeeping takes over. */

@@ -1,19 +1,32 @@
-import type { Node } from '../../../shared/model/node.js';
+import { withFinalizer } from '../../../shared/kubernetes/leaving.js';
+import { editNode, type NodeEdit } from '../../../shared/kubernetes/nodes.js';
+import { measure } from '../../../shared/metrics.js';
+import { BOUGHT, hasNeverBeenReady, type Node } from '../../../shared/model/node.js';
 import { type Notice, nodeRef } from '../../../shared/model/notice.js';
+import { formatTaint } from '../../../shared/model/taints.js';
 import { dollarsAnHour } from '../../../shared/model/text.js';
 import { changeLaunch, close } from '../../../shared/provider/io/launch-entry.js';
 import { learnAllocatable } from '../../../shared/provider/learning.js';
-import { describeKind } from '../../../shared/provider/purchase.js';
+import { describeKind, describePurchase } from '../../../shared/provider/purchase.js';
 import { recordSuccess } from '../../../shared/provider/shortfall.js';
-import { placeAndOpen } from '../../../shared/provisioning/io/placing.js';
-import { hasFinishedBooting, isPlacing, isPlacingOverdue } from '../../../shared/provisioning/placing.js';
+import { placeAndOpen, shouldPlace } from '../../../shared/provisioning/io/placing.js';
+import {
+  hasFinishedBooting,
+  isPlacing,
+  isPlacingOverdue,
+  PLACING,
+  PLACING_TAINT,
+} from '../../../shared/provisioning/placing.js';
 import { promiseOf } from '../../../shared/provisioning/promises.js';
 import { matchClaims } from '../../../shared/state/claims.js';
 import { announce } from '../../../shared/state/io/announce.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
-import type { Launch, Ledger } from '../../../shared/state/ledger.js';
+import { askGate } from '../../../shared/state/io/gate.js';
+import type { Claim, Launch, Ledger } from '../../../shared/state/ledger.js';
 import { noteReplacement } from '../../../shared/state/moves.js';
-import { registerNodes } from './register.js';
+
+/** Written together with the taints, so that none is ever applied twice. */
+const REGISTERED = 'karpenter.sh/registered';
 
 /** Gives the Nodes that have arrived to the launch's claims, and records those that are Ready. */
 export async function trackArrivals(
@@ -34,10 +47,8 @@ export async function trackArrivals(
   const shut = new Set(ready.filter(isPlacing).map(({ name }) => name));
   const toPlace = waiting.filter(({ node }) => node && shut.has(node));
   const bound = new Set(await placeAndOpen(context, seen, toPlace));
-  await announce(
-    context,
-    ready.map((node) => readyNotice(node, seen)),
-  );
+  const notices = ready.map((node) => readyNotice(node, seen));
+  await announce(context, notices);
 
   const lost = new Set(
     seen.claims.filter(({ node, ready }) => node && !ready && !byName.has(node)).map(({ id }) => id),
@@ -68,4 +79,64 @@ function fulfilClaim(ledger: Ledger, launch: Launch, node: Node, bound: Readonly
 function readyNotice(node: Node, { spec, expected }: Launch): Notice {
   const message = `${describeKind(spec)} of NodePool ${spec.nodePool} is Ready, at ${dollarsAnHour(expected.hourlyCost)}`;
   return { type: 'Normal', object: nodeRef(node), reason: 'Launched', message };
+}
+
+/** Gives each new Node, once, what its agent pool could not. */
+async function registerNodes(
+  context: ClusterContext,
+  launch: Launch,
+  nodes: readonly Node[],
+  claims: readonly Claim[],
+): Promise<void> {
+  const unregistered = nodes.filter(({ labels }) => !labels[REGISTERED]);
+  if (unregistered.length === 0 || (await askGate(context, 'repair', [launch.spec.nodePool]))) return;
+  const [placing, purchases] = await Promise.all([shouldPlace(context, launch), purchasesOf(context, launch, claims)]);
+  await Promise.all(
+    unregistered.map(async ({ name }) => {
+      let edit: NodeEdit | undefined;
+      await editNode(context.kubernetes, name, (node) => {
+        edit = registration(node, launch, placing, purchases.get(name));
+        return edit;
+      });
+      if (edit) measure(context, 'karpenter_nodes_created_total', 1, { nodepool: launch.spec.nodePool });
+    }),
+  );
+  if (launch.expected.startupTaints.length === 0) return;
+  const notices = unregistered.filter((node) => !hasNeverBeenReady(node)).map((node) => missedNotice(node, launch));
+  await announce(context, notices);
+}
+
+/** By node: why it was bought. A failed read leaves the pods unnamed, and holds up no node. */
+async function purchasesOf(
+  context: ClusterContext,
+  launch: Launch,
+  claims: readonly Claim[],
+): Promise<Map<string | undefined, string>> {
+  const [{ moves }, pods] = await Promise.all([
+    context.ledger.read(),
+    context.launchReads.waitingPods().catch(() => new Map()),
+  ]);
+  return new Map(claims.map((claim) => [claim.node, describePurchase(launch, claim, { moves, pods })]));
+}
+
+function registration(
+  node: Node,
+  { spec, expected }: Launch,
+  placing: boolean,
+  purchase?: string,
+): NodeEdit | undefined {
+  if (node.labels[REGISTERED]) return undefined;
+  const labels = { ...spec.labels, [REGISTERED]: 'true' };
+  const annotations = { ...expected.annotations, ...(purchase && { [BOUGHT]: purchase }) };
+  const edit = { labels, annotations, finalizers: withFinalizer(node) };
+  // Once it has been Ready it may run pods, and its agents may have finished.
+  if (!hasNeverBeenReady(node)) return edit;
+  if (!placing) return { ...edit, addTaints: expected.startupTaints };
+  return { ...edit, labels: { ...labels, [PLACING]: 'true' }, addTaints: [...expected.startupTaints, PLACING_TAINT] };
+}
+
+function missedNotice(node: Node, { expected }: Launch): Notice {
+  const taints = expected.startupTaints.map(formatTaint).join(', ');
+  const message = `The node was Ready before Joiner saw it, so it did not get ${taints}. On agent pools, startup taints are best effort`;
+  return { type: 'Warning', object: nodeRef(node), reason: 'StartupTaintsSkipped', message };
 }

@@ -9,8 +9,7 @@ import { recordFailure, recordJoinFailure, recordStuckPool } from '../../../shar
 import { JOIN_DEADLINE_MS } from '../../../shared/state/claims.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import type { Launch } from '../../../shared/state/ledger.js';
-import type { AcceptedScaleUp } from '../../../shared/state/scale-up.js';
-import { ended, isAccepted } from '../../../shared/state/scale-up.js';
+import { type AcceptedScaleUp, ended, isAccepted } from '../../../shared/state/scale-up.js';
 import { type Activity, done, wait } from '../../step.js';
 import { trackArrivals } from './arrivals.js';
 import type { LaunchOutcome } from './orchestrator.js';

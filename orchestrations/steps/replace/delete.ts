@@ -1,9 +1,7 @@
-import { takenOver, unreadable } from '../../../shared/disruption/drain/checks.js';
+import { unreadable } from '../../../shared/disruption/drain/checks.js';
 import { occupantsOf } from '../../../shared/disruption/drain/occupants.js';
-import { whyUnneeded } from '../../../shared/disruption/drain/unneeded.js';
 import { isTaintedFor } from '../../../shared/kubernetes/leaving.js';
 import { readAround } from '../../../shared/kubernetes/read.js';
-import type { Cluster } from '../../../shared/model/cluster.js';
 import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.js';
 import { IN_FLIGHT_MAX_MS } from '../../../shared/provider/agent-pools/io/scale-up.js';
 import { providerOf } from '../../../shared/provider/io/provider.js';
@@ -14,7 +12,7 @@ import { cancelMove, FIRST_BACKOFF_MS, sourceNames } from '../../../shared/state
 import { arePoolWritesHeld } from '../../../shared/state/pool-hold.js';
 import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
 import { type Activity, done, wait } from '../../step.js';
-import { changeMove, gateRefusal, holdMove } from './ledger-entry.js';
+import { changeMove, gateRefusal, holdMove, whyStale } from './ledger-entry.js';
 import type { MoveOutcome } from './orchestrator.js';
 
 const FIRST_POLL_MS = 3 * SECOND_MS;
@@ -65,23 +63,15 @@ function hasLeader(move: MoveRecord, { moves }: Ledger, nowMs: number): boolean 
   );
 }
 
-function noteDeleted(context: ClusterContext, pool: string, machines: readonly string[], seen: Ledger): Promise<void> {
-  const gone = seen.moves.filter(
-    (move) =>
-      move.phase === 'Deleting' &&
-      move.sources.every((source) => source.pool === pool && !machines.includes(source.node)),
-  );
-  return context.ledger.change(({ moves }) => {
-    for (const move of moves)
-      if (move.phase === 'Deleting' && gone.some(({ id }) => id === move.id)) move.phase = 'Deleted';
-  });
-}
-
 async function shrink(context: ClusterContext, name: string, move: MoveRecord, ledger: Ledger): Promise<Verdict> {
   const deletion = await providerOf(context).prepareDeletion(name, policyOf(move).takesOtherPools);
   if (!deletion) return 'Going';
   const { machines } = deletion;
-  await noteDeleted(context, name, machines, ledger);
+  const gone = ledger.moves.filter(
+    ({ phase, sources }) =>
+      phase === 'Deleting' && sources.every(({ pool, node }) => pool === name && !machines.includes(node)),
+  );
+  await changeDeleting(context, gone, () => ({ phase: 'Deleted' }));
   const machinesOf = (each: MoveRecord): string[] => sourceNames([each]).filter((node) => machines.includes(node));
   if (machinesOf(move).length === 0) return 'Gone';
   const isOverdue =
@@ -99,7 +89,9 @@ async function shrink(context: ClusterContext, name: string, move: MoveRecord, l
     (each) => each.phase === 'Deleting' && each.id !== move.id && machinesOf(each).length > 0,
   );
   const obstacles = await Promise.all(others.map((other) => lastCheck(context, other)));
-  const cleared = await commitDeletion(context, [move, ...others.filter((_, index) => !obstacles[index])]);
+  const checked = [move, ...others.filter((_, index) => !obstacles[index])];
+  // Once this is committed, the moves cannot be cancelled for a while.
+  const cleared = await changeDeleting(context, checked, () => ({ deletionSentAtMs: context.ports.clock.nowMs() }));
   const batch = cleared.flatMap(machinesOf);
   if (batch.length > 0) await deletion.delete(batch);
   return 'Going';
@@ -114,26 +106,20 @@ async function lastCheck(context: ClusterContext, move: MoveRecord): Promise<str
     leaving.length > 0 ||
     (isVoluntary(move) && returned.length > 0) ||
     cluster.nodes.some((node) => !isTaintedFor(move.id, node));
-  const doubt = policyOf(move).isNodeDeleted ? await doubtAboutDeletion(context, move, cluster) : undefined;
+  // The Node may have been deleted by AKS, in an update that showed only later.
+  const doubt = policyOf(move).isNodeDeleted ? await whyStale(context, move, cluster) : undefined;
   return refusal ?? doubt ?? unreadable(move, cluster) ?? guard ?? (inUse ? 'the node is in use again' : undefined);
 }
 
-/** The Node may have been deleted by AKS, in an update that showed only later. */
-async function doubtAboutDeletion(
+/** Updates those of the moves that are still `Deleting`, and returns them. */
+function changeDeleting(
   context: ClusterContext,
-  move: MoveRecord,
-  cluster: Cluster,
-): Promise<string | undefined> {
-  return (
-    takenOver(move, cluster, await context.managedCluster()) ?? whyUnneeded(move, cluster, context.ports.clock.nowMs())
+  seen: readonly MoveRecord[],
+  update: () => Partial<MoveRecord>,
+): Promise<MoveRecord[]> {
+  return context.ledger.change(({ moves }) =>
+    moves
+      .filter(({ id, phase }) => phase === 'Deleting' && seen.some((move) => move.id === id))
+      .map((move) => Object.assign(move, update())),
   );
-}
-
-/** Returns the moves that have not been given up meanwhile, and that now cannot be for a while. */
-function commitDeletion(context: ClusterContext, seen: readonly MoveRecord[]): Promise<MoveRecord[]> {
-  return context.ledger.change((ledger) => {
-    const moves = ledger.moves.filter(({ id, phase }) => phase === 'Deleting' && seen.some((move) => move.id === id));
-    for (const move of moves) move.deletionSentAtMs = context.ports.clock.nowMs();
-    return moves;
-  });
 }

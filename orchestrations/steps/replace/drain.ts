@@ -1,6 +1,5 @@
-import { budgetBreach, newBlocker, takenOver, unreadable, type View } from '../../../shared/disruption/drain/checks.js';
+import { budgetBreach, newBlocker, unreadable } from '../../../shared/disruption/drain/checks.js';
 import { occupantsOf } from '../../../shared/disruption/drain/occupants.js';
-import { whyUnneeded } from '../../../shared/disruption/drain/unneeded.js';
 import type { Obstacle } from '../../../shared/disruption/drain/wave.js';
 import { excludeFromLoadBalancers, isTaintedFor, taintNodes } from '../../../shared/kubernetes/leaving.js';
 import { readAround, readCluster } from '../../../shared/kubernetes/read.js';
@@ -16,9 +15,10 @@ import type { ClusterContext } from '../../../shared/state/io/context.js';
 import type { Ledger, MoveRecord } from '../../../shared/state/ledger.js';
 import { BLOCKED_DRAIN_MS, sourceNames } from '../../../shared/state/moves.js';
 import { isVoluntary } from '../../../shared/state/reasons.js';
+import type { View } from '../../../shared/state/snapshot.js';
 import { type Activity, done, type Progress, wait } from '../../step.js';
 import { evictWave } from './evict.js';
-import { abandon, changeMove, gateRefusal, holdMove, isPatient, keepTime } from './ledger-entry.js';
+import { cancel, changeMove, gateRefusal, holdMove, isPatient, keepTime, whyStale } from './ledger-entry.js';
 
 const POLL_MS = 3 * SECOND_MS;
 const SLOW_POLL_MS = 15 * SECOND_MS;
@@ -36,20 +36,17 @@ export const drainNodes: Activity<{ moveId: string }, null> = async (context, { 
   const { ledger, move: held } = await holdMove(context, moveId);
   if (held?.phase !== 'Draining') return done(null);
   const refusal = await gateRefusal(context, held);
-  if (refusal) return cancelDrain(context, held, refusal);
+  if (refusal) return cancel(context, held, refusal);
 
   const cluster = await readAround(context.kubernetes, sourceNames([held]));
   const move = await keepTime(context, held, cluster);
-  const usurped =
-    takenOver(move, cluster, await context.managedCluster()) ??
-    whyUnneeded(move, cluster, context.ports.clock.nowMs()) ??
-    (await lateBreach(context, move, ledger, cluster));
-  if (usurped) return cancelDrain(context, move, usurped);
+  const cause = (await whyStale(context, move, cluster)) ?? (await lateBreach(context, move, ledger, cluster));
+  if (cause) return cancel(context, move, cause);
 
   const nowMs = context.ports.clock.nowMs();
   const view = { ledger, cluster, nowMs };
   const blocker = isPatient(move, cluster) ? undefined : (unreadable(move, cluster) ?? newBlocker(move, view));
-  if (blocker) return cancelDrain(context, move, blocker);
+  if (blocker) return cancel(context, move, blocker);
   // A pod that the scheduler was binding at that moment shows at the next look.
   if (await taintNodes(context.kubernetes, cluster.nodes, move.id)) return wait(POLL_MS);
   return (await awaitStranded(context, move, view)) ?? evictNext(context, move, view);
@@ -66,17 +63,7 @@ async function lateBreach(
   const isLate = nowMs - (move.drainStartedAtMs ?? nowMs) > BUDGET_CHECK_AGE_MAX_MS;
   if (!isLate || !isVoluntary(move) || around.nodes.every((node) => isTaintedFor(move.id, node))) return undefined;
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {} });
-  return budgetBreach(move, ledger, { ledger, cluster, nowMs });
-}
-
-async function cancelDrain(
-  context: ClusterContext,
-  move: MoveRecord,
-  cause: string,
-  backoffMs?: number,
-): Promise<Progress<null>> {
-  await abandon(context, move, cause, backoffMs);
-  return done(null);
+  return budgetBreach(move, { ledger, cluster, nowMs });
 }
 
 /** Nothing, unless the breaker is open. */
@@ -91,21 +78,21 @@ async function awaitStranded(
   });
   if (!stranded) return undefined;
   const isOver = nowMs - (move.strandedAtMs ?? nowMs) >= (move.handsOver ? HAND_OVER_MAX_MS : STRANDED_MAX_MS);
-  return isOver ? cancelDrain(context, move, stranded) : wait(POLL_MS);
+  return isOver ? cancel(context, move, stranded) : wait(POLL_MS);
 }
 
 async function evictNext(context: ClusterContext, move: MoveRecord, view: View): Promise<Progress<null>> {
-  const { ledger, cluster, nowMs } = view;
+  const { cluster, nowMs } = view;
   const unknown = unreadable(move, cluster);
   const { leaving, returned, guard } = occupantsOf(move, cluster, nowMs);
   if (returned[0] && isVoluntary(move))
-    return cancelDrain(context, move, `pod ${podKey(returned[0])} came back despite the taint`, BLOCKED_DRAIN_MS);
+    return cancel(context, move, `pod ${podKey(returned[0])} came back despite the taint`, BLOCKED_DRAIN_MS);
   // A load balancer must reach every replica that the availability rule counts on.
   const serves = [...leaving, ...(guard ? returned : [])].some(mustMove) || unknown !== undefined;
   if (await excludeFromLoadBalancers(context.kubernetes, cluster.nodes, move.id, !serves)) return wait(POLL_MS);
-  if (leaving.length === 0 && !unknown && !guard) return awaitAftermath(context, move, ledger, cluster);
+  if (leaving.length === 0 && !unknown && !guard) return awaitAftermath(context, move, view);
   const { moved, undo, obstacle } = await evictWave(context, move, leaving, view);
-  if (undo) return cancelDrain(context, move, undo);
+  if (undo) return cancel(context, move, undo);
   if (moved) return wait(POLL_MS);
   const message = unknown ?? guard;
   return awaitObstacle(context, move, obstacle ?? (message ? { message } : undefined), view);
@@ -126,12 +113,13 @@ async function awaitObstacle(
   if (stalledMs < MINUTE_MS) return wait(POLL_MS);
   if (!obstacle) return wait(SLOW_POLL_MS);
   if (stalledMs >= patienceMs(move, obstacle, ledger)) {
-    if (!isPatient(move, cluster)) return cancelDrain(context, move, obstacle.message, BLOCKED_DRAIN_MS);
+    if (!isPatient(move, cluster)) return cancel(context, move, obstacle.message, BLOCKED_DRAIN_MS);
     // Room is not paid for beside a pod that stays. Should it become free to go, the move is planned again.
     if (!isVoluntary(move)) await changeMove(context, move, (entry) => Object.assign(entry, { destinations: [] }));
   }
-  const notices = cluster.nodes.map((node) => blockedNotice(node, obstacle.message));
-  await announce(context, notices);
+  const { message } = obstacle;
+  const blocked = (node: Node): Notice => ({ type: 'Warning', object: nodeRef(node), reason: 'DrainBlocked', message });
+  await announce(context, cluster.nodes.map(blocked));
   return wait(SLOW_POLL_MS);
 }
 
@@ -141,17 +129,9 @@ function patienceMs({ sources }: MoveRecord, { isSurge, patienceMs = 0 }: Obstac
   return Math.max(BLOCKED_DRAIN_MS, patienceMs) * 2 ** Math.min(tries, SURGE_DOUBLINGS_MAX);
 }
 
-function blockedNotice(node: Node, message: string): Notice {
-  return { type: 'Warning', object: nodeRef(node), reason: 'DrainBlocked', message };
-}
-
 /** A disk that goes with its VM stays locked for minutes, and a successor with no node may need this one back. */
-async function awaitAftermath(
-  context: ClusterContext,
-  move: MoveRecord,
-  ledger: Ledger,
-  cluster: Cluster,
-): Promise<Progress<null>> {
+async function awaitAftermath(context: ClusterContext, move: MoveRecord, view: View): Promise<Progress<null>> {
+  const { ledger, cluster } = view;
   const nowMs = context.ports.clock.nowMs();
   // A dead kubelet unmounts nothing.
   const attached = cluster.nodes.some(({ ready, attachedVolumes }) => ready && attachedVolumes.length > 0);

@@ -1,4 +1,4 @@
-import { lackOfRoom, type View } from '../../../shared/disruption/drain/checks.js';
+import { lackOfRoom } from '../../../shared/disruption/drain/checks.js';
 import { forcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
 import { occupantsOf } from '../../../shared/disruption/drain/occupants.js';
 import {
@@ -6,7 +6,6 @@ import {
   isEvacuated,
   mayRestart,
   nextInLine,
-  type Obstacle,
   planWave,
   type Wave,
 } from '../../../shared/disruption/drain/wave.js';
@@ -23,20 +22,18 @@ import { recentEvictions, SNAPSHOT_AGE_MAX_MS, withdrawn } from '../../../shared
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import { askGate } from '../../../shared/state/io/gate.js';
 import type { MoveRecord } from '../../../shared/state/ledger.js';
-import { BLOCKED_DRAIN_MS } from '../../../shared/state/moves.js';
+import { BLOCKED_DRAIN_MS, sourceNodeOf } from '../../../shared/state/moves.js';
 import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
+import type { View } from '../../../shared/state/snapshot.js';
 import { deleteOverdue } from './force.js';
 import { changeMove, isPatient } from './ledger-entry.js';
 
 /** After this long without an eviction a drain is waiting, and follows the pods' changes in place of listing them all. */
 const WAITING_AFTER_MS = 10 * SECOND_MS;
 
-export interface WaveResult {
+interface WaveResult extends Pick<Wave, 'obstacle' | 'undo'> {
   /** Evicted, surged or deleted. */
   readonly moved: boolean;
-  readonly obstacle?: Obstacle;
-  /** Why the move should be cancelled. */
-  readonly undo?: string;
 }
 
 /** Evicts or surges those of the pods that may go now. `around` shows only the move's own nodes. */
@@ -76,7 +73,7 @@ async function answerLackOfRoom(
   { steps }: Wave,
   view: View,
 ): Promise<Omit<WaveResult, 'moved'> | undefined> {
-  const source = view.cluster.nodes.find(({ name }) => name === move.sources[0]?.node);
+  const source = sourceNodeOf(move, view.cluster);
   const isEvacuating = steps.some(({ pod }) => isEvacuated(pod, move, view.nowMs));
   if (!isVoluntary(move) && (!source?.ready || isEvacuating)) return undefined;
   const mayLaunch = isVoluntary(move) || !(await askGate(context, 'launch', [move.sources[0]?.nodePool]));

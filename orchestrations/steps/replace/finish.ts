@@ -33,7 +33,6 @@ export const finishMove: Activity<{ moveId: string }, null> = async (context, { 
     const counts = deleted && ledger.moves.some(({ id }) => id === moveId);
     if (counts) credit(ledger, move.saving, context.ports.clock.nowMs());
     ledger.moves = ledger.moves.filter(({ id }) => id !== moveId);
-
     return counts;
   });
   for (const { nodePool: nodepool = '' } of isRemoval ? move.sources : []) {

@@ -1,4 +1,3 @@
-import type { View } from '../../../shared/disruption/drain/checks.js';
 import { podForcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
 import { deletePod } from '../../../shared/kubernetes/pods.js';
 import { type Pod, podKey } from '../../../shared/model/pod.js';
@@ -6,6 +5,7 @@ import { noteDisplaced } from '../../../shared/state/breaker.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import type { MoveRecord } from '../../../shared/state/ledger.js';
 import { policyOf } from '../../../shared/state/reasons.js';
+import type { View } from '../../../shared/state/snapshot.js';
 import { changeMove } from './ledger-entry.js';
 
 /** Deletes the pods whose time has run out, whatever protects them, and says whether there were any. */

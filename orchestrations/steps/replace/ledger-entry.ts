@@ -1,13 +1,15 @@
+import { takenOver } from '../../../shared/disruption/drain/checks.js';
 import { noteActive } from '../../../shared/disruption/drain/deadlines.js';
+import { whyUnneeded } from '../../../shared/disruption/drain/unneeded.js';
 import type { Cluster } from '../../../shared/model/cluster.js';
-import type { NodePool } from '../../../shared/model/node-pool.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import { askGate } from '../../../shared/state/io/gate.js';
 import { renew } from '../../../shared/state/leases.js';
 import type { Ledger, MoveRecord } from '../../../shared/state/ledger.js';
-import { cancelMove, FIRST_BACKOFF_MS } from '../../../shared/state/moves.js';
+import { cancelMove, FIRST_BACKOFF_MS, sourceNodePoolOf } from '../../../shared/state/moves.js';
 import { countUnusedReplacement } from '../../../shared/state/rate-limit.js';
 import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
+import { done, type Progress } from '../../step.js';
 
 /** Reads the ledger, and renews the move's lease on the way. */
 export function holdMove(context: ClusterContext, moveId: string): Promise<{ ledger: Ledger; move?: MoveRecord }> {
@@ -43,28 +45,37 @@ export async function keepTime(context: ClusterContext, move: MoveRecord, cluste
   return timed;
 }
 
-export async function abandon(
+/** Cancels the move, unless it has left the phase that was seen, and ends the step. */
+export async function cancel(
   context: ClusterContext,
   seen: MoveRecord,
   cause: string,
   firstBackoffMs: number = FIRST_BACKOFF_MS,
-): Promise<void> {
+): Promise<Progress<null>> {
   await changeMove(context, seen, (move, ledger) => {
     cancelMove(ledger, move, cause, firstBackoffMs, context.ports.clock.nowMs());
     // A node that has to go is nearer its end for each pod that has left.
     if (isVoluntary(move) || move.workloads.length === 0)
       countUnusedReplacement(ledger, move, context.ports.clock.nowMs());
   });
+  return done(null);
 }
 
 /** A patient move waits out what would undo another. An expiry is so only while its NodePool still asks for it. */
-export function isPatient(move: MoveRecord, { nodePools }: Cluster): boolean {
-  const isForced = ({ name, terminationGracePeriodMs }: NodePool): boolean =>
-    name === move.sources[0]?.nodePool && terminationGracePeriodMs < Infinity;
-  return (
-    !isVoluntary(move) ||
-    (move.forceAfterMs !== undefined && (policyOf(move).force !== 'expiry' || nodePools.some(isForced)))
-  );
+export function isPatient(move: MoveRecord, cluster: Cluster): boolean {
+  const hasGracePeriod = (sourceNodePoolOf(move, cluster)?.terminationGracePeriodMs ?? Infinity) < Infinity;
+  const willBeForced = move.forceAfterMs !== undefined && (policyOf(move).force !== 'expiry' || hasGracePeriod);
+  return !isVoluntary(move) || willBeForced;
+}
+
+/** Why the move no longer applies: AKS has taken its nodes over, or its reason has passed. */
+export async function whyStale(
+  context: ClusterContext,
+  move: MoveRecord,
+  cluster: Cluster,
+): Promise<string | undefined> {
+  const managedCluster = await context.managedCluster();
+  return takenOver(move, cluster, managedCluster) ?? whyUnneeded(move, cluster, context.ports.clock.nowMs());
 }
 
 export async function gateRefusal(context: ClusterContext, move: MoveRecord): Promise<string | undefined> {

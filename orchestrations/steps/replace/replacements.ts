@@ -11,7 +11,7 @@ import type { MoveRecord } from '../../../shared/state/ledger.js';
 import { cancelMove, FIRST_BACKOFF_MS, sourceNames } from '../../../shared/state/moves.js';
 import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
 import { type Activity, done, wait } from '../../step.js';
-import { abandon, changeMove, gateRefusal, holdMove, isPatient, keepTime } from './ledger-entry.js';
+import { cancel, changeMove, gateRefusal, holdMove, isPatient, keepTime } from './ledger-entry.js';
 
 const POLL_MS = 5 * SECOND_MS;
 /** For a Ready replacement to lose its startup taints and advertise its devices. */
@@ -45,14 +45,12 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
   if (!obstacle && noRoom && warmingUp && canWait) return wait(POLL_MS);
 
   const cause = obstacle ?? (isVoluntary(move) ? noRoom : undefined);
-  if (cause) await abandon(context, move, cause);
-  else {
-    await changeMove(context, move, (entry, latest) => {
-      const breach = budgetBreach(entry, latest, view);
-      if (breach) cancelMove(latest, entry, breach, FIRST_BACKOFF_MS, nowMs);
-      else Object.assign(entry, { phase: 'Draining', drainStartedAtMs: nowMs });
-    });
-  }
+  if (cause) return cancel(context, move, cause);
+  await changeMove(context, move, (entry, latest) => {
+    const breach = budgetBreach(entry, { ...view, ledger: latest });
+    if (breach) cancelMove(latest, entry, breach, FIRST_BACKOFF_MS, nowMs);
+    else Object.assign(entry, { phase: 'Draining', drainStartedAtMs: nowMs });
+  });
   return done(null);
 };
 

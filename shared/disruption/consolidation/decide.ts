@@ -4,24 +4,21 @@ import { hasFailedUpgrade, isUpgrading, ownedNodes } from '../../model/agent-poo
 import { groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { LABEL } from '../../model/labels.js';
-import type { Node } from '../../model/node.js';
 import { mustMove, podKey } from '../../model/pod.js';
 import type { Taint } from '../../model/taints.js';
-import { PoolChooser } from '../../provider/agent-pools/pool-choice.js';
-import { strayMachines } from '../../provider/agent-pools/strays.js';
 import { failingNodePoolBackoffs } from '../../provider/shortfall.js';
-import { fleetOf } from '../../provisioning/fleet.js';
+import { fleetOf, plannerInputOf } from '../../provisioning/fleet.js';
 import { dropSettledPromises, openPromises } from '../../provisioning/promises.js';
 import type { FleetNode, Reason } from '../../scheduling/types.js';
 import { backoffsOf, forgetBackoffs, lastBackoff } from '../../state/backoff.js';
 import { breaker, forgetLanded, heedsBreaker, nodePoolsInDoubt, podsOfStranded } from '../../state/breaker.js';
 import { canaryNodeOf } from '../../state/canary.js';
-import { matchClaims } from '../../state/claims.js';
+import { allClaims } from '../../state/claims.js';
 import { recentEvictions } from '../../state/evictions.js';
 import { isDoomed } from '../../state/interruptions.js';
 import type { Ledger } from '../../state/ledger.js';
 import { refusal } from '../../state/modes.js';
-import { leavingNodes, replacementNodes, withReservations } from '../../state/moves.js';
+import { leavingNodes, replacementNodes } from '../../state/moves.js';
 import { consolidationLosses, isAnyChainFull, rateLimit, withRound } from '../../state/rate-limit.js';
 import { policyOf } from '../../state/reasons.js';
 import { assessRepairs } from '../../state/sick-nodes.js';
@@ -68,14 +65,12 @@ export function disruptionInputOf(snapshot: Snapshot): DisruptionInput {
   const { ledger, cluster, market, nowMs } = snapshot;
   const backoffs = [...market.backoffs, ...failingNodePoolBackoffs(ledger, nowMs), ...imageBackoffs(snapshot)];
   return {
+    ...plannerInputOf(snapshot, fleetOf(snapshot).nodes.map(shunningSick(snapshot))),
     nowMs,
     market: { ...market, backoffs },
-    cluster: withReservations(snapshot),
-    fleet: [...fleetOf(snapshot).nodes.map(shunningSick(snapshot)), ...strayMachines(snapshot)],
-    agentPools: new PoolChooser(snapshot, ledger).room(0),
     managed: new Set(ownedNodes(snapshot).map(({ name }) => name)),
     leaving: leavingNodes(ledger.moves, cluster.nodes),
-    replacements: replacementNodes(ledger, cluster.nodes),
+    replacements: replacementNodes(snapshot),
     evictions: recentEvictions(ledger.evictions, nowMs),
     doomed: new Set(cluster.nodes.filter((node) => isDoomed(node, nowMs)).map(({ name }) => name)),
     holds: holdsOf(snapshot),
@@ -111,20 +106,15 @@ export function noteActivity(ledger: Ledger, snapshot: Snapshot, { activity }: C
   forgetSettledEvictions(ledger, snapshot);
   forgetLanded(ledger, snapshot.ledger, snapshot.cluster.pods);
   const present = new Set(snapshot.cluster.nodes.map(({ name }) => name));
-  forgetBackoffs(
-    ledger,
-    'node',
-    (node) => !present.has(node) && lastBackoff(snapshot.ledger, 'node', node) !== undefined,
-  );
+  const isGone = (node: string): boolean => !present.has(node) && !!lastBackoff(snapshot.ledger, 'node', node);
+  forgetBackoffs(ledger, 'node', isGone);
 }
 
 function forgetSettledEvictions(ledger: Ledger, { cluster, nowMs }: Snapshot): void {
   if (!ledger.evictions?.length) return;
   const availability = new Availability(cluster, nowMs);
-  ledger.evictions = recentEvictions(
-    ledger.evictions.map((eviction) => availability.settled(eviction)),
-    nowMs,
-  );
+  const settled = ledger.evictions.map((eviction) => availability.settled(eviction));
+  ledger.evictions = recentEvictions(settled, nowMs);
 }
 
 /** The rate limit holds only what Joiner does for cost. It never holds an upgrade, a request or an empty node. */
@@ -165,8 +155,12 @@ function holdsOf(snapshot: Snapshot): Map<string, Reason> {
     const narrowed = refusal(authority, 'disrupt') ? undefined : refusal(authority, 'disrupt', nodePool);
     if (narrowed) hold(name, 'Mode', narrowed);
   }
-  for (const [pool, nodes] of halfUpgradedPools(snapshot)) {
-    for (const { name } of nodes) hold(name, 'UpgradeFailed', `AKS's upgrade of agent pool ${pool} has failed`);
+  const nodesByPool = groupBy(ownedNodes(snapshot), ({ labels }) => labels[LABEL.agentPool]);
+  for (const pool of snapshot.pools) {
+    const nodes = nodesByPool.get(pool.name) ?? [];
+    // AKS may refuse to delete these machines, so a drain would evict for nothing. A last node can go with its pool.
+    if (nodes.length <= 1 || !hasFailedUpgrade(pool, nodes)) continue;
+    for (const { name } of nodes) hold(name, 'UpgradeFailed', `AKS's upgrade of agent pool ${pool.name} has failed`);
   }
   for (const [node, { untilMs, cause }] of backoffsOf(ledger, 'node')) {
     if (untilMs > nowMs)
@@ -179,23 +173,12 @@ function holdsOf(snapshot: Snapshot): Map<string, Reason> {
     hold(pod.nodeName, 'Stranded', `the workload of pod ${podKey(pod)} still has an evicted pod that fits nowhere`);
   }
   for (const { node } of openPromises(snapshot)) hold(node, 'Promised', 'the pods it was bought for are still pending');
-  for (const { node } of ledger.launches.flatMap((launch) => matchClaims(launch, cluster.nodes))) {
-    hold(node, 'Starting', 'its launch is still under way');
-  }
+  for (const { node } of allClaims(snapshot)) hold(node, 'Starting', 'its launch is still under way');
   for (const { node } of ledger.moves.flatMap(({ destinations }) => destinations)) {
     hold(node, 'Destination', 'it keeps room for pods that are being moved');
   }
   hold(canaryNodeOf(snapshot.images.canary), 'Canary', 'it is the canary of an upgrade');
   return holds;
-}
-
-/** AKS may refuse to delete their machines, so a drain would evict for nothing. A last node can go with its pool. */
-function halfUpgradedPools(snapshot: Snapshot): [string, Node[]][] {
-  const nodesByPool = groupBy(ownedNodes(snapshot), ({ labels }) => labels[LABEL.agentPool]);
-  return snapshot.pools.flatMap((pool): [string, Node[]][] => {
-    const nodes = nodesByPool.get(pool.name) ?? [];
-    return nodes.length > 1 && hasFailedUpgrade(pool, nodes) ? [[pool.name, nodes]] : [];
-  });
 }
 
 /** A deleted pod leaves no trace, so each look compares a node's pods with those of the last. */

@@ -7,9 +7,8 @@ import { proposeSmaller } from '../one-for-one.js';
 import { proposeDeletion } from '../proposals.js';
 import { proposeRenewal } from '../renewal.js';
 import type { Disruption, DisruptionInput } from '../types.js';
-import { rebalance } from './rebalance.js';
+import { rebalance, scaleDown } from './node-groups.js';
 import { replaceWithCheaper } from './replace.js';
-import { scaleDown } from './scale-down.js';
 
 const WORK_MAX = { expiry: 1_000_000, deletion: 2_000_000 };
 

@@ -30,47 +30,29 @@ export function moveNotices(moves: readonly Move[]): Notice[] {
 }
 
 /** What is not being done, and why. */
-export function obstacleNotices(
-  { withheld, blockers, tripped, stays, warnings, oversized }: Consolidation,
-  { cluster }: Snapshot,
-): Notice[] {
-  const breakerOpen = (tripped ? cluster.nodePools : []).map(
-    (nodePool): Notice => ({
-      type: 'Warning',
-      object: nodePoolRef(nodePool),
-      reason: 'DisruptionStopped',
-      message: `No node is drained voluntarily while ${tripped}`,
-    }),
-  );
-  const scaleDownBlocked = cluster.nodePools.flatMap((nodePool): Notice[] => {
-    const message = oversized?.get(nodePool.name);
-    return message ? [{ type: 'Warning', object: nodePoolRef(nodePool), reason: 'ScaleDownBlocked', message }] : [];
-  });
+export function obstacleNotices(decision: Consolidation, { cluster: { nodes, nodePools } }: Snapshot): Notice[] {
+  const { withheld, blockers, tripped, stays, warnings, oversized } = decision;
+  const warnEach = (reason: string, messageFor: (nodePool: string) => string | undefined): Notice[] =>
+    nodePools.flatMap((nodePool): Notice[] => {
+      const message = messageFor(nodePool.name);
+      return message ? [{ type: 'Warning', object: nodePoolRef(nodePool), reason, message }] : [];
+    });
   const wouldMove = moveNotices(withheld).map((notice) => ({
     ...notice,
     reason: 'WouldDisrupt',
     message: `${notice.message}; but ${blockers.join('; ')}`,
   }));
-  const blocked = cluster.nodes.flatMap((node): Notice[] => {
+  const blocked = nodes.flatMap((node): Notice[] => {
     const { code = '', message = '' } = stays.get(node.name) ?? {};
-    if (!OBSTACLES.includes(code)) return [];
-    return [
-      {
-        type: code === 'NodePoolGone' ? 'Warning' : 'Normal',
-        object: nodeRef(node),
-        reason: 'DisruptionBlocked',
-        message,
-      },
-    ];
+    const type = code === 'NodePoolGone' ? 'Warning' : 'Normal';
+    return OBSTACLES.includes(code) ? [{ type, object: nodeRef(node), reason: 'DisruptionBlocked', message }] : [];
   });
+  const onNodes = [...nodes.filter(hasOutlivedDeletion).map(doubtNotice), ...wouldMove, ...blocked];
   return [
-    ...breakerOpen,
-    ...scaleDownBlocked,
-    ...warningNotices(warnings, cluster.nodePools),
-    ...[...cluster.nodes.filter(hasOutlivedDeletion).map(doubtNotice), ...wouldMove, ...blocked].slice(
-      0,
-      NODES_REPORTED_MAX,
-    ),
+    ...warnEach('DisruptionStopped', () => tripped && `No node is drained voluntarily while ${tripped}`),
+    ...warnEach('ScaleDownBlocked', (nodePool) => oversized?.get(nodePool)),
+    ...warningNotices(warnings, nodePools),
+    ...onNodes.slice(0, NODES_REPORTED_MAX),
   ];
 }
 
@@ -81,10 +63,8 @@ function doubtNotice(node: Node): Notice {
 }
 
 function describeMove({ reason, sources, launch, saving }: Move): string {
-  const nodes = abridged(
-    sources.map(({ name }) => name),
-    3,
-  );
+  const names = sources.map(({ name }) => name);
+  const nodes = abridged(names, 3);
   const action = launch.length > 0 ? `replace ${nodes} with ${describeNodes(launch)}` : `remove ${nodes}`;
   return `${reason}: ${action}${saving > 0 ? `, saving ${dollarsAnHour(saving)}` : ''}`;
 }

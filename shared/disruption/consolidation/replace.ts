@@ -3,8 +3,7 @@ import { LABEL } from '../../model/labels.js';
 import type { Reason } from '../../scheduling/types.js';
 import type { Candidate } from '../candidates.js';
 import { type Decision, WAITS } from '../decision.js';
-import { bulkOf } from '../eviction-order.js';
-import { interleave } from '../interleave.js';
+import { bulkOf, interleave } from '../eviction-order.js';
 import { isRefusal, mustSave, type Proposal, proposeReplacement, type Veto } from '../proposals.js';
 import { coolDown, justEvicted } from '../spot-rules.js';
 

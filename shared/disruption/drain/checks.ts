@@ -6,18 +6,23 @@ import { describeProblem } from '../../model/parse/cluster.js';
 import { mustMove, type Pod, podKey, wantsNode } from '../../model/pod.js';
 import { fleetOf } from '../../provisioning/fleet.js';
 import { plan } from '../../scheduling/planner.js';
-import type { Ledger, MoveRecord } from '../../state/ledger.js';
-import { leavingNodes, replacementNodes, reservations, sourceNames, withReservations } from '../../state/moves.js';
+import type { MoveRecord } from '../../state/ledger.js';
+import {
+  leavingNodes,
+  replacementNodes,
+  reservations,
+  sourceNames,
+  sourceNodePoolOf,
+  withReservations,
+} from '../../state/moves.js';
 import { isRequested, isVoluntary, policyOf } from '../../state/reasons.js';
-import type { Snapshot } from '../../state/snapshot.js';
+import type { View } from '../../state/snapshot.js';
 import { allowance } from '../budgets.js';
 import { PodBudgets } from '../pod-budgets.js';
 import { needsRoom, nodeProtection, podBlocker } from '../protection.js';
 import { isWindowOpen } from '../windows.js';
 
 // What a move checks, again and again, between its decision and its last eviction.
-
-export type View = Pick<Snapshot, 'ledger' | 'cluster' | 'nowMs'>;
 
 const NOTHING_FOR_SALE = {
   catalog: { region: '', sizes: [], quota: {} },
@@ -66,20 +71,19 @@ export function newBlocker(move: MoveRecord, { cluster, nowMs }: View): string |
 }
 
 /** A budget's window may have opened, or a maintenance window closed, while the replacements were starting. */
-export function budgetBreach(move: MoveRecord, ledger: Ledger, { cluster, nowMs }: View): string | undefined {
+export function budgetBreach(move: MoveRecord, view: View): string | undefined {
+  const { ledger, cluster, nowMs } = view;
   const { budget: reason, heedsWindow } = policyOf(move);
   const { nodes } = cluster;
-  const leaving = leavingNodes(
-    ledger.moves.filter(({ id, phase }) => id !== move.id && phase !== 'Launching'),
-    nodes,
-  );
-  const replacements = replacementNodes(ledger, nodes);
+  const started = ledger.moves.filter(({ id, phase }) => id !== move.id && phase !== 'Launching');
+  const leaving = leavingNodes(started, nodes);
+  const replacements = replacementNodes(view);
   const isReady = (name: string): boolean => nodes.some((node) => node.name === name && node.ready);
   const breached = cluster.nodePools.find((nodePool) => {
     const going = move.sources.filter((source) => source.nodePool === nodePool.name && isReady(source.node));
     return reason && going.length > allowance(nodePool, reason, { nodes, leaving, replacements, nowMs });
   });
-  const own = cluster.nodePools.find(({ name }) => name === move.sources[0]?.nodePool);
+  const own = sourceNodePoolOf(move, cluster);
   if (heedsWindow && own && !isWindowOpen(own, nowMs)) return 'the maintenance window has closed';
   return breached && `the budget of NodePool ${breached.name} no longer allows it`;
 }

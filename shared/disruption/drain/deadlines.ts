@@ -1,8 +1,8 @@
 import type { Cluster } from '../../model/cluster.js';
-import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../model/time.js';
 import type { MoveRecord } from '../../state/ledger.js';
+import { sourceNodeOf, sourceNodePoolOf } from '../../state/moves.js';
 import { policyOf } from '../../state/reasons.js';
 
 /** A move with a deadline notes this often that Joiner is at work on it. */
@@ -28,11 +28,10 @@ export function forcedAtMs(move: MoveRecord, cluster: Cluster): number {
 /** When the pod is deleted whatever protects it, so that it has stopped by the deadline. */
 export function podForcedAtMs(pod: Pod, move: MoveRecord, cluster: Cluster): number {
   const graceMs = Math.max(1, pod.spec.gracePeriodSeconds) * SECOND_MS;
-  const isServing = pod.ready && sourceOf(move, cluster)?.ready;
+  const isServing = pod.ready && sourceNodeOf(move, cluster)?.ready;
   if (!isServing || policyOf(move).force !== 'sickness') return forcedAtMs(move, cluster) - graceMs;
   // That its node is sick is no cause to force a pod that serves. Only the user's own setting is.
-  const nodePool = cluster.nodePools.find(({ name }) => name === move.sources[0]?.nodePool);
-  const forceAfterMs = move.forceAfterMs && nodePool?.terminationGracePeriodMs;
+  const forceAfterMs = move.forceAfterMs && sourceNodePoolOf(move, cluster)?.terminationGracePeriodMs;
   return forcedAtMs({ ...move, forceAfterMs }, cluster) - graceMs;
 }
 
@@ -42,10 +41,6 @@ export function evacuateAtMs({ deadlineMs = Infinity }: MoveRecord, gracePeriodS
 }
 
 function startMs(move: MoveRecord, cluster: Cluster): number {
-  const deletedAtMs = policyOf(move).isNodeDeleted ? sourceOf(move, cluster)?.deletedAtMs : undefined;
+  const deletedAtMs = policyOf(move).isNodeDeleted ? sourceNodeOf(move, cluster)?.deletedAtMs : undefined;
   return deletedAtMs ?? move.drainStartedAtMs ?? Infinity;
-}
-
-function sourceOf({ sources }: MoveRecord, { nodes }: Cluster): Node | undefined {
-  return nodes.find(({ name }) => name === sources[0]?.node);
 }

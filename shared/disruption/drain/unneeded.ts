@@ -1,15 +1,13 @@
 import type { Cluster } from '../../model/cluster.js';
-import type { Node } from '../../model/node.js';
-import { hasOutlivedDeletion, MOVE_ANNOTATION } from '../../model/node.js';
-import type { Pod } from '../../model/pod.js';
-import { mustMove, wantsNode } from '../../model/pod.js';
+import { hasOutlivedDeletion, MOVE_ANNOTATION, type Node } from '../../model/node.js';
+import { mustMove, type Pod, wantsNode } from '../../model/pod.js';
 import { hasBeenReadyFor, MINUTE_MS } from '../../model/time.js';
 import { maintenanceDeadlineMs, NOTICE_LAPSE_MS } from '../../state/interruptions.js';
 import type { MoveRecord } from '../../state/ledger.js';
-import { BLOCKED_DRAIN_MS } from '../../state/moves.js';
+import { BLOCKED_DRAIN_MS, sourceNodeOf } from '../../state/moves.js';
 import type { MoveReason } from '../../state/reasons.js';
 import { isRepairDue } from '../../state/repair-rules.js';
-import { nodePoolOf } from '../forced/detect.js';
+import { nodePoolOf } from '../../state/snapshot.js';
 
 type Check = (node: Node, move: MoveRecord, cluster: Cluster, nowMs: number) => string | false | undefined;
 
@@ -41,7 +39,7 @@ const CHECKS: Partial<Record<MoveReason, Check>> = {
 const STABLE_MS = 10 * MINUTE_MS;
 
 export function whyUnneeded(move: MoveRecord, cluster: Cluster, nowMs: number): string | undefined {
-  const node = cluster.nodes.find(({ name }) => name === move.sources[0]?.node);
+  const node = sourceNodeOf(move, cluster);
   return (node && CHECKS[move.reason]?.(node, move, cluster, nowMs)) || undefined;
 }
 

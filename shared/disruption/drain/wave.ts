@@ -1,18 +1,17 @@
 import type { Cluster } from '../../model/cluster.js';
 import { isSurged } from '../../model/controller.js';
-import type { Pod } from '../../model/pod.js';
-import { mustMove } from '../../model/pod.js';
+import { mustMove, type Pod } from '../../model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../model/time.js';
 import { lastBackoff } from '../../state/backoff.js';
 import { type Eviction, recentEvictions } from '../../state/evictions.js';
 import type { Ledger, MoveRecord } from '../../state/ledger.js';
 import { sourceNames } from '../../state/moves.js';
 import { isVoluntary, policyOf } from '../../state/reasons.js';
+import type { View } from '../../state/snapshot.js';
 import { Availability, type Exit } from '../availability.js';
 import { acceptsDowntime, singleReplica } from '../blockers.js';
 import { bulkOf, inEvictionOrder } from '../eviction-order.js';
 import { podProtection } from '../protection.js';
-import type { View } from './checks.js';
 import { evacuateAtMs } from './deadlines.js';
 
 /** How long smaller pods let a StatefulSet's pod go first. */

@@ -6,23 +6,21 @@ import { SECOND_MS } from '../../model/time.js';
 import { activeBackoff, FORCED } from '../../state/backoff.js';
 import { isDoomed, isEvicted, isSpot, maintenanceDeadlineMs } from '../../state/interruptions.js';
 import type { Ledger } from '../../state/ledger.js';
-import type { Authority } from '../../state/modes.js';
-import { refusal } from '../../state/modes.js';
+import { type Authority, refusal } from '../../state/modes.js';
 import { sourceNames } from '../../state/moves.js';
-import type { MoveReason } from '../../state/reasons.js';
 import { policyOf } from '../../state/reasons.js';
 import type { SickNode } from '../../state/sick-nodes.js';
-import type { NodeSnapshot } from '../../state/snapshot.js';
+import { type NodeSnapshot, nodePoolOf } from '../../state/snapshot.js';
+import type { Move } from '../types.js';
 import { dueRepairs } from './repairs.js';
+
+export { nodePoolOf };
 
 /** Most evicted VMs are simply gone. One list of their pool's machines settles that, with no move for each. */
 const SETTLING_MS = 30 * SECOND_MS;
 
-export interface ForcedDisruption {
+export interface ForcedDisruption extends Pick<Move, 'reason' | 'forceAfterMs' | 'deadlineMs'> {
   readonly node: Node;
-  readonly reason: MoveReason;
-  readonly forceAfterMs?: number;
-  readonly deadlineMs?: number;
   readonly sickness?: SickNode;
 }
 
@@ -34,7 +32,7 @@ export function isHeldByFinalizer({ deletedAtMs, finalizers }: Node): boolean {
   return deletedAtMs !== undefined && finalizers.includes(TERMINATION_FINALIZER);
 }
 
-function awaitsRemoval(node: Node): boolean {
+export function awaitsRemoval(node: Node): boolean {
   return isHeldByFinalizer(node) && isBeingDeleted(node);
 }
 
@@ -44,10 +42,7 @@ function isNewlyDeleted(node: Node): boolean {
 }
 
 /** While AKS may be reimaging, a deleted Node is more likely its doing than a user's. */
-export function mayBeReimaging(
-  node: Node,
-  { pools, managedCluster }: Pick<NodeSnapshot, 'pools' | 'managedCluster'>,
-): boolean {
+export function mayBeReimaging(node: Node, { pools, managedCluster }: NodeSnapshot): boolean {
   const pool = pools.find(({ name }) => name === node.labels[LABEL.agentPool]);
   return mayReimage(pool?.state) || mayReimage(managedCluster.state);
 }
@@ -73,10 +68,6 @@ export function freeNodes(ledger: Ledger, snapshot: NodeSnapshot): (node: Node) 
     if (activeBackoff(ledger, 'node', node.name, nowMs)?.code === FORCED && !isNewlyDeleted(node)) return false;
     return awaitsRemoval(node) ? !mayBeReimaging(node, snapshot) : !pool.stopped;
   };
-}
-
-export function nodePoolOf({ labels }: Node, nodePools: readonly NodePool[]): NodePool | undefined {
-  return nodePools.find(({ name }) => name === labels[LABEL.nodePool]);
 }
 
 function mayJustHaveVanished(node: Node, nowMs: number): boolean {

@@ -2,27 +2,24 @@ import type { Node } from '../../model/node.js';
 import { type Notice, nodeRef } from '../../model/notice.js';
 import { type Pod, podKey } from '../../model/pod.js';
 import { MINUTE_MS } from '../../model/time.js';
-import { PoolChooser } from '../../provider/agent-pools/pool-choice.js';
-import { strayMachines } from '../../provider/agent-pools/strays.js';
 import { withCreditFor } from '../../provisioning/ceiling.js';
-import { fleetOf } from '../../provisioning/fleet.js';
+import { fleetOf, plannerInputOf } from '../../provisioning/fleet.js';
 import { censusOf, type Member } from '../../provisioning/node-groups/members.js';
 import { successorOf } from '../../provisioning/node-groups/successor.js';
 import { repairRateLimit, withRepair } from '../../provisioning/sick-rounds.js';
 import { rememberOutages } from '../../provisioning/zone-outages.js';
 import { plan } from '../../scheduling/planner.js';
 import { zoneOf } from '../../scheduling/static/outages.js';
-import type { Plan, PlannedNode } from '../../scheduling/types.js';
+import type { FleetNode, Plan, PlannedNode } from '../../scheduling/types.js';
 import { backOff, FORCED } from '../../state/backoff.js';
 import type { Ledger } from '../../state/ledger.js';
 import { refusal } from '../../state/modes.js';
-import { withReservations } from '../../state/moves.js';
 import { policyOf } from '../../state/reasons.js';
-import type { Snapshot } from '../../state/snapshot.js';
+import { nodePoolOf, type Snapshot } from '../../state/snapshot.js';
 import { recordEviction } from '../../state/spot.js';
 import { addMoves } from '../moves.js';
 import type { Move } from '../types.js';
-import { detectForced, type ForcedDisruption, nodePoolOf } from './detect.js';
+import { detectForced, type ForcedDisruption } from './detect.js';
 import { mayMakeRoom, noteRoomMade } from './repair-proof.js';
 import { podsToPlace, strandingJudge } from './room.js';
 
@@ -31,8 +28,8 @@ const HELD_BACKOFF = { firstMs: MINUTE_MS, maxMs: 8 * MINUTE_MS };
 
 export interface ForcedPlan {
   readonly moves: readonly Move[];
-  /** Nodes that stay until something can take their place. */
-  readonly held: readonly { readonly disruption: ForcedDisruption; readonly cause: string }[];
+  /** Nodes that stay until something can take their place, each with the cause. */
+  readonly held: ReadonlyMap<ForcedDisruption, string>;
 }
 
 /** A move for each node that has to go, whatever the mode. */
@@ -41,15 +38,15 @@ export function decideForced(snapshot: Snapshot): Move[] {
 }
 
 export function planForced(disruptions: readonly ForcedDisruption[], snapshot: Snapshot): ForcedPlan {
-  const relapses = disruptions.flatMap((disruption) => {
-    const { sickness } = disruption;
-    const cause = sickness && repairRateLimit(sickness, snapshot)?.message;
-    return cause ? [{ disruption, cause }] : [];
-  });
-  const going = disruptions.filter((each) => !relapses.some(({ disruption }) => disruption === each));
+  const rateLimited = new Map<ForcedDisruption, string>();
+  for (const disruption of disruptions) {
+    const limit = disruption.sickness && repairRateLimit(disruption.sickness, snapshot);
+    if (limit) rateLimited.set(disruption, limit.message);
+  }
+  const going = disruptions.filter((each) => !rateLimited.has(each));
   const repaired = going.flatMap(({ sickness }) => sickness?.node ?? []);
   const { moves, held } = planMoves(going, withCreditFor(repaired, awayFromDeadZones(repaired, snapshot)));
-  return { moves, held: [...relapses, ...held] };
+  return { moves, held: new Map([...rateLimited, ...held]) };
 }
 
 /** A short wait in `joiner/repair` ends before a zone counts as down. No Ready node there is cause enough to buy elsewhere. */
@@ -76,7 +73,7 @@ export function enterForced(
   for (const disruption of disruptions) {
     const { node, sickness } = disruption;
     const { isVmGone, isNodeDeleted } = policyOf(disruption);
-    const cause = held.find((each) => each.disruption === disruption)?.cause;
+    const cause = held.get(disruption);
     if (isVmGone) recordEviction(ledger, node, nowMs);
     // Deleted Nodes take turns, so the wait of one that is held does not grow.
     const times = isNodeDeleted ? 1 : undefined;
@@ -90,7 +87,7 @@ export function enterForced(
 }
 
 function planMoves(disruptions: readonly ForcedDisruption[], snapshot: Snapshot): ForcedPlan {
-  if (disruptions.length === 0) return { moves: [], held: [] };
+  if (disruptions.length === 0) return { moves: [], held: new Map() };
   const { launch, placed, unschedulable } = planPods(disruptions, snapshot);
   const planned = [...launch];
   const going = new Set<Member>(disruptions.map(({ node }) => node));
@@ -100,7 +97,7 @@ function planMoves(disruptions: readonly ForcedDisruption[], snapshot: Snapshot)
     planned.filter(({ offering }) => offering.nodePool.name === name).length;
   const judgeStranding = strandingJudge(snapshot, unschedulable);
   const moves: Move[] = [];
-  const held: ForcedPlan['held'][number][] = [];
+  const held = new Map<ForcedDisruption, string>();
   for (const disruption of disruptions) {
     const { node, reason, forceAfterMs, deadlineMs, sickness } = disruption;
     const isOwn = (pod: Pod): boolean => pod.nodeName === node.name;
@@ -121,25 +118,24 @@ function planMoves(disruptions: readonly ForcedDisruption[], snapshot: Snapshot)
         replacements.push(replacement);
       }
     }
-    if (lack && (sickness?.smallGroup || sickness?.needsCanary || deadlineMs !== undefined))
-      held.push({ disruption, cause: lack });
-    else {
-      const housed = new Set(replacements.flatMap(({ pods }) => pods));
-      const stranding = judgeStranding(
-        disruption,
-        homeless.filter((pod) => !housed.has(pod)),
-      );
-      const terms = {
-        reason,
-        forceAfterMs,
-        deadlineMs,
-        ...(sickness?.isUrgent && { isUrgent: true as const }),
-        ...(stranding.kind === 'DrainsFirst' && { drainsFirst: true as const }),
-      };
-      const own = placed.filter(({ pod }) => isOwn(pod));
-      if (stranding.kind === 'Held') held.push({ disruption, cause: stranding.cause });
-      else moves.push({ ...terms, sources: [node], launch: replacements, placed: own, saving: 0 });
+    const needsReplacementFirst = sickness?.smallGroup || sickness?.needsCanary || deadlineMs !== undefined;
+    if (lack && needsReplacementFirst) {
+      held.set(disruption, lack);
+      continue;
     }
+    const housed = new Set(replacements.flatMap(({ pods }) => pods));
+    const stranded = homeless.filter((pod) => !housed.has(pod));
+    const stranding = judgeStranding(disruption, stranded);
+    const terms = {
+      reason,
+      forceAfterMs,
+      deadlineMs,
+      ...(sickness?.isUrgent && { isUrgent: true as const }),
+      ...(stranding.kind === 'DrainsFirst' && { drainsFirst: true as const }),
+    };
+    const own = placed.filter(({ pod }) => isOwn(pod));
+    if (stranding.kind === 'Held') held.set(disruption, stranding.cause);
+    else moves.push({ ...terms, sources: [node], launch: replacements, placed: own, saving: 0 });
   }
   return { moves, held };
 }
@@ -151,7 +147,7 @@ export function forcedNotices(disruptions: readonly ForcedDisruption[], held: Fo
     const trouble = sickness
       ? `Condition ${sickness.condition} has been bad since ${at(sickness.sinceMs)}`
       : deadlineMs && `Azure redeploys or terminates the VM at ${at(deadlineMs)}`;
-    const cause = held.find((each) => each.disruption === disruption)?.cause;
+    const cause = held.get(disruption);
     const object = nodeRef(node);
     if (!trouble) return cause ? [{ type: 'Warning', object, reason: 'DrainBlocked', message: cause }] : [];
     return cause
@@ -161,19 +157,11 @@ export function forcedNotices(disruptions: readonly ForcedDisruption[], held: Fo
 }
 
 function planPods(disruptions: readonly ForcedDisruption[], snapshot: Snapshot): Plan {
-  const { cluster, ledger, market, authority } = snapshot;
   const going = new Set(disruptions.map(({ node }) => node.name));
-  const nodePools = cluster.nodePools.filter((nodePool) => !refusal(authority, 'launch', nodePool));
-  return plan({
-    pods: podsToPlace(disruptions, snapshot),
-    fleet: [
-      ...fleetOf(snapshot).nodes.map((node) => (going.has(node.name) ? { ...node, state: 'closed' as const } : node)),
-      ...strayMachines(snapshot),
-    ],
-    cluster: { ...withReservations(snapshot), nodePools },
-    market,
-    agentPools: new PoolChooser(snapshot, ledger).room(0),
-  });
+  const closeIfGoing = (node: FleetNode): FleetNode => (going.has(node.name) ? { ...node, state: 'closed' } : node);
+  const input = plannerInputOf(snapshot, fleetOf(snapshot).nodes.map(closeIfGoing));
+  const nodePools = input.cluster.nodePools.filter((nodePool) => !refusal(snapshot.authority, 'launch', nodePool));
+  return plan({ ...input, pods: podsToPlace(disruptions, snapshot), cluster: { ...input.cluster, nodePools } });
 }
 
 /** A node group is kept at its size. A repair may need a canary, to show that a new node works. */

@@ -8,6 +8,7 @@ import { isSilent, zoneOf } from '../../scheduling/static/outages.js';
 import type { Ledger, MoveRecord } from '../../state/ledger.js';
 import { movesFor } from '../../state/moves.js';
 import { assessRepairs, type SickNode } from '../../state/sick-nodes.js';
+import { nodePoolOf } from '../../state/snapshot.js';
 import type { ForcedDisruption, TemplatedSnapshot } from './detect.js';
 import { proofFor } from './repair-proof.js';
 
@@ -59,7 +60,7 @@ export function dueRepairs(
   const due: ForcedDisruption[] = [];
   for (const each of sick.toSorted((a, b) => a.dueAtMs - b.dueAtMs)) {
     // Without its NodePool nothing could replace the node, and nothing says how it is to be repaired.
-    const nodePool = nodePools.find(({ name }) => name === each.node.labels[LABEL.nodePool]);
+    const nodePool = nodePoolOf(each.node, nodePools);
     const sickness = nodePool && isFree(each.node) && admit(each, nodePool);
     if (!sickness) continue;
     underWay.push(nodePool.name);

@@ -6,10 +6,10 @@ import type { Plan } from '../../scheduling/types.js';
 import { recentEvictions } from '../../state/evictions.js';
 import { refusal } from '../../state/modes.js';
 import { isVoluntary, policyOf } from '../../state/reasons.js';
-import type { Snapshot } from '../../state/snapshot.js';
+import { nodePoolOf, type Snapshot } from '../../state/snapshot.js';
 import { Availability } from '../availability.js';
 import { needsRoom, podProtection } from '../protection.js';
-import { type ForcedDisruption, nodePoolOf } from './detect.js';
+import type { ForcedDisruption } from './detect.js';
 
 /** Room is bought for a pod that cannot leave only if it will be forced out within this long. */
 const FORCE_AHEAD_MAX_MS = HOUR_MS;

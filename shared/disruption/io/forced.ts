@@ -16,7 +16,7 @@ const AWAITS_MOVE = 'waiting';
 
 /** AKS tries a reboot, a reimage and a redeploy in turn, for up to an hour from its first step. */
 const AUTO_REPAIR_STEP_MS = 15 * MINUTE_MS;
-const AUTO_REPAIR_MAX_MS = 75 * MINUTE_MS;
+export const AUTO_REPAIR_MAX_MS = 75 * MINUTE_MS;
 
 /** The departures that are due, that the mode allows, and that AKS's auto-repair is not at work on. */
 export async function findForced(
@@ -53,7 +53,7 @@ export async function disruptForced(
   // Backoffs alone count on nothing that another decision could have taken.
   if (plan.moves.length === 0) await context.ledger.change(enter);
   else if (!(await context.ledger.commit(snapshot, enter))) return false;
-  const deleted = plan.held.flatMap(({ disruption }) => (policyOf(disruption).isNodeDeleted ? [disruption.node] : []));
+  const deleted = [...plan.held.keys()].filter((each) => policyOf(each).isNodeDeleted).map(({ node }) => node);
   await taintNodes(context.kubernetes, deleted, AWAITS_MOVE);
   await announce(context, [...forcedNotices(disruptions, plan.held), ...moveNotices(plan.moves)]);
   return true;

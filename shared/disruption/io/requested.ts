@@ -14,13 +14,11 @@ import { isRequested } from '../../state/reasons.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { disruptionInputOf } from '../consolidation/decide.js';
 import { moveNotices } from '../consolidation/notices.js';
-import { addMoves } from '../moves.js';
+import { addMoves, removalOf } from '../moves.js';
 import { nodeProtection } from '../protection.js';
 import { decideRequested, type RequestTerms } from '../requested.js';
-import type { Disruption, Move } from '../types.js';
-
-/** As long as AKS's own repair may take. */
-const DEAD_AFTER_MS = 75 * MINUTE_MS;
+import type { Disruption } from '../types.js';
+import { AUTO_REPAIR_MAX_MS } from './forced.js';
 
 export interface RequestedPlan extends Omit<Disruption, 'warnings'> {
   /** Why none of the moves may be made now. */
@@ -44,15 +42,8 @@ export function planRequested(snapshot: Snapshot, nodes: ReadonlySet<string>, te
       const code = stays.get(node.name)?.code;
       return (code === 'NotReady' || code === 'Evicting') && isLifeless(node, snapshot);
     });
-  const removal = (node: Node): Move => ({
-    reason: terms.reason ?? 'Migrated',
-    sources: [node],
-    launch: [],
-    placed: [],
-    saving: 0,
-  });
   return {
-    moves: [...moves, ...lifeless.map(removal)],
+    moves: [...moves, ...lifeless.map((node) => removalOf(node, terms.reason ?? 'Migrated'))],
     stays: new Map([...stays].filter(([name]) => !lifeless.some((node) => node.name === name))),
     blocker:
       snapshot.authority.migrationHold ??
@@ -64,7 +55,7 @@ export function planRequested(snapshot: Snapshot, nodes: ReadonlySet<string>, te
 /** Azure has evicted its VM, it never joined, or it has long been down. Kubernetes has moved any pod that it held. */
 function isLifeless(node: Node, { cluster, ledger, nowMs }: Snapshot): boolean {
   const neverJoined = hasNeverBeenReady(node) && nowMs - (node.createdAtMs ?? nowMs) >= JOIN_DEADLINE_MS;
-  const isDead = !node.ready && nowMs - (node.readyChangedAtMs ?? nowMs) >= DEAD_AFTER_MS;
+  const isDead = !node.ready && nowMs - (node.readyChangedAtMs ?? nowMs) >= AUTO_REPAIR_MAX_MS;
   if (!neverJoined && !isDead && !isEvicted(node, nowMs)) return false;
 
   return (

@@ -1,13 +1,11 @@
 import { readCluster } from '../../kubernetes/read.js';
 import { ownerOf } from '../../model/agent-pool.js';
 import { LABEL } from '../../model/labels.js';
-import type { Node } from '../../model/node.js';
-import { MOVE_ANNOTATION } from '../../model/node.js';
+import { MOVE_ANNOTATION, type Node } from '../../model/node.js';
 import { type Interruption, isSpot } from '../../state/interruptions.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import { wake } from '../../work.js';
-import { answerNotice, noteMaintenance } from './spot-notices.js';
-import { removeVanished } from './spot-watch.js';
+import { answerNotice, noteMaintenance, removeVanished } from './spot-notices.js';
 
 /** A scale set VM. In lower case, since Azure's events differ in the case of ids. */
 export interface Vm {

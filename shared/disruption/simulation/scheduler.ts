@@ -95,13 +95,7 @@ export class Scheduler {
 
   private best(pod: Pod, feasible: readonly Host[], run: Run): Host | undefined {
     const { affinity, spread } = this.softRules.termsOf(pod);
-    const own = spread.map(
-      ({ key, constraint, tally }): Crowd => ({
-        key,
-        maxSkew: constraint.maxSkew,
-        counts: tally.counts,
-      }),
-    );
+    const own = spread.map(({ key, constraint: { maxSkew }, tally: { counts } }): Crowd => ({ key, maxSkew, counts }));
     const crowds = pod.spec.topologySpread.length > 0 ? own : this.defaultCrowds(pod, run);
     const totals = scoreHosts(pod, feasible, affinity, crowds);
     const highest = Math.max(...totals);

@@ -38,8 +38,8 @@ export async function readSnapshot(
     ({ request }) => !isAccepted(request) || request.acceptedAtMs >= quotaReadAtMs,
   );
   const nowMs = access.ports.clock.nowMs();
-  const { installation } = access;
-  const unpinned = pinBackoffs({ images, pools, managedCluster, cluster, installation, nowMs, market: { catalog } });
+  const seen = { nowMs, installation: access.installation, images, managedCluster, pools, cluster };
+  const unpinned = pinBackoffs({ ...seen, market: { catalog } });
   const outages = zoneOutages(ledger, cluster.nodes, nowMs);
   const market = {
     catalog: { ...catalog, quota: quotaAfter(uncounted, catalog) },
@@ -54,18 +54,7 @@ export async function readSnapshot(
     avoidedZones: new Set([...outages, ...downZones(cluster.nodes, nowMs)]),
     setbacks: recentSetbacks(ledger, nowMs),
   };
-  const snapshot: Snapshot = {
-    nowMs,
-    installation,
-    ledger,
-    images,
-    managedCluster,
-    pools,
-    cluster,
-    market,
-    authority,
-    warnings,
-  };
+  const snapshot: Snapshot = { ...seen, ledger, market, authority, warnings };
   const { maxHourlyCost } = access.settings;
   if (typeof maxHourlyCost !== 'number') return snapshot;
   return { ...snapshot, market: { ...market, ceiling: costCeilingOf(maxHourlyCost, snapshot) } };
@@ -77,13 +66,8 @@ export async function recoverLedger(access: ClusterAccess): Promise<Ledger> {
   const { catalog } = await access.catalog.read(access.settings.subscriptionId, region);
   const cluster = await readCluster(access.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
   const market = { catalog, traits, learned: {}, backoffs: [] };
-  return rebuildLedger({
-    nowMs: access.ports.clock.nowMs(),
-    installation: access.installation,
-    pools,
-    cluster,
-    market,
-  });
+  const { installation, ports } = access;
+  return rebuildLedger({ nowMs: ports.clock.nowMs(), installation, pools, cluster, market });
 }
 
 function quotaAfter(launches: readonly Launch[], catalog: Catalog): Quota {

@@ -1,6 +1,6 @@
 import { ownedNodes } from '../../model/agent-pool.js';
 import { groupBy } from '../../model/collections.js';
-import { LABEL, type Labels } from '../../model/labels.js';
+import type { Labels } from '../../model/labels.js';
 import { isBeingDeleted, type Node } from '../../model/node.js';
 import type { NodePool } from '../../model/node-pool.js';
 import { downZones, isSilent, zoneOf } from '../../scheduling/static/outages.js';
@@ -8,7 +8,7 @@ import { matchClaims } from '../../state/claims.js';
 import { isDoomed } from '../../state/interruptions.js';
 import type { Claim, MoveRecord } from '../../state/ledger.js';
 import { sourceNames } from '../../state/moves.js';
-import type { Snapshot } from '../../state/snapshot.js';
+import { nodePoolNameOf, type Snapshot } from '../../state/snapshot.js';
 
 /** A node that counts towards its NodePool's size, whether it runs or is on its way. */
 export interface Member {
@@ -58,21 +58,20 @@ function count(nodes: readonly Node[], coming: readonly Member[], cluster: Snaps
   const living = nodes.filter((node) => !isDoomed(node, nowMs));
   const silent = groupBy(
     living.filter((node) => down.has(zoneOf(node)) && isSilent(node, nowMs)),
-    nodePoolOf,
+    nodePoolNameOf,
   );
   // No one zone holds more than half of a balanced group. The bound stops a fault that spreads to each new node.
   const lost = new Set(
     cluster.nodePools.flatMap((each) => silent.get(each.name)?.slice(0, Math.ceil(fewestNodes(each) / 2)) ?? []),
   );
-  return { members: groupBy([...living.filter((node) => !lost.has(node)), ...coming], nodePoolOf), downZones: down };
+  return {
+    members: groupBy([...living.filter((node) => !lost.has(node)), ...coming], nodePoolNameOf),
+    downZones: down,
+  };
 }
 
 /** A move whose replacement has failed is about to be given up. */
 function goesAhead({ phase, destinations }: MoveRecord, claims: readonly Claim[]): boolean {
   if (phase !== 'Launching') return phase !== 'Abandoned';
   return destinations.every(({ node, claim }) => node !== undefined || claims.some(({ id }) => id === claim));
-}
-
-function nodePoolOf({ labels }: Member): string | undefined {
-  return labels[LABEL.nodePool];
 }

@@ -1,28 +1,20 @@
 import { LABEL } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
-import { PoolChooser } from '../../provider/agent-pools/pool-choice.js';
-import { strayMachines } from '../../provider/agent-pools/strays.js';
 import { mostAlikeFirst, optionsBeside } from '../../scheduling/static/likeness.js';
 import { downZones, keepsFailing } from '../../scheduling/static/outages.js';
 import { plannedAs, StaticCapacity } from '../../scheduling/static/static-capacity.js';
 import type { PlannedNode, Reason } from '../../scheduling/types.js';
 import type { Snapshot } from '../../state/snapshot.js';
-import { fleetOf } from '../fleet.js';
+import { fleetOf, plannerInputOf } from '../fleet.js';
 
 /** One more node of this node's NodePool, as like it as can be bought once `planned` are paid for. Modes are not asked. */
 export function successorOf(node: Node, snapshot: Snapshot, planned: readonly PlannedNode[]): PlannedNode | Reason {
-  const { cluster, market, ledger, nowMs } = snapshot;
+  const { cluster, market, nowMs } = snapshot;
   const name = node.labels[LABEL.nodePool];
   const nodePool = cluster.nodePools.find((each) => each.name === name);
   if (!nodePool) return { code: 'NodePoolGone', message: `NodePool ${name} is gone or invalid`, nodePool: name };
 
-  const fleet = [...fleetOf(snapshot).nodes, ...strayMachines(snapshot)];
-  const staticCapacity = new StaticCapacity({
-    cluster,
-    market,
-    fleet,
-    agentPools: new PoolChooser(snapshot, ledger).room(0),
-  });
+  const staticCapacity = new StaticCapacity({ ...plannerInputOf(snapshot, fleetOf(snapshot).nodes), cluster });
   for (const other of planned) staticCapacity.spend(other);
   // A node group keeps its balance over the zones, so there the node's own silence is not held against its zone.
   const others = cluster.nodes.filter((other) => other.name !== node.name);

@@ -10,11 +10,6 @@ import { Spread } from '../../scheduling/static/zones.js';
 import type { FleetNode, Plan, PlanInput, PlannedNode, PlannerInput } from '../../scheduling/types.js';
 import { type Census, fewestNodes, shortageOf } from './members.js';
 
-interface TopUp {
-  readonly launch: PlannedNode[];
-  readonly warnings: string[];
-}
-
 /**
  * `plan`, with the nodes that NodePools want whatever the pods ask for. Node groups come first, so that pods
  * can use their room. Minimums come last, since the nodes bought for pods count towards them.
@@ -38,12 +33,8 @@ export function planWithNodeGroups(input: PlanInput, census: Census): Plan {
     pods: byNode.get(name)?.map(({ pod }) => pod) ?? [],
   }));
   const launch = [...members, ...forPods.launch];
-  const minimums = topUp(
-    short.filter((nodePool) => !isGroup(nodePool)),
-    input,
-    census,
-    launch,
-  );
+  const belowMinimum = short.filter((nodePool) => !isGroup(nodePool));
+  const minimums = topUp(belowMinimum, input, census, launch);
   return {
     launch: [...launch, ...minimums.launch],
     placed: forPods.placed.filter(({ node }) => !arrivals.has(node)),
@@ -58,11 +49,12 @@ function topUp(
   input: PlannerInput,
   census: Census,
   planned: readonly PlannedNode[],
-): TopUp {
+): Pick<Plan, 'launch' | 'warnings'> {
   const staticCapacity = new StaticCapacity(input);
   for (const node of planned) staticCapacity.spend(node);
   const bought = groupBy(planned, ({ offering }) => offering.nodePool.name);
-  const result: TopUp = { launch: [], warnings: [] };
+  const launch: PlannedNode[] = [];
+  const warnings: string[] = [];
   for (const nodePool of nodePools) {
     const coming = bought.get(nodePool.name)?.map(({ offering }) => offering) ?? [];
     const spread = new Spread(
@@ -74,15 +66,15 @@ function topUp(
     for (let missing = shortageOf(nodePool, census) - coming.length; missing > 0; missing--) {
       const [option] = spread.next();
       if (!option) {
-        result.warnings.push(describeShortage(nodePool, missing, staticCapacity));
+        warnings.push(describeShortage(nodePool, missing, staticCapacity));
         break;
       }
-      result.launch.push(plannedAs(option));
+      launch.push(plannedAs(option));
       staticCapacity.spend(plannedAs(option));
       spread.change(option, 1);
     }
   }
-  return result;
+  return { launch, warnings };
 }
 
 function describeShortage(nodePool: NodePool, missing: number, staticCapacity: StaticCapacity): string {

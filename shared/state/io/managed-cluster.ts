@@ -3,15 +3,12 @@ import { noteHardening } from '../../model/hardening.js';
 import type { ClusterAccess } from './context.js';
 
 /** Reads the cluster afresh, and notes a switch of Node Hardening, whoever made it. */
-export async function observeManagedCluster({
-  resource,
-  hardening: record,
-  ports,
-}: ClusterAccess): Promise<ManagedCluster> {
+export async function observeManagedCluster(access: ClusterAccess): Promise<ManagedCluster> {
+  const { resource, ports } = access;
   const askedAtMs = ports.clock.nowMs();
   const { wire, ...cluster } = await resource.read();
   const enabled = wire.body.properties.enableNodeHardening ?? false;
-  const hardening = await record
+  const hardening = await access.hardening
     .change((latest) => (wire.preview ? noteHardening(latest, enabled, askedAtMs, ports.clock.nowMs()) : latest))
     // A spot notice must be answered while storage is down. With no switch known, no pool is out of date.
     .catch(() => undefined);

@@ -19,7 +19,7 @@ function look(ledger: Ledger, name: string, atHours: number, { type = 'XIDErrors
   expect([...plan.moves, ...plan.held]).toHaveLength(1);
   enterForced(ledger, snapshot, disruptions, plan);
   Object.assign(ledger, { moves: [], launches: [] });
-  return plan.held[0]?.cause;
+  return [...plan.held.values()][0];
 }
 
 function afterThreeRepairs(): Ledger {
@@ -50,7 +50,7 @@ it('buys no canary for a sick node whose pod a limit leaves no room for', () => 
   const sick = node('sick', 4, { ageHours: 2, status: { conditions } });
   const snapshot = snapshotOf([pool({ limits: { cpu: '6' } }), sick, pod('web', 'sick', 3)]);
   const { moves, held } = planForced(detectForced(snapshot.ledger, { ...snapshot, ...snapshot.cluster }), snapshot);
-  expect([moves, held.map(({ cause }) => cause)]).toEqual([[], ['pod default/web fits nowhere else']]);
+  expect([moves, [...held.values()]]).toEqual([[], ['pod default/web fits nowhere else']]);
 });
 
 it.each([

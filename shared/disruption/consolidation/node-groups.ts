@@ -1,13 +1,17 @@
+import type { Offering } from '../../catalog/types.js';
 import { compareLists, groupBy, minBy } from '../../model/collections.js';
+import { LABEL, NO_ZONE } from '../../model/labels.js';
 import type { NodePool } from '../../model/node-pool.js';
 import { counted } from '../../model/text.js';
-import { zoneOf } from '../../scheduling/static/outages.js';
+import { downZones, keepsFailing, zoneOf } from '../../scheduling/static/outages.js';
+import { Spread } from '../../scheduling/static/zones.js';
 import type { Reason } from '../../scheduling/types.js';
 import { type Candidate, isFreeMember } from '../candidates.js';
 import type { Decision } from '../decision.js';
+import { proposeSuccessor } from '../one-for-one.js';
 import { isRefusal, proposeDeletion, proposeReplacement } from '../proposals.js';
 
-const WORK_MAX = 3_000_000;
+const WORK_MAX = { scaleDown: 3_000_000, rebalance: 1_000_000 };
 /** These end within minutes. Going on to another zone meanwhile would cost a rebalancing later. */
 const PASSING_HOLDS = ['Starting', 'Destination'];
 
@@ -21,7 +25,7 @@ interface Zone {
 /** Removes the members beyond `replicas`, from the fullest zone first. Says what holds them if none can go. */
 export function scaleDown(decision: Decision, nodePool: NodePool, members: readonly Candidate[]): string | undefined {
   const { simulation } = decision;
-  const isSpent = simulation.allow(WORK_MAX);
+  const isSpent = simulation.allow(WORK_MAX.scaleDown);
   const surplus = members.length - (nodePool.replicas ?? Infinity);
   if (surplus <= 0) return undefined;
   const zones = [...groupBy(leastDisruptiveFirst(members), ({ node }) => zoneOf(node)).values()].map(zoneFrom);
@@ -61,7 +65,7 @@ function explainExcess(
 }
 
 /** A node that someone has cordoned, or that would have to be replaced anyway, is the least loss. */
-export function leastDisruptiveFirst(members: readonly Candidate[]): Candidate[] {
+function leastDisruptiveFirst(members: readonly Candidate[]): Candidate[] {
   const rankOf = ({ node, expiry, disruption, hourlyCost }: Candidate): number[] => [
     Number(!node.cordoned),
     Number(!expiry),
@@ -89,4 +93,39 @@ function fullest(zones: readonly Zone[]): Zone | undefined {
   const buys = heads.every((turn) => turn.buys);
   const [easiest] = leastDisruptiveFirst(heads.filter((turn) => turn.buys === buys).map(({ member }) => member));
   return minBy(tied, ({ turns }) => Number(turns[0]?.member !== easiest));
+}
+
+/** Moves members, launch first, until no zone has two more than another that can sell one. */
+export function rebalance(decision: Decision, nodePool: NodePool, members: readonly Candidate[]): void {
+  const { fleet, cluster, market, nowMs } = decision.input;
+  // While a node is coming, going or silent, the counts are about to change anyway.
+  const all = fleet.filter(({ labels }) => labels[LABEL.nodePool] === nodePool.name);
+  if (members.length !== nodePool.replicas || all.length !== members.length || members.length < 2) return;
+
+  const down = downZones(cluster.nodes, nowMs);
+  const isShunned = (offering: Offering): boolean =>
+    offering.zone === NO_ZONE || down.has(offering.zone) || keepsFailing(offering, market.backoffs);
+  const spread = new Spread(nodePool, all, decision.staticCapacity, isShunned);
+  const free = leastDisruptiveFirst(
+    members.filter((member) => isFreeMember(member) && !member.downtime && !decision.isTaken(member)),
+  );
+  const queues = groupBy(free, ({ node }) => zoneOf(node));
+  const isSpent = decision.simulation.allow(WORK_MAX.rebalance);
+  while (!isSpent()) {
+    const option = spread.next().find(({ offering }) => !isShunned(offering));
+    const left = [...queues.keys()].filter((zone) => queues.get(zone)?.length);
+    const from = minBy(left, (zone) => -spread.countIn(zone));
+    if (!option || from === undefined) return;
+    const to = option.offering.zone;
+    if (spread.countIn(from) - spread.countIn(to) < 2) return;
+    const member = queues.get(from)?.shift();
+    const moves =
+      member &&
+      decision.attempt(member, 'Rebalanced', () =>
+        proposeSuccessor(decision, member, nodePool, ({ offering }) => offering.zone === to && !isShunned(offering)),
+      );
+    if (!moves) continue;
+    spread.change(member.node, -1);
+    spread.change(option, 1);
+  }
 }
