@@ -20,11 +20,11 @@ import type { Snapshot } from '../../shared/state/snapshot.js';
 import { watchDrift } from '../../shared/upgrade/io/drift-watch.js';
 import { enqueue } from '../../shared/work.js';
 
-/** A look costs time in proportion to the pods, so a large cluster gets fewer: one in five minutes at 150,000. */
+/** A snapshot costs time in proportion to the pods, so a large cluster gets fewer: one in five minutes at 150,000. */
 const PODS_WITHOUT_PAUSE = 10_000;
 const PAUSE_PER_POD_MS = 2;
 
-/** The timer's look, which reports what stands in the way and says whether any node can go. */
+/** The timer's check: reports what blocks consolidation, and says whether any node can be disrupted. */
 export async function consolidationTick(context: ClusterContext): Promise<boolean> {
   if (context.ports.clock.nowMs() < context.nextConsolidation.atMs) return false;
   const { pools } = await context.managedCluster();
@@ -57,7 +57,7 @@ export async function consolidationTick(context: ClusterContext): Promise<boolea
   return decision.moves.length > 0;
 }
 
-/** A step that ran twice can surge a pod just after its move was cancelled. */
+/** Nodes with a surged pod but no move. A step that ran twice can surge a pod just after its move was cancelled. */
 function nodesWithStraySurges({ ledger, cluster }: Snapshot): string[] {
   const leaving = leavingNodes(ledger.moves, cluster.nodes);
   const nodes = cluster.pods.filter((pod) => isSurged(pod) && mustMove(pod)).flatMap(({ nodeName }) => nodeName ?? []);
@@ -65,8 +65,8 @@ function nodesWithStraySurges({ ledger, cluster }: Snapshot): string[] {
 }
 
 /**
- * Headroom is used up and members are lost without any pod going pending, and this is the look that sees every
- * pod and node. Returns the warnings of a NodePool that is short and can buy nothing, which no workflow would tell.
+ * Starts provisioning for headroom and node groups, which can run short without any pod going pending. Returns the
+ * warnings of a NodePool that is short and can buy nothing, since no workflow would report them.
  */
 async function wakeProvisioning(context: ClusterContext, snapshot: Snapshot): Promise<readonly string[]> {
   const { nodePools } = snapshot.cluster;

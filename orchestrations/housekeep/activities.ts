@@ -16,7 +16,7 @@ const REPEAT_MS = 3 * MINUTE_MS;
 /** Each costs a few of the scarce Azure reads. */
 const CHORES_PER_SWEEP_MAX = 25;
 
-/** One failed chore stops no other. */
+/** Does the chores that are due. One that fails stops no other. */
 export const sweep: Activity<object, string[]> = async (context) => {
   const managedCluster = await context.managedCluster();
   const pools = await context.pools.list();
@@ -44,7 +44,7 @@ export const takeOnWork: Activity<object, Work> = async (context, { workflow }) 
   return done(await context.ledger.change((ledger) => adoptWork(ledger, workflow, context.ports.clock.nowMs())));
 };
 
-/** Spares a quiet cluster the reading of every pod. */
+/** Whether any node may need a forced disruption. It spares a quiet cluster the reading of every pod. */
 async function mayHaveForced(context: ClusterContext): Promise<boolean> {
   const ledger = await context.ledger.read();
   const managedCluster = await context.managedCluster();

@@ -12,9 +12,9 @@ import { DELETED_TAINT } from '../../shared/provisioning/fleet.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { askGate } from '../../shared/state/io/gate.js';
 
-type Doer = (context: ClusterContext, subject: string, nodes: readonly Node[]) => Promise<unknown>;
+type ChoreHandler = (context: ClusterContext, subject: string, nodes: readonly Node[]) => Promise<unknown>;
 
-function onNode(act: (context: ClusterContext, node: Node, pool: string) => Promise<unknown>): Doer {
+function onNode(act: (context: ClusterContext, node: Node, pool: string) => Promise<unknown>): ChoreHandler {
   return async (context, subject, nodes) => {
     const node = nodes.find(({ name }) => name === subject);
     if (node) await act(context, node, node.labels[LABEL.agentPool] ?? '');
@@ -22,7 +22,7 @@ function onNode(act: (context: ClusterContext, node: Node, pool: string) => Prom
 }
 
 /** Joiner takes off its own taints and finalizers in every mode. The rest asks the gate. */
-export const CHORES: Readonly<Record<Chore['kind'], Doer>> = {
+export const CHORES: Readonly<Record<Chore['kind'], ChoreHandler>> = {
   ReleaseNode: onNode(async ({ pools, kubernetes }, node, name) => {
     const pool = await pools.get(name);
     if (!pool || !ownerOf(pool)) await releaseNode(kubernetes, node.name);
@@ -50,7 +50,10 @@ export const CHORES: Readonly<Record<Chore['kind'], Doer>> = {
   UpdatePool: onPool('UpdatePool'),
 };
 
-/** Kubernetes removes the pods of a Node that is gone, so one with pods keeps the finalizer. */
+/**
+ * Lifts the finalizer of a Node that AKS is reimaging. One with pods keeps it while its machine exists, since
+ * Kubernetes removes the pods of a Node that is gone.
+ */
 async function releaseToAks(context: ClusterContext, { name }: Node, pool: string): Promise<void> {
   const { kubernetes } = context;
   const { nodes, pods, problems } = await readAround(kubernetes, [name]);
@@ -62,6 +65,6 @@ async function releaseToAks(context: ClusterContext, { name }: Node, pool: strin
   if (isFree) await releaseNode(kubernetes, name);
 }
 
-function onPool(kind: PoolChore): Doer {
+function onPool(kind: PoolChore): ChoreHandler {
   return (context, pool, nodes) => providerOf(context).doChore(kind, pool, nodes);
 }

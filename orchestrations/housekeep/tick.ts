@@ -11,7 +11,7 @@ import type { ClusterContext } from '../../shared/state/io/context.js';
 import { reviveWorkflows } from '../../shared/state/io/workflows.js';
 import { isOrphan } from '../../shared/state/leases.js';
 
-/** The timer's look at Nodes and agent pools, which says whether anything needs tidying. */
+/** The timer's check of Nodes and agent pools: says whether anything needs housekeeping. */
 export async function housekeepingTick(context: ClusterContext): Promise<boolean> {
   await context.control.change((control) => forgetEndedMode(control, context.settings.mode));
   await reviveWorkflows(context);

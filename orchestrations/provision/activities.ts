@@ -13,7 +13,7 @@ import { type Activity, done, wait } from '../step.js';
 export const countUnboundPods: Activity<object, number> = async ({ kubernetes }) =>
   done((await kubernetes.list('Pod', UNBOUND_PODS)).length);
 
-/** A repeat finds the pods already promised, and gets the first run's launches from the ledger. */
+/** Plans nodes for the pending pods. A repeat finds them promised, and gets the same launches from the ledger. */
 export const decideLaunches: Activity<object, { summary: string; work: Work }> = async (context, { workflow }) => {
   const snapshot = await readSnapshot(context);
   const decision = decideProvisioning(snapshot);

@@ -13,7 +13,7 @@ export function* provision(flow: Flow, _: object): Steps<Outcomes & { summary: s
   return { summary, ...(yield* carryOut(flow, work)) };
 }
 
-/** A rollout creates its pods over several seconds, and one plan for all is cheaper than one for each few. */
+/** Waits until no more pods arrive. A rollout creates them over several seconds, and one plan for all is cheaper. */
 function* batch(flow: Flow): Steps<void> {
   const closesAtMs = flow.nowMs() + BATCH_MAX_MS;
   for (let before = -1; flow.nowMs() < closesAtMs; ) {

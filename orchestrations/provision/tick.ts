@@ -12,17 +12,17 @@ import { messageOf } from '../../shared/model/errors.js';
 import { type Notice, nodePoolRef, problemNotice } from '../../shared/model/notice.js';
 import { nodePoolConditions, withSpendingWarning } from '../../shared/provisioning/conditions.js';
 import { needsProvisioning } from '../../shared/provisioning/demand.js';
-import { openOverdueNodes } from '../../shared/provisioning/io/placing.js';
+import { untaintOverdueNodes } from '../../shared/provisioning/io/placing.js';
 import { measurePods } from '../../shared/reporting/io/gauges.js';
 import { announce } from '../../shared/state/io/announce.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { readAuthority } from '../../shared/state/io/gate.js';
 import type { Fault, Ledger } from '../../shared/state/ledger.js';
 
-/** The timer's quick look, which keeps NodePool conditions current and says whether to provision. */
+/** The timer's quick check: keeps NodePool conditions current, and says whether to provision. */
 export async function provisioningTick(context: ClusterContext): Promise<boolean> {
   const { kubernetes, ports } = context;
-  await openOverdueNodes(context);
+  await untaintOverdueNodes(context);
   const ledger = await context.ledger.read();
   const [nodePools, nodeClasses, pods] = await Promise.all([
     kubernetes.list('NodePool'),

@@ -110,7 +110,7 @@ export class Availability {
     return isOver ? { ...eviction, replicas: undefined } : eviction;
   }
 
-  /** A move would make its workload wait for it to start all over again. */
+  /** Whether the pod is starting and its workload needs it. A move would make it start all over again. */
   isAwaited(pod: Pod): boolean {
     const workload = pod.ready ? undefined : this.workloadOf(pod);
     const isStarting = this.nowMs - (pod.createdAtMs ?? -Infinity) < POD_START_MAX_MS;

@@ -61,7 +61,7 @@ export class Allowances {
   }
 }
 
-/** Budgets only restrict, so one that was meant as a maintenance window leaves the rest of the week unlimited. */
+/** Warns of times that no budget covers: one meant as a maintenance window leaves the rest of the week unlimited. */
 export function budgetWarnings(nodePool: NodePool): string[] {
   const unlimited = BUDGET_REASONS.filter((reason) => budgetsFor(nodePool, reason).every(({ window }) => window));
   if (unlimited.length === 0) return [];

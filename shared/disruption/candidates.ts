@@ -151,7 +151,7 @@ interface Expiry {
   readonly forceAfterMs?: number;
 }
 
-/** Absent until the node's turn has come. Nodes that were created together take their turns apart, and early. */
+/** The node's expiry, once it is due. Each expires a little early, so that nodes created together are spread out. */
 function dueExpiry(node: Node, nodePool: NodePool, nowMs: number): Expiry | undefined {
   const { expireAfterMs, terminationGracePeriodMs } = nodePool;
   const atMs = (node.createdAtMs ?? Infinity) + expireAfterMs;
@@ -161,7 +161,7 @@ function dueExpiry(node: Node, nodePool: NodePool, nowMs: number): Expiry | unde
   return isForced ? { atMs, forceAfterMs: terminationGracePeriodMs } : { atMs };
 }
 
-/** A deletion cannot be taken back, and Kubernetes keeps a deleted Node out of load balancers for good. */
+/** A Node that has outlived its deletion expires at once: Kubernetes keeps it out of load balancers for good. */
 function dueAfterDeletion(node: Node): Expiry | undefined {
   return hasOutlivedDeletion(node) && !nodeProtection(node) ? { atMs: node.deletedAtMs ?? 0 } : undefined;
 }

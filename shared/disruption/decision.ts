@@ -14,7 +14,7 @@ import type { Disruption, DisruptionInput, Move } from './types.js';
 const NOT_TRIED: Reason = { code: 'NotTried', message: 'the search spent its effort on nodes that promise more' };
 export const WAITS: Reason = { code: 'Waiting', message: 'the node waits for other moves to finish' };
 
-/** Whatever the budgets allow, since each move is an entry in the ledger and in its workflow's history. */
+/** The most nodes that leave at once, whatever the budgets: each move adds to the ledger and a workflow's history. */
 const LEAVING_MAX = 200;
 
 interface Accepted extends Proposal {
@@ -117,14 +117,14 @@ export class Decision {
     return { moves: kept.map((proposal) => moveOf(proposal, landedOf(proposal))), stays };
   }
 
-  /** A later step knows more, but what holds back an expiry or a deletion that fits says most. */
+  /** Records why a node stays. The first reason is kept, unless it is `NoRoom` or the new one has a preamble. */
   refuse(candidate: Candidate, refusal: Reason, reason: MoveReason): void {
     const earlier = this.refusals.get(candidate);
     if (policyOf({ reason }).despite || !earlier || (earlier.code === 'NoRoom' && !candidate.expiry))
       this.refusals.set(candidate, despite(reason, refusal));
   }
 
-  /** Each move was tried after the others, but they run at once. The first has passed alone, so it is always kept. */
+  /** Keeps the moves that still fit when they run at once. The first has passed alone, so it is always kept. */
   private fitTogether(): { kept: readonly Accepted[]; landed: readonly Placement[] } {
     let kept: readonly Accepted[] = this.accepted;
     for (let round = 0; kept.length > 1; round++) {

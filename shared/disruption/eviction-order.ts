@@ -24,7 +24,7 @@ export function bulkOf({ spec: { requests } }: Pod): number {
 /** The first of each queue, then the second of each, and so on. */
 export function interleave<Value>(queues: readonly (readonly Value[])[]): Value[] {
   return queues
-    .flatMap((queue) => queue.map((value, turn) => ({ value, turn })))
-    .sort((a, b) => a.turn - b.turn)
+    .flatMap((queue) => queue.map((value, position) => ({ value, position })))
+    .sort((a, b) => a.position - b.position)
     .map(({ value }) => value);
 }

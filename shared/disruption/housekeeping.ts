@@ -41,7 +41,7 @@ export interface Chore {
   readonly subject: string;
 }
 
-/** Notes what looks wrong now, forgets what no longer does, and returns what has looked wrong for long enough. */
+/** Records the chores that are needed now, forgets the others, and returns those that have been needed long enough. */
 export function dueChores(ledger: Ledger, snapshot: NodeSnapshot): Chore[] {
   const { nowMs, pools } = snapshot;
   const chores = [...nodeChores(ledger, snapshot), ...poolChores(ledger, snapshot)];
@@ -67,7 +67,7 @@ function nodeChores({ moves }: Ledger, snapshot: NodeSnapshot): Chore[] {
   return nodes.flatMap((node): Chore[] => {
     const pool = byName.get(node.labels[LABEL.agentPool] ?? '');
     const chore = (kind: Chore['kind']): Chore[] => [{ kind, subject: node.name }];
-    // A pool that has lost its tags is nobody's, but Joiner's marks on its Nodes must still come off.
+    // A pool that has lost its tags is nobody's, but Joiner's taints and finalizers on its Nodes must still come off.
     const owner = pool && ownerOf(pool);
     if (owner !== undefined && owner !== installation) return [];
     const move = node.annotations[MOVE_ANNOTATION];
@@ -88,7 +88,9 @@ function nodeChores({ moves }: Ledger, snapshot: NodeSnapshot): Chore[] {
   });
 }
 
-/** AKS cordons a node before it reimages it. One that is back in service must keep its Node, or it loses its pods. */
+/**
+ * Not Ready, or cordoned as by AKS before a reimage. A node back in service must keep its Node, or it loses its pods.
+ */
 export function isDownForReimage(node: Node): boolean {
   return !node.ready || (node.cordoned && !hasOutlivedDeletion(node));
 }

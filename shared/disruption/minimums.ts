@@ -6,7 +6,7 @@ import type { Reason } from '../scheduling/types.js';
 import type { Proposal } from './proposals.js';
 import type { DisruptionInput } from './types.js';
 
-/** Errs on the low side, since it decides what may go: a node counts only while it works and is to stay. */
+/** Whether the node works and is to stay. It errs on the low side, since it decides what may be removed. */
 export function isServing(node: Node, { managed, leaving, doomed }: DisruptionInput): boolean {
   const { name, ready } = node;
   return ready && !isBeingDeleted(node) && managed.has(name) && !leaving.has(name) && !doomed?.has(name);
@@ -35,7 +35,7 @@ export class Minimums {
   }
 }
 
-/** A gain is no credit for other moves, since this one may yet be dropped. */
+/** How many nodes each NodePool loses. A gain is no credit for other moves, since this one may yet be dropped. */
 function lossesOf({ sources, replacements }: Proposal): [NodePool, number][] {
   const losses = new Map<NodePool, number>();
   for (const { nodePool } of sources) if (nodePool) adjust(losses, nodePool, 1);

@@ -32,7 +32,7 @@ export function proposeSuccessor(
   return isRefusal(first) && usual && usual !== alike ? swap(decision, source, alike) : first;
 }
 
-/** A node that only the minimum keeps need not be any larger than one bought for the minimum. */
+/** Replaces a node that only the minimum keeps with a cheaper one, such as would be bought for the minimum. */
 export function proposeSmaller(decision: Decision, source: Candidate, nodePool: NodePool): Proposal | undefined {
   if (!source.priced || coolDown(source, decision.input)) return undefined;
   const usual = usualIn(zoneOf(source.node), optionsBeside(source.node, nodePool, decision.staticCapacity), decision);

@@ -49,7 +49,7 @@ export class PodBudgets {
   }
 }
 
-/** A manifest has no status, so there only a budget that can never allow one counts. */
+/** Whether the budget allows no eviction now. A manifest has no status, so there only one that never can counts. */
 function allowsNone(budget: PodDisruptionBudget): boolean {
   return budget.disruptionsAllowed === undefined ? forbidsAll(budget) : budget.disruptionsAllowed === 0;
 }

@@ -16,7 +16,7 @@ const MARGINS = [1, 1.05, 1.12, 1.25].flatMap((cpu) => [1, 1.15, 1.4].map((memor
 /** Ballast may only fill gaps on the fleet, so each draft adds more of it than the last. */
 const BALLAST_COPIES = [1, 2, 4, 8];
 
-/** A move that has passed its rehearsal. */
+/** A move, with the outcome of its simulation. */
 export interface Proposal extends Swap {
   readonly sources: readonly Candidate[];
   readonly outcome: Outcome;
@@ -46,13 +46,13 @@ export function unlessStranded(proposal: Proposal, fate: string): Proposal | Rea
   return stranded ? noRoom(stranded, fate) : proposal;
 }
 
-/** The cheapest replacements that pass the rehearsal. A tight plan often fails it, and is then planned with slack. */
+/** The cheapest replacements that pass the simulation. A tight plan often fails it, and is then planned with slack. */
 export function proposeReplacement(
   simulation: Simulation,
   sources: readonly Candidate[],
   terms: Terms,
 ): Proposal | Reason {
-  const tight = simulation.offeringIndex(sources, (pods) => pods, terms.effort);
+  const tight = simulation.planReplacements(sources, (pods) => pods, terms.effort);
   const refusal = unbuyable(tight.unschedulable) ?? terms.veto?.(sources, tight.replacements);
   if (refusal) return refusal;
   const first = simulate(simulation, sources, tight.replacements);
@@ -71,7 +71,7 @@ function withMargins(
   const tooWide: typeof MARGINS = [];
   for (const margin of MARGINS) {
     if (tooWide.some(({ cpu, memory }) => margin.cpu >= cpu && margin.memory >= memory)) continue;
-    const draft = simulation.offeringIndex(sources, (pods) => inflated(pods, margin), effort);
+    const draft = simulation.planReplacements(sources, (pods) => inflated(pods, margin), effort);
     if (draft.unschedulable.length > 0 || veto?.(sources, draft.replacements)) tooWide.push(margin);
     else drafts.push(draft);
   }
@@ -86,7 +86,7 @@ function withMargins(
   return undefined;
 }
 
-/** Margins do not help a pod whose only suitable node is taken by others, so this buys room of its own kind. */
+/** Buys extra room of the stranded pods' own kind. Margins do not help a pod whose only suitable node is taken. */
 function withBallast(simulation: Simulation, failed: Proposal, { effort, veto }: Terms): Proposal | undefined {
   const { sources } = failed;
   const ballast: Pod[] = [];
@@ -95,7 +95,7 @@ function withBallast(simulation: Simulation, failed: Proposal, { effort, veto }:
     for (const pod of proposal.outcome.stranded) {
       for (let copy = 0; copy < copies; copy++) ballast.push(ballastFor(pod, ballast.length));
     }
-    const { replacements } = simulation.offeringIndex(sources, (pods) => [...pods, ...ballast], effort);
+    const { replacements } = simulation.planReplacements(sources, (pods) => [...pods, ...ballast], effort);
     if (veto?.(sources, replacements)) return undefined;
     proposal = simulate(simulation, sources, replacements);
     if (proposal.outcome.stranded.length === 0) return proposal;
@@ -126,7 +126,7 @@ export const mustSave: Veto = (sources, replacements) => {
   };
 };
 
-/** With the sources still running, a limit can push the planner on to a NodePool that the user wants less. */
+/** Refuses a NodePool of lower weight, to which a limit can push the planner while the sources still run. */
 function lighterNodePool(sources: readonly Candidate[], replacements: readonly Replacement[]): Reason | undefined {
   const weights = new Map(sources.map(({ node, nodePool }) => [node.name, nodePool?.weight ?? 0]));
   const lighter = replacements.find(({ offering, pods }) =>
@@ -146,7 +146,7 @@ export function simulate(
   return { sources, replacements, outcome, saving: savingOf(sources, replacements) };
 }
 
-/** A new node on which nothing lands would be the next decision's empty node. */
+/** Drops the replacements on which no pod lands. They would be the next decision's empty nodes. */
 function withoutIdleNodes(simulation: Simulation, proposal: Proposal): Proposal {
   const used = new Set(proposal.outcome.landed.map(({ node }) => node));
   const busy = proposal.replacements.filter(({ node }) => used.has(node.name));

@@ -10,7 +10,7 @@ const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 
-/** Its successor is yet to be made, and will need room elsewhere. */
+/** Whether the pod's successor is yet to be made, and will need room elsewhere. */
 export function needsRoom(pod: Pod): boolean {
   return mustMove(pod) && pod.owner !== undefined && !isSurged(pod);
 }

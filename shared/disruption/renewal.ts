@@ -23,7 +23,7 @@ export function proposeRenewal(decision: Decision, source: Candidate): Proposal 
   if (!nodePool) return removal;
   if (decision.keepingMinimums(removal) !== removal) return proposeSuccessor(decision, source, nodePool);
   if (!isRefusal(removal)) return removal;
-  // The cheapest nodes can fail the rehearsal where one like the old passes.
+  // The cheapest nodes can fail the simulation where one like the old passes.
   const successor = proposeSuccessor(decision, source, nodePool);
   return isRefusal(successor) ? removal : successor;
 }

@@ -34,7 +34,7 @@ export function decideRequested(input: DisruptionInput, terms: RequestTerms): Om
   const isSpent = decision.simulation.allow(WORK_MAX);
   const candidates = decision.among(input.managed).sort((a, b) => a.disruption - b.disruption);
   const allowances = poolAllowances(candidates, input.leaving);
-  const homeless: Candidate[] = [];
+  const unplaced: Candidate[] = [];
   for (const candidate of candidates) {
     const pool = poolOf(candidate);
     const left = allowances.get(pool) ?? Infinity;
@@ -48,15 +48,15 @@ export function decideRequested(input: DisruptionInput, terms: RequestTerms): Om
     }
     const moves = decision.attempt(candidate, reason, () => {
       const answer = propose(decision, candidate, terms);
-      if (isRefusal(answer)) homeless.push(candidate);
+      if (isRefusal(answer)) unplaced.push(candidate);
       return answer;
     });
     if (moves) allowances.set(pool, left - 1);
   }
   const { moves, stays } = decision.finish();
   const isIdle = moves.length === 0 && !candidates.some(({ node }) => input.leaving.has(node.name));
-  // One at a time, since nothing says beforehand that the rival will place them.
-  const handedOver = terms.room === 'handOver' && isIdle ? homeless.slice(0, 1).map(forOtherProvisioner) : [];
+  // One at a time, since nothing says beforehand that the other provisioner will place them.
+  const handedOver = terms.room === 'handOver' && isIdle ? unplaced.slice(0, 1).map(forOtherProvisioner) : [];
   return { moves: [...moves, ...handedOver].map((move) => ({ ...move, forceAfterMs: terms.forceAfterMs })), stays };
 }
 

@@ -18,7 +18,7 @@ const SPOT_TO_SPOT_MIN_SAVING = 0.2;
 export function coolDown({ node }: Candidate, { nowMs, market, skipsCoolDown }: DisruptionInput): Reason | undefined {
   if (capacityTypeOf(node.labels) !== 'spot') return undefined;
   if (market.setbacks?.some(isShortage)) {
-    return { code: 'CoolDown', message: 'spot capacity has just run out, so the node is not given up for another' };
+    return { code: 'CoolDown', message: 'spot capacity has just run out, so the node is not replaced with another' };
   }
   if (skipsCoolDown || nowMs - (node.createdAtMs ?? -Infinity) >= COOL_DOWN_MS) return undefined;
   return { code: 'CoolDown', message: `a spot node is not replaced in its first ${COOL_DOWN_MS / MINUTE_MS} minutes` };
@@ -48,7 +48,7 @@ export function likeForLikeSaving({ node, nodePool }: Candidate, replacements: r
   return Math.max(leaningOf(nodePool, capacityType).minSaving, capacityType === 'spot' ? SPOT_TO_SPOT_MIN_SAVING : 0);
 }
 
-/** With the sources still running, quota or a rest can push the planner down the list of a `prioritized` NodePool. */
+/** Refuses a later choice of a `prioritized` NodePool, to which quota or a backoff can push the planner. */
 export function laterInOrder(sources: readonly Candidate[], replacements: readonly Replacement[]): Reason | undefined {
   const homes = new Map(sources.map((source) => [source.node.name, source]));
   const later = replacements.find(({ offering: { nodePool, labels }, pods }) => {

@@ -64,7 +64,7 @@ export function decideProvisioning(snapshot: Snapshot): Provisioning {
 export function enterProvisioning(ledger: Ledger, snapshot: Snapshot, decision: Provisioning): void {
   ledger.rounds = withUselessNodes(withDeadNodes(ledger.rounds, snapshot), snapshot, decision.launch);
   ledger.atLimit = limitsMet(decision, snapshot);
-  // Consolidation does this too, but it does not look at a cluster that has no nodes left.
+  // Consolidation does this too, but it skips a cluster that has no nodes left.
   forgetLanded(ledger, snapshot.ledger, snapshot.cluster.pods);
   dropSettledPromises(ledger, snapshot);
   forgetFaultsOfOthers(ledger, snapshot.cluster.nodePools, snapshot.nowMs);

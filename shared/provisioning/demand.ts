@@ -6,7 +6,7 @@ import { isOrphan } from '../state/leases.js';
 import type { Ledger } from '../state/ledger.js';
 import { fewestNodes } from './node-groups/members.js';
 
-/** Pods that stay pending are looked at this often, since quota, rests and room change unannounced. */
+/** Pods that stay pending are planned for this often, since quota, backoffs and room change unannounced. */
 const REPLAN_MS = MINUTE_MS;
 
 export function pendingPods(cluster: Cluster): Pod[] {

@@ -64,12 +64,12 @@ export function fleetOf({ ledger, cluster, nowMs }: View): Fleet {
   return { nodes: [...registered, ...standIns], promises, warnings };
 }
 
-/** No plan sends a pod where load balancers would not reach it. */
+/** Taints the node in the plan, so that no pod is sent where load balancers would not reach it. */
 function unreachable(node: Node): FleetNode {
   return { ...fleetNodeOf(node), taints: [...node.taints, { ...DELETED_TAINT, effect: 'NoSchedule' }] };
 }
 
-/** What the Node reports wins, but taints and devices get time to settle, or its pods would buy another. */
+/** A new node as the planner sees it. Its taints and devices get time to settle, or its pods would buy another. */
 function young(node: Node, expected: ExpectedNode): FleetNode {
   const reported = Object.fromEntries(Object.entries(node.allocatable).filter(([, amount]) => amount > 0));
   return {
@@ -79,7 +79,7 @@ function young(node: Node, expected: ExpectedNode): FleetNode {
   };
 }
 
-/** A node that someone else started, or whose launch went with a lost ledger, is room on its way too. */
+/** Whether a node with no claim is starting: someone else launched it, or its launch went with a lost ledger. */
 function isBooting(node: Node, nowMs: number): boolean {
   if (node.ready) return isPlacing(node);
   return hasNeverBeenReady(node) && nowMs - (node.createdAtMs ?? 0) < JOIN_DEADLINE_MS;

@@ -11,14 +11,14 @@ import { runsOn } from '../scheduling/state/daemons.js';
 import type { FleetNode, Placement } from '../scheduling/types.js';
 import type { Claim, ExpectedNode } from '../state/ledger.js';
 
-// kube-scheduler knows nothing of the plan. Left alone it fills the first node that joins with small
-// pods and strands the large ones, so a new node stays shut until its own pods are bound to it.
+// kube-scheduler knows nothing of the plan. Left alone it fills the first node that joins with small pods and strands
+// the large ones, so a new node stays tainted until its own pods are bound to it.
 
 /** The key of the taint, and of a label by which such Nodes can be listed. */
 export const PLACING = 'joiner/placing';
 export const PLACING_TAINT: Taint = { key: PLACING, value: '', effect: 'NoSchedule' };
 
-/** With a tick's delay on top, a Ready node is open within two minutes. */
+/** With a tick's delay on top, a Ready node is untainted within two minutes. */
 const PLACING_MAX_MS = 2 * MINUTE_MS - 15 * SECOND_MS;
 const NOT_READY: Taint = { key: 'node.kubernetes.io/not-ready', value: '', effect: 'NoSchedule' };
 
@@ -30,13 +30,13 @@ export function isPlacingOverdue(node: Node, nowMs: number): boolean {
   return node.ready && nowMs - (node.readyChangedAtMs ?? 0) >= PLACING_MAX_MS;
 }
 
-/** Binding must wait for startup taints: `NoExecute` ones would evict the pods at once. */
+/** Whether the startup taints are gone. Binding waits for that: `NoExecute` ones would evict the pods at once. */
 export function hasFinishedBooting(node: Node, { startupTaints }: ExpectedNode): boolean {
   const booting = new Set([NOT_READY, ...startupTaints].map(({ key }) => key));
   return node.ready && !node.taints.some(({ key }) => booting.has(key) || key.startsWith('node.cloudprovider.'));
 }
 
-/** A daemon that tolerates an unready node is one that the node may need in order to become ready. */
+/** Whether the placing taint would keep off a daemon that the node may need in order to become Ready. */
 export function wouldHoldBackBoot(
   daemonSets: readonly DaemonSet[],
   { labels, taints, startupTaints }: ExpectedNode,
@@ -52,7 +52,7 @@ export function wouldHoldBackBoot(
 /** The promised pods that pass kube-scheduler's filters on the real Node. The API server checks none. */
 export function bindingsFor(claims: readonly Claim[], cluster: Cluster): Placement[] {
   const targets = new Set(claims.map(({ node }) => node));
-  const fleet = cluster.nodes.map((node) => (targets.has(node.name) ? asIfOpen(node) : fleetNodeOf(node)));
+  const fleet = cluster.nodes.map((node) => (targets.has(node.name) ? asIfUntainted(node) : fleetNodeOf(node)));
   const placements = new Placements(cluster, fleet);
   const bindable = new Map(cluster.pods.filter((pod) => isSafeToBind(pod, cluster)).map((pod) => [pod.uid, pod]));
   const wanted = claims.flatMap(({ node, pods }) =>
@@ -66,7 +66,7 @@ export function bindingsFor(claims: readonly Claim[], cluster: Cluster): Placeme
 }
 
 /** `starting` keeps room for the DaemonSet pods that the taint holds back. Once it is lifted, the scheduler is at work there. */
-function asIfOpen(node: Node): FleetNode {
+function asIfUntainted(node: Node): FleetNode {
   const fleetNode = fleetNodeOf(node);
   const state = fleetNode.state === 'ready' && isPlacing(node) ? 'starting' : 'closed';
   return { ...fleetNode, state, taints: node.taints.filter(({ key }) => key !== PLACING) };
@@ -79,7 +79,7 @@ function isSafeToBind(pod: Pod, { volumeClaims }: Cluster): boolean {
     volumeClaims.some(
       ({ namespace, name, volumeName }) => name === claimName && namespace === pod.namespace && volumeName,
     );
-  // The taint shuts one node. In the rest of its zone, the scheduler or another launch may be placing a rival right now.
+  // The taint covers one node. Elsewhere in its zone, a conflicting pod may be being placed right now.
   const repelsBeyondNode = rulesBeyondNode(pod.spec).length > 0;
   const areVolumesBound = volumes.every(({ claimName }) => isBound(claimName));
   return wantsNode(pod) && unmodelled.length === 0 && !repelsBeyondNode && areVolumesBound;

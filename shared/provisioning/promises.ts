@@ -31,7 +31,7 @@ export function undeclaredTaints(node: Node, { taints, startupTaints }: Expected
   return node.taints.filter((taint) => !declared.has(taint.key) && !isBootTaint(taint));
 }
 
-/** A burst makes one for each of its nodes, so it leaves out what the Node itself shows. */
+/** Promises a node to its pods. A burst makes many, so this leaves out what the Node itself shows. */
 export function promiseOf(node: Node, pods: string[], expected: ExpectedNode, nowMs: number): NodePromise {
   const labels = Object.fromEntries(
     Object.entries(expected.labels).filter(([key]) => labelOf(node.labels, key) === undefined),
@@ -59,7 +59,7 @@ export function dropSettledPromises(ledger: Ledger, snapshot: View): void {
   ledger.promises = ledger.promises.filter(({ node }) => !settled.has(node));
 }
 
-/** More nodes like those that never became usable may be no use either. The backoff ends when the obstacle goes. */
+/** Backs off NodePools whose new nodes never became usable, until the obstacle goes. */
 export function uselessNodeBackoffs(snapshot: View): OfferingBackoff[] {
   const broken = overdueObstacles(snapshot);
   const untilMs = snapshot.nowMs + MINUTE_MS;
@@ -97,7 +97,7 @@ function overdueObstacles(snapshot: View): Obstacle[] {
     .flatMap((promise) => obstacleTo(promise, snapshot.cluster) ?? []);
 }
 
-/** A taint may be a node's own trouble: if it is the only one, or if a node that joined with or after it has lost it. */
+/** Whether the taint is the NodePool's fault: another node has it too, and none as new as this one has lost it. */
 function taintRecurs({ node, nodePool, taintKey }: Obstacle, broken: readonly Obstacle[], { nodes }: Cluster): boolean {
   const hasLostIt = ({ ready, labels, taints, createdAtMs = 0 }: Node): boolean =>
     ready &&

@@ -8,8 +8,8 @@ import type { Snapshot } from '../state/snapshot.js';
 // Sick nodes as the rate limit counts them.
 
 /**
- * Removing a dead node buys nothing, so only the purchase of its canary is ever held. That is tried again after an
- * hour, since the dead VM costs as much as a new one.
+ * Why the rate limit holds this repair. Removing a dead node buys nothing, so only the purchase of its canary is held.
+ * That is tried again after an hour, since the dead VM costs as much as a new one.
  */
 export function repairRateLimit(sickness: SickNode, snapshot: Snapshot): Reason | undefined {
   const { node, needsCanary, sinceMs } = sickness;
@@ -41,7 +41,7 @@ export function withDeadNodes(rounds: Rounds, { cluster, nowMs }: Snapshot): Rou
     }, rounds);
 }
 
-/** A pod that came after the fault did not bring it. */
+/** The sick node with the pods that may have caused its fault: those that were there before it. */
 function lossOf({ node, condition, sinceMs }: SickNode, { cluster }: Snapshot): Loss {
   const pods = cluster.pods.filter(({ nodeName, createdAtMs = 0 }) => nodeName === node.name && createdAtMs <= sinceMs);
   return { node, condition, pods };

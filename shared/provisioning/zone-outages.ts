@@ -20,7 +20,7 @@ export function zoneOutages({ zoneOutages: seen = {} }: Ledger, nodes: readonly 
   return new Set([...remembered, ...down]);
 }
 
-/** Called before dead nodes are removed. It also forgets the outages that are over. */
+/** Stores the outages before their dead nodes are removed, and forgets those that are over. */
 export function rememberOutages(ledger: Ledger, nodes: readonly Node[], nowMs: number): void {
   const hasDeadNodes = (zone: string): boolean => nodes.some((node) => zoneOf(node) === zone && isSilent(node, nowMs));
   const zones = [...zoneOutages(ledger, nodes, nowMs)].map((zone): [string, number] => [

@@ -23,7 +23,7 @@ export function workloadOf({ namespace, owner }: Pod): string | undefined {
   return owner && `${namespace}/${owner.kind}/${owner.name}`;
 }
 
-/** Committed before the evictions. */
+/** Records the workloads that a move evicts from. It is committed before the evictions. */
 export function noteDisplaced(
   ledger: Ledger,
   move: MoveRecord,
@@ -59,7 +59,7 @@ export function breaker(ledger: Ledger, pods: readonly Pod[]): string | undefine
 /** Forgets the workloads whose pods have landed or have waited too long. `seen` is the ledger from before the pods were read. */
 export function forgetLanded(ledger: Ledger, seen: Ledger, pods: readonly Pod[]): void {
   const moving = [...ledger.moves, ...seen.moves].flatMap(({ workloads }) => workloads);
-  // Timed by provisioning's last look, so that an outage of Joiner's does not count as time in which it tried.
+  // Timed by the last provisioning plan, so that an outage of Joiner's does not count as time in which it tried.
   const waitedMs = ({ createdAtMs = Infinity }: Pod): number => (seen.lastPlan?.atMs ?? 0) - createdAtMs;
   // A pod that limits keep pending is no sign of a wrong plan, and removing other nodes may be the only way to make
   // room for it. So in the end it counts as any pending pod does.
@@ -93,7 +93,7 @@ export function nodePoolsInDoubt(ledger: Ledger, { nodes, pods }: Cluster, nowMs
   ]);
 }
 
-/** The breaker stops voluntary evictions, and removing an empty node makes none. */
+/** Whether the breaker stops the move. It stops voluntary evictions, and removing an empty node makes none. */
 export function heedsBreaker(move: Pick<MoveRecord, 'reason'>): boolean {
   return isVoluntary(move) && policyOf(move).consolidates !== 'empty';
 }

@@ -20,29 +20,29 @@ export const controlSchema = z.object({
 
 export type Control = z.output<typeof controlSchema>;
 
-/** The later word counts: changing the mode in the settings ends one that was set before. */
+/** The mode in force. A change of the mode in the settings supersedes an earlier override from the API. */
 export function modeOf({ mode }: Control, configured: Mode): Mode {
   return mode?.over === configured ? mode.value : configured;
 }
 
 /**
- * Why a workflow that was requested at that time must remove no node. An operator's request is carried out in any
- * mode, but here too the later word counts.
+ * Why a workflow that was requested at that time must remove no node. An operator's request is carried out in any mode,
+ * unless the mode is narrowed after it.
  */
 export function holdSince(control: Control, configured: Mode, requestedAtMs: number): string | undefined {
   return (narrowedAtMsOf(control, configured) ?? -Infinity) > requestedAtMs
-    ? `the mode was set to ${modeOf(control, configured)} during this run. Set it to active to carry on, or cancel`
+    ? `the mode was set to ${modeOf(control, configured)} during this workflow. Set it to active to carry on, or cancel`
     : undefined;
 }
 
-/** Only `active` takes back an operator's narrow mode. Writing it into the settings too does not. */
+/** When an operator narrowed the mode. Only `active` ends that; writing the narrow mode into the settings does not. */
 function narrowedAtMsOf(control: Control, configured: Mode): number | undefined {
   const { mode, narrowedAtMs } = control;
   if (modeOf(control, configured) === 'active' || mode?.value === 'active') return undefined;
   return mode?.setAtMs ?? narrowedAtMs;
 }
 
-/** Or it would count again if the settings were ever changed back. */
+/** Clears the API's override once the configured mode changes, so that reverting the setting cannot revive it. */
 export function forgetEndedMode(control: Control, configured: Mode): void {
   if (control.mode?.over === configured) return;
   control.narrowedAtMs = narrowedAtMsOf(control, configured);

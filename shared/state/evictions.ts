@@ -29,7 +29,7 @@ export function recentEvictions(evictions: readonly Eviction[] | undefined, nowM
     );
 }
 
-/** For pods that were cleared at `atMs`, and stayed after all. */
+/** The evictions less these pods, which were cleared at `atMs` and stayed after all. */
 export function withdrawn(evictions: readonly Eviction[], uids: ReadonlySet<string>, atMs: number): Eviction[] {
   return evictions.map((eviction) =>
     eviction.atMs === atMs ? { ...eviction, pods: eviction.pods.filter((uid) => !uids.has(uid)) } : eviction,

@@ -38,7 +38,7 @@ function adopt(entries: readonly Owned[], workflow: string, nowMs: number): stri
   return entries.filter(({ owner }) => owner?.workflow === workflow).map(({ id }) => id);
 }
 
-/** Seldom changes anything, so that polling writes little. */
+/** Extends the lease. It seldom changes anything, so that polling writes little. */
 export function renew(entry: Owned | undefined, nowMs: number): void {
   if (entry?.owner && entry.owner.untilMs - nowMs < LEASE_MS - RENEW_AFTER_MS) entry.owner.untilMs = nowMs + LEASE_MS;
 }

@@ -43,6 +43,6 @@ export const moveSchema = z.object({
   strandedAtMs: z.number().optional(),
   emptiedAtMs: z.number().optional(),
   deletionSentAtMs: z.number().optional(),
-  /** Why it was abandoned. */
+  /** Why it was cancelled. */
   cause: z.string().optional(),
 });

@@ -10,9 +10,9 @@ import type { Ledger, MoveRecord } from './ledger.js';
 import { isVoluntary, type MoveReason } from './reasons.js';
 import type { View } from './snapshot.js';
 
-/** After a change of circumstances. */
+/** The first backoff of a node whose move was cancelled by a change of circumstances. */
 export const FIRST_BACKOFF_MS = 2 * MINUTE_MS;
-/** How long a drain may be blocked. Its node then rests for as long again. */
+/** How long a drain may be blocked. Its node is then backed off for as long again. */
 export const BLOCKED_DRAIN_MS = 15 * MINUTE_MS;
 
 export function sourceNames(moves: readonly MoveRecord[]): string[] {
@@ -28,10 +28,10 @@ export function sourceNodePoolOf({ sources }: MoveRecord, { nodePools }: Cluster
   return nodePools.find(({ name }) => name === sources[0]?.nodePool);
 }
 
-/** The Nodes' own marks count too, since they outlive a lost ledger. */
+/** The nodes in moves. The Nodes' own annotations count too, since they outlive a lost ledger. */
 export function leavingNodes(moves: readonly MoveRecord[], nodes: readonly Node[]): Set<string> {
-  const marked = nodes.filter(({ annotations }) => annotations[MOVE_ANNOTATION] !== undefined);
-  return new Set([...sourceNames(moves), ...marked.map(({ name }) => name)]);
+  const annotated = nodes.filter(({ annotations }) => annotations[MOVE_ANNOTATION] !== undefined);
+  return new Set([...sourceNames(moves), ...annotated.map(({ name }) => name)]);
 }
 
 /** The Nodes that were bought for moves under way. */
@@ -68,7 +68,7 @@ export function withReservations(snapshot: View): Cluster {
   return { ...cluster, pods };
 }
 
-/** Other controllers make the successor at the eviction, and it then speaks for itself. */
+/** Whether room stays reserved for the pod. Only a StatefulSet's successor is not made at the eviction. */
 function keepsRoom(pod: Pod): boolean {
   return (mustMove(pod) && !isSurged(pod)) || pod.owner?.kind === 'StatefulSet';
 }

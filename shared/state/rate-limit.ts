@@ -9,8 +9,8 @@ import type { Reason } from '../scheduling/types.js';
 import { workloadOf } from './breaker.js';
 import type { Ledger, MoveRecord } from './ledger.js';
 
-// The rate limit on Joiner's own loops. Giving up a node is a round. A round follows another when its node took that
-// one's place and is given up for the same cause, and a chain may have three rounds in a day. Nodes that go side by
+// The rate limit on Joiner's own loops. Disrupting a node is a round. A round follows another when its node took that
+// one's place and is disrupted for the same cause, and a chain may have three rounds in a day. Nodes that go side by
 // side, as in a zone outage or an upgrade, follow none of each other, so their number is not limited.
 
 const ROUNDS_MAX = 3;
@@ -42,7 +42,7 @@ export const roundsSchema = z.array(
 export type Rounds = z.output<typeof roundsSchema>;
 type Round = Rounds[number];
 
-/** A node that Joiner is about to give up. */
+/** A node that Joiner is about to disrupt. */
 export interface Loss {
   readonly node: Node;
   readonly condition: string;
@@ -52,7 +52,7 @@ export interface Loss {
   readonly demand?: string;
 }
 
-/** A node counts once for each cause, however often it is given up. */
+/** Adds a round. A node counts once for each cause, however often its disruption is tried. */
 export function withRound(rounds: Rounds, loss: Loss, atMs: number): Rounds {
   const { node, condition, demand } = loss;
   const before = predecessorOf(loss, rounds, atMs);
@@ -67,7 +67,7 @@ export function hasRound(rounds: Rounds, { node, condition }: Loss, sinceMs = 0)
   return rounds.some((each) => each.node === node.name && each.condition === condition && each.atMs >= sinceMs);
 }
 
-/** Counts an abandoned move against its nodes, if a replacement has come for nothing. */
+/** Counts a cancelled move against its nodes, if a replacement has come for nothing. */
 export function countUnusedReplacement(ledger: Ledger, { sources, destinations }: MoveRecord, atMs: number): void {
   if (!destinations.some(({ claim, node }) => claim && node)) return;
   for (const { node } of sources) {
@@ -94,7 +94,7 @@ export function rateLimit(loss: Loss, rounds: Rounds, nowMs: number, latestMs = 
   );
 }
 
-/** Whether any chain is long enough to hold a node. It spares most snapshots a look at each node. */
+/** Whether any chain is long enough to hold a node. It spares most decisions a check of each node. */
 export function isAnyChainFull(rounds: Rounds, nowMs: number): boolean {
   return rounds.some((round) => chainOf(round, rounds, nowMs).length >= ROUNDS_MAX);
 }
@@ -123,7 +123,7 @@ export function rateLimitedPods(pending: readonly Pod[], rounds: Rounds, nowMs: 
   return held;
 }
 
-/** Describes nodes as consolidation would give them up: by their size, and the replicas of each workload on them. */
+/** Describes nodes as consolidation's rounds count them: by their size, and the replicas of each workload on them. */
 export function consolidationLosses(pods: readonly Pod[]): (node: Node) => Loss {
   const live = pods.filter((pod) => !belongsToNode(pod) && !isFinished(pod) && pod.deletionAtMs === undefined);
   const byWorkload = groupBy(live, workloadOf);

@@ -31,7 +31,7 @@ export interface Assessment {
 
 type NodeFacts = Pick<Cluster, 'nodes' | 'nodePools'> & { readonly nowMs: number };
 
-/** When many nodes fail at once the cause is seldom in the nodes, and replacing them makes it worse. */
+/** Finds the sick nodes, and stops repair where many fail at once: the cause is then seldom in the nodes. */
 export function assessRepairs({ nodes, nodePools, nowMs }: NodeFacts): Assessment {
   const counted = nodes.filter((node) => counts(node, nowMs));
   const byNodePool = groupBy(counted, nodePoolNameOf);
@@ -58,7 +58,7 @@ function epidemic(sick: number, all: number, where: string): string | undefined 
   return `${sick} of the ${all} nodes of ${where} are unhealthy, which is more than ${UNHEALTHY_SHARE_MAX * 100}%`;
 }
 
-/** A node that never worked is its launch's trouble, and an eviction is no illness. */
+/** Whether repair considers the node. One that never worked is its launch's concern, and an eviction is no fault. */
 function counts(node: Node, nowMs: number): boolean {
   if (hasNeverBeenReady(node) || isBeingDeleted(node) || isDoomed(node, nowMs)) return false;
   return node.ready || !isSpot(node) || nowMs - (node.readyChangedAtMs ?? 0) >= SPOT_DOUBT_MS;

@@ -9,7 +9,7 @@ import type { Images } from './image-record.js';
 import type { Ledger } from './ledger.js';
 import type { Authority } from './modes.js';
 
-/** Everything a decision rests on, read in the order ledger, Azure, Nodes, pods. */
+/** Everything a decision is made from, read in the order ledger, Azure, Nodes, pods. */
 export interface Snapshot {
   readonly nowMs: number;
   readonly installation: string;
@@ -34,7 +34,7 @@ export interface NodeSnapshot {
   readonly managedCluster: Pick<ManagedCluster, 'state'>;
   readonly pools: readonly AgentPool[];
   readonly nodes: readonly Node[];
-  /** Without it, no pool's tags and labels are looked at. */
+  /** Without it, no pool's tags and labels are checked. */
   readonly cluster?: Templates;
   /** Without it, or without `cluster`, no pool is kept for its image. */
   readonly images?: Images;

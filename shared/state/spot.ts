@@ -13,7 +13,7 @@ const EVICTION_BACKOFF_MS = 2 * MINUTE_MS;
 const SETBACK_AGE_MAX_MS = 12 * HOUR_MS;
 const SETBACKS_MAX = 1000;
 
-/** Counts an eviction once, and rests its size and zone on spot so that the replacement goes elsewhere. */
+/** Counts an eviction once, and backs its size and zone off on spot so that the replacement goes elsewhere. */
 export function recordEviction(ledger: Ledger, { name, labels }: Node, nowMs: number): void {
   const size = labels[LABEL.instanceType];
   if (size === undefined) return;
@@ -39,7 +39,7 @@ export function recentSetbacks({ setbacks }: Ledger, nowMs: number): RecentSetba
     .filter(({ ageMs }) => ageMs < SETBACK_AGE_MAX_MS);
 }
 
-/** Why the subscription can have no spot VM at all, for as long as spot rests on that account. */
+/** Why the subscription can have no spot VM at all, for as long as spot is backed off on that account. */
 export function spotUnavailable(ledger: Ledger): Fault | undefined {
   const refusal = offeringBackoffs(ledger).findLast(
     ({ cause }) => SPOT_NOT_ENABLED.test(cause) || NO_SPOT_QUOTA.test(cause),

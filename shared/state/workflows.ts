@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { MINUTE_MS } from '../model/time.js';
 import { LONG_WORKFLOW_TYPES, type LongWorkflowType, WORKFLOW_GROUPS } from '../work.js';
 
-// A procedure is a workflow that takes hours and can be paused and cancelled. Its state is stored
-// here, not in its orchestration's history, so any instance can carry it on. Add fields with a default.
+// A long workflow takes hours and can be paused and cancelled. Its state is stored here, not in its orchestration's
+// history, so any instance can carry it on. Add fields with a default.
 
-/** Who asked for a run that no operator did. */
+/** Who asked for a workflow that no operator did. */
 export const AUTOMATIC = 'Joiner';
 
 const ENDED_KEPT = 30;
@@ -26,12 +26,12 @@ const record = z.object({
   requestedAtMs: z.number(),
   requestedBy: z.string().optional(),
   intent: z.enum(['run', 'pause', 'cancel']).default('run'),
-  /** Set when the run paused itself. */
+  /** Set when the workflow paused itself. */
   pausedBecause: z.string().optional(),
-  /** What Joiner leaves undone until the run ends. `launching` includes `disruption`. */
+  /** What Joiner leaves undone until the workflow ends. `launching` includes `disruption`. */
   suspends: z.enum(['disruption', 'launching']).optional(),
   progress: progress.optional(),
-  /** The procedure's own. */
+  /** Whatever this type of workflow stores. */
   state: z.unknown().default({}),
   aliveAtMs: z.number(),
   revivals: z.number().default(0),
@@ -51,7 +51,7 @@ export type WorkflowRecord = z.output<typeof record>;
 export type WorkflowProgress = z.output<typeof progress>;
 export type NewWorkflow = Pick<WorkflowRecord, 'id' | 'type' | 'options' | 'requestedAtMs' | 'requestedBy'>;
 
-/** An ended instance's id cannot be used again, so each revival has its own. */
+/** The Durable instance id. An ended instance's cannot be used again, so each revival has its own. */
 export function instanceIdOf({ id, revivals }: WorkflowRecord): string {
   return revivals === 0 ? id : `${id}_${revivals.toString(36)}`;
 }

@@ -9,7 +9,7 @@ import { changeLaunch, close } from '../../../shared/provider/io/launch-entry.js
 import { learnAllocatable } from '../../../shared/provider/learning.js';
 import { describeKind, describePurchase } from '../../../shared/provider/purchase.js';
 import { recordSuccess } from '../../../shared/provider/shortfall.js';
-import { placeAndOpen, shouldPlace } from '../../../shared/provisioning/io/placing.js';
+import { bindAndUntaint, shouldPlace } from '../../../shared/provisioning/io/placing.js';
 import {
   hasFinishedBooting,
   isPlacing,
@@ -25,7 +25,7 @@ import { askGate } from '../../../shared/state/io/gate.js';
 import type { Claim, Launch, Ledger } from '../../../shared/state/ledger.js';
 import { noteReplacement } from '../../../shared/state/moves.js';
 
-/** Written together with the taints, so that none is ever applied twice. */
+/** The label of a registered Node. It is written together with the taints, so that none is applied twice. */
 const REGISTERED = 'karpenter.sh/registered';
 
 /** Gives the Nodes that have arrived to the launch's claims, and records those that are Ready. */
@@ -44,9 +44,9 @@ export async function trackArrivals(
   const ready = arriving.filter((node) =>
     isPlacing(node) ? hasFinishedBooting(node, seen.expected) || isPlacingOverdue(node, nowMs) : node.ready,
   );
-  const shut = new Set(ready.filter(isPlacing).map(({ name }) => name));
-  const toPlace = waiting.filter(({ node }) => node && shut.has(node));
-  const bound = new Set(await placeAndOpen(context, seen, toPlace));
+  const tainted = new Set(ready.filter(isPlacing).map(({ name }) => name));
+  const toPlace = waiting.filter(({ node }) => node && tainted.has(node));
+  const bound = new Set(await bindAndUntaint(context, seen, toPlace));
   const notices = ready.map((node) => readyNotice(node, seen));
   await announce(context, notices);
 

@@ -19,7 +19,7 @@ const POLLS_PER_AZURE_READ = 3;
 /** A failed operation may list machines that were never allocated, so those get little time. */
 const JOIN_AFTER_FAILURE_MS = 3 * MINUTE_MS;
 
-/** Follows an accepted launch until every node is Ready or given up on. */
+/** Follows an accepted launch until every node is Ready or its deadline has passed. */
 export const watchLaunch: Activity<{ launchId: string }, LaunchOutcome> = async (context, { launchId, attempt }) => {
   let { launch } = await holdLaunch(context, launchId);
   if (isOpen(launch)) {
@@ -31,7 +31,7 @@ export const watchLaunch: Activity<{ launchId: string }, LaunchOutcome> = async 
       if (!isOverBudget(error)) context.log.warn(messageOf(error));
     });
   }
-  if (isOpen(launch) && context.ports.clock.nowMs() >= deadlineMs(launch)) launch = await giveUp(context, launch);
+  if (isOpen(launch) && context.ports.clock.nowMs() >= deadlineMs(launch)) launch = await closeOverdue(context, launch);
 
   if (!launch) return done({ launchId, nodes: [], shortfall: 'the ledger no longer holds this launch' });
   if (!launch.closed) return wait(POLL_MS);
@@ -71,7 +71,7 @@ async function followOperation(context: ClusterContext, seen: OpenLaunch): Promi
   });
 }
 
-async function giveUp(context: ClusterContext, seen: OpenLaunch): Promise<Launch | undefined> {
+async function closeOverdue(context: ClusterContext, seen: OpenLaunch): Promise<Launch | undefined> {
   const brought = await providerOf(context).launched(seen);
   const nodes = await readPoolNodes(context.kubernetes, seen.pool);
   const hasWorked = (machine: string): boolean =>

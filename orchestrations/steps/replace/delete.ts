@@ -40,7 +40,7 @@ export const deleteMachines: Activity<{ moveId: string }, MoveOutcome> = async (
   const stopped = verdicts.find((verdict) => typeof verdict === 'object');
   await changeMove(context, move, (entry, latest) => {
     if (!stopped) entry.phase = 'Deleted';
-    // No node may be given back while its machine could be on its way out.
+    // Cancel only once no deletion can be in flight, or a node back in service could lose its machine.
     else if (seenAtMs >= (entry.deletionSentAtMs ?? 0) + IN_FLIGHT_MAX_MS) {
       entry.sources = entry.sources.filter(({ pool }) => verdicts[pools.indexOf(pool)] !== 'Gone');
       cancelMove(latest, entry, stopped.obstacle, FIRST_BACKOFF_MS, seenAtMs);
@@ -53,7 +53,7 @@ function poolsOf({ sources }: MoveRecord): string[] {
   return [...new Set(sources.map(({ pool }) => pool))];
 }
 
-/** Azure reads are scarce, so of the moves that delete from one pool only the first asks, and it answers for the rest. */
+/** Whether an earlier move deletes from the same pool. Azure reads are scarce, so that one polls for both. */
 function hasLeader(move: MoveRecord, { moves }: Ledger, nowMs: number): boolean {
   const [pool = '', another] = poolsOf(move);
   const earlier = moves.slice(0, moves.indexOf(move));
@@ -97,7 +97,7 @@ async function shrink(context: ClusterContext, name: string, move: MoveRecord, l
   return 'Going';
 }
 
-/** AKS does not drain, so this is the last chance to find a node in use. */
+/** Why the machines must not be deleted. AKS does not drain, so this is the last chance to find a node in use. */
 async function lastCheck(context: ClusterContext, move: MoveRecord): Promise<string | undefined> {
   const refusal = await gateRefusal(context, move);
   const cluster = await readAround(context.kubernetes, sourceNames([move]));

@@ -18,7 +18,7 @@ import { isVoluntary } from '../../../shared/state/reasons.js';
 import type { View } from '../../../shared/state/snapshot.js';
 import { type Activity, done, type Progress, wait } from '../../step.js';
 import { evictWave } from './evict.js';
-import { cancel, changeMove, gateRefusal, holdMove, isPatient, keepTime, whyStale } from './ledger-entry.js';
+import { cancel, changeMove, gateRefusal, holdMove, isPatient, updateDeadline, whyStale } from './ledger-entry.js';
 
 const POLL_MS = 3 * SECOND_MS;
 const SLOW_POLL_MS = 15 * SECOND_MS;
@@ -31,7 +31,7 @@ const HAND_OVER_MAX_MS = 10 * MINUTE_MS;
 /** For disks to detach and successors to land, once the last pod has gone. */
 const AFTERMATH_MAX_MS = 5 * MINUTE_MS;
 
-/** Shuts the nodes, looks again, and empties them. Until it is done, a voluntary move can be undone. */
+/** Taints the nodes, reads them again, and drains them. Until it is done, a voluntary move can be cancelled. */
 export const drainNodes: Activity<{ moveId: string }, null> = async (context, { moveId }) => {
   const { ledger, move: held } = await holdMove(context, moveId);
   if (held?.phase !== 'Draining') return done(null);
@@ -39,7 +39,7 @@ export const drainNodes: Activity<{ moveId: string }, null> = async (context, { 
   if (refusal) return cancel(context, held, refusal);
 
   const cluster = await readAround(context.kubernetes, sourceNames([held]));
-  const move = await keepTime(context, held, cluster);
+  const move = await updateDeadline(context, held, cluster);
   const cause = (await whyStale(context, move, cluster)) ?? (await lateBreach(context, move, ledger, cluster));
   if (cause) return cancel(context, move, cause);
 
@@ -47,12 +47,12 @@ export const drainNodes: Activity<{ moveId: string }, null> = async (context, { 
   const view = { ledger, cluster, nowMs };
   const blocker = isPatient(move, cluster) ? undefined : (unreadable(move, cluster) ?? newBlocker(move, view));
   if (blocker) return cancel(context, move, blocker);
-  // A pod that the scheduler was binding at that moment shows at the next look.
+  // Poll again after tainting, so that a pod which the scheduler was binding at that moment is seen.
   if (await taintNodes(context.kubernetes, cluster.nodes, move.id)) return wait(POLL_MS);
   return (await awaitStranded(context, move, view)) ?? evictNext(context, move, view);
 };
 
-/** The budget was checked as the move entered this phase. After an outage that can be long before the taint. */
+/** Checks the budget again if the taint comes late, as after an outage. It was checked when the drain began. */
 async function lateBreach(
   context: ClusterContext,
   move: MoveRecord,
@@ -66,7 +66,7 @@ async function lateBreach(
   return budgetBreach(move, { ledger, cluster, nowMs });
 }
 
-/** Nothing, unless the breaker is open. */
+/** While the breaker is open, pauses the drain and in the end cancels it. Otherwise returns nothing. */
 async function awaitStranded(
   context: ClusterContext,
   move: MoveRecord,
@@ -104,7 +104,7 @@ async function awaitObstacle(
   obstacle: Obstacle | undefined,
   { ledger, cluster, nowMs }: View,
 ): Promise<Progress<null>> {
-  // Moves take turns at a workload's replicas, and one that waits for its turn is not blocked.
+  // Moves share a workload's replicas, so one is not blocked while another is evicting from that workload.
   const ownMs = move.lastEvictionAtMs ?? move.drainStartedAtMs ?? nowMs;
   const lastEvictionAtMs = Math.max(ownMs, obstacle?.lastEvictionAtMs ?? 0);
   if (lastEvictionAtMs > ownMs + MINUTE_MS)
@@ -114,7 +114,7 @@ async function awaitObstacle(
   if (!obstacle) return wait(SLOW_POLL_MS);
   if (stalledMs >= patienceMs(move, obstacle, ledger)) {
     if (!isPatient(move, cluster)) return cancel(context, move, obstacle.message, BLOCKED_DRAIN_MS);
-    // Room is not paid for beside a pod that stays. Should it become free to go, the move is planned again.
+    // Release the room kept for a pod that stays. Should it become free to go, the move is planned again.
     if (!isVoluntary(move)) await changeMove(context, move, (entry) => Object.assign(entry, { destinations: [] }));
   }
   const { message } = obstacle;
@@ -123,13 +123,16 @@ async function awaitObstacle(
   return wait(SLOW_POLL_MS);
 }
 
-/** Cancelling a surge throws its successor's start away, so each try waits longer than the last. */
+/** How long a drain waits on an obstacle. Each try at a surge waits longer, since cancelling wastes a pod's start. */
 function patienceMs({ sources }: MoveRecord, { isSurge, patienceMs = 0 }: Obstacle, ledger: Ledger): number {
   const tries = isSurge ? (lastBackoff(ledger, 'node', sources[0]?.node)?.times ?? 0) : 0;
   return Math.max(BLOCKED_DRAIN_MS, patienceMs) * 2 ** Math.min(tries, SURGE_DOUBLINGS_MAX);
 }
 
-/** A disk that goes with its VM stays locked for minutes, and a successor with no node may need this one back. */
+/**
+ * Keeps the emptied nodes until disks have detached and evicted pods are placed. A disk that goes with its VM stays
+ * locked for minutes, and a pending successor may need the node back.
+ */
 async function awaitAftermath(context: ClusterContext, move: MoveRecord, view: View): Promise<Progress<null>> {
   const { ledger, cluster } = view;
   const nowMs = context.ports.clock.nowMs();
@@ -138,9 +141,10 @@ async function awaitAftermath(context: ClusterContext, move: MoveRecord, view: V
   const landing =
     !move.drainsFirst &&
     displacedPods(ledger, cluster.pods).some((pod) => move.workloads.includes(workloadOf(pod) ?? ''));
-  // A StatefulSet makes the successor only once the pod is gone, so that takes one more look.
+  // A StatefulSet makes the successor only once the pod is gone, so that takes one more poll.
   const justEmptied = move.emptiedAtMs === undefined && move.workloads.length > 0;
-  const over = !(attached || landing || justEmptied) || nowMs - (move.emptiedAtMs ?? nowMs) >= AFTERMATH_MAX_MS;
+  const isTimedOut = nowMs - (move.emptiedAtMs ?? nowMs) >= AFTERMATH_MAX_MS;
+  const over = isTimedOut || !(attached || landing || justEmptied);
   await changeMove(context, move, (entry) => {
     entry.emptiedAtMs ??= nowMs;
     if (over && !entry.held) entry.phase = 'Deleting';

@@ -86,7 +86,7 @@ async function answerLackOfRoom(
   return !isVoluntary(move) && waitsForRoom(move, view, mayLaunch) ? { obstacle: { message: lack } } : { undo: lack };
 }
 
-/** A new move would gain nothing so close to a deadline or under a limit. */
+/** Whether a forced move waits for room. A new move would gain nothing close to a deadline or under a limit. */
 function waitsForRoom(move: MoveRecord, { cluster, nowMs }: View, mayLaunch: boolean): boolean {
   if (move.deadlineMs !== undefined) return true;
   const leftMs = policyOf(move).isNodeDeleted && mayLaunch ? forcedAtMs(move, cluster) - nowMs : Infinity;

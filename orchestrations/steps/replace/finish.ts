@@ -9,7 +9,7 @@ import { policyOf } from '../../../shared/state/reasons.js';
 import { type Activity, done } from '../../step.js';
 import { holdMove } from './ledger-entry.js';
 
-/** Removes the Nodes, or gives them back, and then frees all that the move had reserved. */
+/** Removes the Nodes, or untaints those of a cancelled move, and then frees all that the move had reserved. */
 export const finishMove: Activity<{ moveId: string }, null> = async (context, { moveId }) => {
   const { move } = await holdMove(context, moveId);
   if (!move) return done(null);
@@ -20,10 +20,10 @@ export const finishMove: Activity<{ moveId: string }, null> = async (context, { 
   else if (policyOf(move).isNodeDeleted) await Promise.all(nodes.map((node) => undoSurges(context.kubernetes, node)));
   else await Promise.all(nodes.map((node) => untaintNode(context.kubernetes, node, moveId)));
 
-  const setback = policyOf(move).isNodeDeleted ? "The node's removal is planned again" : 'The node stays for now';
+  const consequence = policyOf(move).isNodeDeleted ? "The node's removal is planned again" : 'The node stays for now';
   const news: Omit<Notice, 'object'> = deleted
     ? { type: 'Normal', reason: 'Removed', message: `${move.reason}: the node was drained and its machine deleted` }
-    : { type: 'Warning', reason: 'DisruptionAbandoned', message: `${setback}, because ${move.cause}` };
+    : { type: 'Warning', reason: 'DisruptionAbandoned', message: `${consequence}, because ${move.cause}` };
   await announce(
     context,
     nodes.map((name) => ({ ...news, object: { kind: 'Node', name } })),

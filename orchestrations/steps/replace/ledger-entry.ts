@@ -34,7 +34,7 @@ export function changeMove(
 }
 
 /** Returns the move with its deadline brought up to date. To be called once the cluster has answered. */
-export async function keepTime(context: ClusterContext, move: MoveRecord, cluster: Cluster): Promise<MoveRecord> {
+export async function updateDeadline(context: ClusterContext, move: MoveRecord, cluster: Cluster): Promise<MoveRecord> {
   const { activeAtMs } = move;
   const timed = { ...move };
   noteActive(timed, cluster, context.ports.clock.nowMs());
@@ -54,14 +54,14 @@ export async function cancel(
 ): Promise<Progress<null>> {
   await changeMove(context, seen, (move, ledger) => {
     cancelMove(ledger, move, cause, firstBackoffMs, context.ports.clock.nowMs());
-    // A node that has to go is nearer its end for each pod that has left.
+    // A forced move that has evicted pods has made progress, so its replacement does not count as unused.
     if (isVoluntary(move) || move.workloads.length === 0)
       countUnusedReplacement(ledger, move, context.ports.clock.nowMs());
   });
   return done(null);
 }
 
-/** A patient move waits out what would undo another. An expiry is so only while its NodePool still asks for it. */
+/** Whether the move waits out what would cancel another. An expiry does only while its NodePool forces drains. */
 export function isPatient(move: MoveRecord, cluster: Cluster): boolean {
   const hasGracePeriod = (sourceNodePoolOf(move, cluster)?.terminationGracePeriodMs ?? Infinity) < Infinity;
   const willBeForced = move.forceAfterMs !== undefined && (policyOf(move).force !== 'expiry' || hasGracePeriod);

@@ -8,11 +8,11 @@ const DRAIN_LIMIT_MS = 30 * 24 * HOUR_MS;
 export interface MoveOutcome {
   readonly moveId: string;
   readonly removed: readonly string[];
-  /** Why the nodes were given back. */
+  /** Why the move was cancelled. */
   readonly cause?: string;
 }
 
-/** The one way out for a node. A step that finds the move given up does nothing, and the last undoes it. */
+/** The one way out for a node. A step that finds the move cancelled does nothing, and the last one untaints. */
 export function* replace(flow: Flow, { moveId }: { moveId: string }): Steps<MoveOutcome> {
   try {
     yield* flow.until('awaitReplacements', { moveId }, STEP_LIMIT_MS);

@@ -11,7 +11,7 @@ import type { MoveRecord } from '../../../shared/state/ledger.js';
 import { cancelMove, FIRST_BACKOFF_MS, sourceNames } from '../../../shared/state/moves.js';
 import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
 import { type Activity, done, wait } from '../../step.js';
-import { cancel, changeMove, gateRefusal, holdMove, isPatient, keepTime } from './ledger-entry.js';
+import { cancel, changeMove, gateRefusal, holdMove, isPatient, updateDeadline } from './ledger-entry.js';
 
 const POLL_MS = 5 * SECOND_MS;
 /** For a Ready replacement to lose its startup taints and advertise its devices. */
@@ -21,7 +21,7 @@ const WARM_UP_MS = 5 * MINUTE_MS;
 export const awaitReplacements: Activity<{ moveId: string }, null> = async (context, { moveId }) => {
   const { ledger, move } = await holdMove(context, moveId);
   if (move?.phase !== 'Launching') return done(null);
-  const canWait = isVoluntary(move) || (await seeIfTimeIsLeft(context, move));
+  const canWait = isVoluntary(move) || (await canAwaitReplacements(context, move));
   const coming = new Set(ledger.launches.flatMap(({ claims }) => claims.map(({ id }) => id)));
   const missing = canWait ? move.destinations.filter(({ node }) => node === undefined) : [];
   if (missing.length > 0 && missing.every(({ claim }) => coming.has(claim ?? ''))) return wait(POLL_MS);
@@ -34,7 +34,7 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
     ({ name, readyChangedAtMs = 0 }) =>
       nowMs < readyChangedAtMs + WARM_UP_MS && move.destinations.some(({ claim, node }) => claim && node === name),
   );
-  // A new move would start the deadline anew.
+  // A deleted Node's move goes on without its replacement, since a new move would restart the deadline.
   const isRunningOut = policyOf(move).isNodeDeleted && move.forceAfterMs !== undefined;
   const obstacle =
     (missing.length > 0 && !isRunningOut ? 'a replacement did not come' : undefined) ??
@@ -54,14 +54,14 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
   return done(null);
 };
 
-async function seeIfTimeIsLeft(context: ClusterContext, move: MoveRecord): Promise<boolean> {
+async function canAwaitReplacements(context: ClusterContext, move: MoveRecord): Promise<boolean> {
   const cluster = await readAround(context.kubernetes, sourceNames([move]));
   // A deleted Node takes no new pods while it waits, and its `terminationGracePeriod` is already running.
   if (policyOf(move).isNodeDeleted) await taintNodes(context.kubernetes, cluster.nodes, move.id);
   const nowMs = context.ports.clock.nowMs();
   const graces = occupantsOf(move, cluster, nowMs).leaving.map(({ spec }) => spec.gracePeriodSeconds);
   const graceSeconds = Math.max(0, ...graces);
-  const forcedMs = forcedAtMs(await keepTime(context, move, cluster), cluster);
+  const forcedMs = forcedAtMs(await updateDeadline(context, move, cluster), cluster);
   const drainAtMs = Math.min(forcedMs - graceSeconds * SECOND_MS, evacuateAtMs(move, graceSeconds));
   return nowMs + 2 * POLL_MS < drainAtMs;
 }

@@ -65,7 +65,7 @@ export function disruptionInputOf(snapshot: Snapshot): DisruptionInput {
   const { ledger, cluster, market, nowMs } = snapshot;
   const backoffs = [...market.backoffs, ...failingNodePoolBackoffs(ledger, nowMs), ...imageBackoffs(snapshot)];
   return {
-    ...plannerInputOf(snapshot, fleetOf(snapshot).nodes.map(shunningSick(snapshot))),
+    ...plannerInputOf(snapshot, fleetOf(snapshot).nodes.map(taintingSick(snapshot))),
     nowMs,
     market: { ...market, backoffs },
     managed: new Set(ownedNodes(snapshot).map(({ name }) => name)),
@@ -78,8 +78,8 @@ export function disruptionInputOf(snapshot: Snapshot): DisruptionInput {
   };
 }
 
-/** No move counts on room on a node that is to be repaired. */
-function shunningSick({ cluster, nowMs }: Snapshot): (node: FleetNode) => FleetNode {
+/** Taints sick nodes in the plan, so that no move counts on room on a node that is to be repaired. */
+function taintingSick({ cluster, nowMs }: Snapshot): (node: FleetNode) => FleetNode {
   const sick = new Set(assessRepairs({ ...cluster, nowMs }).sick.map(({ node }) => node.name));
   return (node) => (sick.has(node.name) ? { ...node, taints: [...node.taints, SICK] } : node);
 }
@@ -99,7 +99,7 @@ export function enterConsolidation(ledger: Ledger, snapshot: Snapshot, decision:
   countRounds(ledger, snapshot, decision.moves);
 }
 
-/** Keeps what the next look needs, and forgets nodes and workloads that are settled. */
+/** Stores what the next decision needs, and forgets nodes and workloads that are settled. */
 export function noteActivity(ledger: Ledger, snapshot: Snapshot, { activity }: Consolidation): void {
   ledger.activity = activity;
   dropSettledPromises(ledger, snapshot);
@@ -117,7 +117,7 @@ function forgetSettledEvictions(ledger: Ledger, { cluster, nowMs }: Snapshot): v
   ledger.evictions = recentEvictions(settled, nowMs);
 }
 
-/** The rate limit holds only what Joiner does for cost. It never holds an upgrade, a request or an empty node. */
+/** The nodes that the rate limit keeps from consolidation. It never holds an upgrade, a request or an empty node. */
 function rateLimits({ ledger: { rounds }, cluster, nowMs }: Snapshot): [string, Reason][] {
   if (!isAnyChainFull(rounds, nowMs)) return [];
   const lossOf = consolidationLosses(cluster.pods);
@@ -139,7 +139,7 @@ function launchRefusal({ launch }: Move, { authority }: Snapshot): string | unde
   return launch.map(({ offering }) => refusal(authority, 'launch', offering.nodePool)).find(Boolean);
 }
 
-/** Of two holds on a node, the later one is told. */
+/** By node, why it must stay for now. Of two holds, the later one is reported. */
 function holdsOf(snapshot: Snapshot): Map<string, Reason> {
   const { ledger, cluster, authority, nowMs } = snapshot;
   const holds = new Map<string, Reason>();
@@ -181,7 +181,7 @@ function holdsOf(snapshot: Snapshot): Map<string, Reason> {
   return holds;
 }
 
-/** A deleted pod leaves no trace, so each look compares a node's pods with those of the last. */
+/** By node, since when its pods are unchanged. A deleted pod leaves no trace, so digests are compared. */
 function activityOf(snapshot: Snapshot): Ledger['activity'] {
   const { cluster, ledger, nowMs } = snapshot;
   const waiting = new Set(

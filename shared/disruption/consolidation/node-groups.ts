@@ -12,13 +12,13 @@ import { proposeSuccessor } from '../one-for-one.js';
 import { isRefusal, proposeDeletion, proposeReplacement } from '../proposals.js';
 
 const WORK_MAX = { scaleDown: 3_000_000, rebalance: 1_000_000 };
-/** These end within minutes. Going on to another zone meanwhile would cost a rebalancing later. */
+/** Holds that end within minutes. Going on to another zone meanwhile would cost a rebalancing later. */
 const PASSING_HOLDS = ['Starting', 'Destination'];
 
 interface Zone {
   size: number;
   /** Every node is first tried without buying anything, and then with nodes from the dynamic NodePools. */
-  readonly turns: { readonly member: Candidate; readonly buys: boolean }[];
+  readonly attempts: { readonly member: Candidate; readonly buys: boolean }[];
   readonly settling: boolean;
 }
 
@@ -34,9 +34,9 @@ export function scaleDown(decision: Decision, nodePool: NodePool, members: reado
   while (removed < surplus && !isSpent()) {
     const zone = fullest(zones);
     if (!zone) break;
-    const turn = zone.turns.shift();
-    if (!turn) return undefined;
-    const { member, buys } = turn;
+    const attempt = zone.attempts.shift();
+    if (!attempt) return undefined;
+    const { member, buys } = attempt;
     if (decision.isTaken(member)) continue;
     const answer = buys ? proposeReplacement(simulation, [member], { effort: 0 }) : proposeDeletion(simulation, member);
     if (isRefusal(answer)) obstacles.set(member, answer);
@@ -64,7 +64,7 @@ function explainExcess(
   return `${excess}, and none can go: ${held.slice(0, 3).join('; ')}`;
 }
 
-/** A node that someone has cordoned, or that would have to be replaced anyway, is the least loss. */
+/** Orders members for removal. One that is cordoned, or would have to be replaced anyway, is the least loss. */
 function leastDisruptiveFirst(members: readonly Candidate[]): Candidate[] {
   const rankOf = ({ node, expiry, disruption, hourlyCost }: Candidate): number[] => [
     Number(!node.cordoned),
@@ -79,20 +79,20 @@ function zoneFrom(members: readonly Candidate[]): Zone {
   const free = members.filter(isFreeMember);
   return {
     size: members.length,
-    turns: [false, true].flatMap((buys) => free.map((member) => ({ member, buys }))),
+    attempts: [false, true].flatMap((buys) => free.map((member) => ({ member, buys }))),
     settling: members.some(({ hold }) => PASSING_HOLDS.includes(hold?.code ?? '')),
   };
 }
 
 /** Among equally full zones, the one whose next node goes most easily. */
 function fullest(zones: readonly Zone[]): Zone | undefined {
-  const open = zones.filter(({ turns, settling }) => turns.length > 0 || settling);
+  const open = zones.filter(({ attempts, settling }) => attempts.length > 0 || settling);
   const size = Math.max(...open.map((zone) => zone.size));
   const tied = open.filter((zone) => zone.size === size);
-  const heads = tied.flatMap(({ turns }) => turns.slice(0, 1));
-  const buys = heads.every((turn) => turn.buys);
-  const [easiest] = leastDisruptiveFirst(heads.filter((turn) => turn.buys === buys).map(({ member }) => member));
-  return minBy(tied, ({ turns }) => Number(turns[0]?.member !== easiest));
+  const heads = tied.flatMap(({ attempts }) => attempts.slice(0, 1));
+  const buys = heads.every((attempt) => attempt.buys);
+  const [easiest] = leastDisruptiveFirst(heads.filter((attempt) => attempt.buys === buys).map(({ member }) => member));
+  return minBy(tied, ({ attempts }) => Number(attempts[0]?.member !== easiest));
 }
 
 /** Moves members, launch first, until no zone has two more than another that can sell one. */
@@ -103,16 +103,16 @@ export function rebalance(decision: Decision, nodePool: NodePool, members: reado
   if (members.length !== nodePool.replicas || all.length !== members.length || members.length < 2) return;
 
   const down = downZones(cluster.nodes, nowMs);
-  const isShunned = (offering: Offering): boolean =>
+  const isAvoided = (offering: Offering): boolean =>
     offering.zone === NO_ZONE || down.has(offering.zone) || keepsFailing(offering, market.backoffs);
-  const spread = new Spread(nodePool, all, decision.staticCapacity, isShunned);
+  const spread = new Spread(nodePool, all, decision.staticCapacity, isAvoided);
   const free = leastDisruptiveFirst(
     members.filter((member) => isFreeMember(member) && !member.downtime && !decision.isTaken(member)),
   );
   const queues = groupBy(free, ({ node }) => zoneOf(node));
   const isSpent = decision.simulation.allow(WORK_MAX.rebalance);
   while (!isSpent()) {
-    const option = spread.next().find(({ offering }) => !isShunned(offering));
+    const option = spread.next().find(({ offering }) => !isAvoided(offering));
     const left = [...queues.keys()].filter((zone) => queues.get(zone)?.length);
     const from = minBy(left, (zone) => -spread.countIn(zone));
     if (!option || from === undefined) return;
@@ -122,7 +122,7 @@ export function rebalance(decision: Decision, nodePool: NodePool, members: reado
     const moves =
       member &&
       decision.attempt(member, 'Rebalanced', () =>
-        proposeSuccessor(decision, member, nodePool, ({ offering }) => offering.zone === to && !isShunned(offering)),
+        proposeSuccessor(decision, member, nodePool, ({ offering }) => offering.zone === to && !isAvoided(offering)),
       );
     if (!moves) continue;
     spread.change(member.node, -1);

@@ -33,7 +33,7 @@ export function replaceWithCheaper(decision: Decision, candidates: readonly Cand
   // A source is tainted only when its replacements are Ready, so one that gets pods now would evict them again.
   const isQuiet = ({ node, pods }: Candidate): boolean => simulation.podsOn(node.name).length === pods.length;
   const untried = new Set(dearestFirst.filter((each) => each.priced && !coolDown(each, input)));
-  for (const seed of inTurnBySize(dearestFirst)) {
+  for (const seed of interleaveByKind(dearestFirst)) {
     if (isSpent()) return;
     if (decision.isTaken(seed)) continue;
     untried.delete(seed);
@@ -62,7 +62,7 @@ function bestOf(decision: Decision, seed: Candidate, groups: readonly Candidate[
   return minBy(proposals, ({ saving, sources }) => -saving / sumOf(sources, ({ disruption }) => disruption)) ?? alone;
 }
 
-/** Nodes of the same NodePool and zone come first, since their pods can most likely share a node. */
+/** The groups to try with the seed. Nodes of its NodePool and zone come first, since their pods can best share one. */
 function groupsAround({ allowances }: Decision, seed: Candidate, others: readonly Candidate[]): Candidate[][] {
   const distance = ({ node, nodePool }: Candidate): number =>
     2 * Number(nodePool !== seed.nodePool) + Number(node.labels[LABEL.zone] !== seed.node.labels[LABEL.zone]);
@@ -83,8 +83,8 @@ function groupsAround({ allowances }: Decision, seed: Candidate, others: readonl
   return [...nested, ...nextPartners.map((other) => [seed, other])];
 }
 
-/** Every kind of node gets an early turn, so that dear ones which must stay cannot use up the search. */
-function inTurnBySize(candidates: readonly Candidate[]): Candidate[] {
+/** Alternates between kinds of node, so that expensive ones which must stay cannot use up the search. */
+function interleaveByKind(candidates: readonly Candidate[]): Candidate[] {
   const kinds = groupBy(candidates, ({ node: { labels } }) =>
     [labels[LABEL.nodePool], labels[LABEL.instanceType], labels[LABEL.capacityType]].join(),
   );

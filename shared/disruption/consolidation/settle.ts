@@ -11,7 +11,7 @@ import { applyMoves } from './apply.js';
 import { decideMoves } from './moves.js';
 
 const DECISIONS_MAX = 200;
-const CUT_SHORT: Reason = { code: 'NotTried', message: 'the search stopped before this node had its turn' };
+const CUT_SHORT: Reason = { code: 'NotTried', message: 'the search stopped before this node was tried' };
 
 export interface Settlement {
   readonly removed: { readonly node: Node; readonly reason: MoveReason }[];
@@ -88,7 +88,7 @@ function destinations(
   };
 }
 
-/** A merge takes its nodes at once, so this is the one way in which a budget limits the saving and not just the pace. */
+/** Warns of a move that is wider than its budget, the one case in which a budget limits the saving and not the pace. */
 function wideMoveWarnings(nodePool: NodePool, moves: readonly Move[], input: DisruptionInput): string[] {
   const widths = moves
     .filter(({ reason }) => reason === 'Underutilized')

@@ -31,7 +31,7 @@ const NOTHING_FOR_SALE = {
   backoffs: [],
 };
 
-/** What cannot be read may be protected. */
+/** A Node or pod of the move that cannot be read. It blocks the drain, since it may be protected. */
 export function unreadable(move: MoveRecord, { problems }: Cluster): string | undefined {
   const sources = new Set(sourceNames([move]));
   const problem = problems.find(
@@ -41,7 +41,7 @@ export function unreadable(move: MoveRecord, { problems }: Cluster): string | un
   return problem && describeProblem(problem);
 }
 
-/** What undoes a voluntary move. A budget that allows none for the moment is waited for instead. */
+/** What cancels a voluntary move. A PodDisruptionBudget that allows none for the moment is waited for instead. */
 export function newBlocker(move: MoveRecord, { cluster, nowMs }: View): string | undefined {
   const budgets = new PodBudgets(cluster.podDisruptionBudgets);
   const { force, consolidates } = policyOf(move);
@@ -70,7 +70,7 @@ export function newBlocker(move: MoveRecord, { cluster, nowMs }: View): string |
   return undefined;
 }
 
-/** A budget's window may have opened, or a maintenance window closed, while the replacements were starting. */
+/** Why the drain may not start: a budget's window may have opened, or a maintenance window closed, meanwhile. */
 export function budgetBreach(move: MoveRecord, view: View): string | undefined {
   const { ledger, cluster, nowMs } = view;
   const { budget: reason, heedsWindow } = policyOf(move);
@@ -114,8 +114,8 @@ export function lackOfRoom(move: MoveRecord, view: View, going: readonly Pod[] =
     isVoluntary(move)
       ? move.sources.some(({ node }) => node === pod.nodeName)
       : going.some(({ uid }) => uid === pod.uid);
-  const homeless = unschedulable.find(({ pod }) => matters(pod));
-  return homeless && `pod ${podKey(homeless.pod)} no longer fits anywhere else`;
+  const unplaced = unschedulable.find(({ pod }) => matters(pod));
+  return unplaced && `pod ${podKey(unplaced.pod)} no longer fits anywhere else`;
 }
 
 /** Why these are no longer the nodes that the move was decided for. */

@@ -9,7 +9,7 @@ import { policyOf } from '../../state/reasons.js';
 const HEARTBEAT_MS = 30 * SECOND_MS;
 /** A longer silence was an outage of the app, of Storage or of the API server. */
 const SILENCE_MAX_MS = 90 * SECOND_MS;
-/** Before maintenance, one pod's long grace period must not turn the others out ahead of their replacement. */
+/** Before maintenance, one pod's long grace period must not evict the others ahead of their replacement. */
 const MAINTENANCE_LEAD_MAX_MS = 2 * MINUTE_MS;
 
 /** Stops the move's deadline for the time in which Joiner could not act. Seldom changes anything. */

@@ -40,8 +40,8 @@ export function occupantsOf(move: MoveRecord, cluster: Cluster, nowMs: number): 
 }
 
 /**
- * A kubelet that was away starts the grace period anew when it is back, even if it was too short to show on the Node.
- * One that is still away gives none.
+ * When a terminating pod should have stopped. A kubelet that was away starts the grace period anew when it is back,
+ * even if the absence was too short to show on the Node. One that is still away gives none.
  */
 function stopsByMs({ deletionAtMs, spec }: Pod, node: Node | undefined, forcedMs: number): number {
   if (deletionAtMs === undefined) return Infinity;
@@ -51,7 +51,7 @@ function stopsByMs({ deletionAtMs, spec }: Pod, node: Node | undefined, forcedMs
   return Math.min(Math.max(deletionAtMs, backMs + graceMs), forcedMs);
 }
 
-/** These pods would all stop with their machine at once. */
+/** The PodDisruptionBudget that these pods would breach by all stopping with their machine at once. */
 function overdrawnBudget(pods: readonly Pod[], { podDisruptionBudgets }: Cluster): string | undefined {
   const budgets = new PodBudgets(podDisruptionBudgets);
   for (const budget of new Set(pods.flatMap((pod) => budgets.over(pod)))) {

@@ -45,16 +45,20 @@ export interface Obstacle {
 export function planWave(move: MoveRecord, pods: readonly Pod[], view: View): Wave {
   const { ledger, cluster, nowMs } = view;
   const availability = new Availability(withOrphansDown(cluster), nowMs, recentEvictions(ledger.evictions, nowMs));
-  const yetToLand = [...pods.filter((pod) => isAboutToBeSucceeded(pod, nowMs)), ...statefulInOtherDrains(move, view)];
+  const podsNeedingRoom = [
+    ...pods.filter((pod) => isAboutToBeSucceeded(pod, nowMs)),
+    ...statefulInOtherDrains(move, view),
+  ];
   const steps: Wave['steps'][number][] = [];
   let obstacle: Obstacle | undefined;
   for (const pod of nextInLine(pods)) {
-    if (givesWay(pod, yetToLand, move, ledger)) continue;
+    if (givesWay(pod, podsNeedingRoom, move, ledger)) continue;
     const exit = exitIn(move, pod, availability, nowMs);
     if (exit.kind === 'Restart' && !mayRestart(pod, move, cluster))
       return { steps: [], evictions: [], undo: singleReplica(pod, exit.obstacle).message };
     if (exit.kind === 'Wait') {
-      if (!obstacle && !isSurged(pod)) yetToLand.push(pod);
+      const isFirstBlocked = obstacle === undefined;
+      if (isFirstBlocked && !isSurged(pod)) podsNeedingRoom.push(pod);
       obstacle ??= {
         message: exit.reason.message,
         isSurge: isSurged(pod),
@@ -65,33 +69,36 @@ export function planWave(move: MoveRecord, pods: readonly Pod[], view: View): Wa
     }
     steps.push({ pod, action: exit.kind });
     if (exit.kind !== 'Surge') availability.spend(pod);
-    if (isStateful(pod)) yetToLand.push(pod);
+    const awaitsRecreation = isStateful(pod);
+    if (awaitsRecreation) podsNeedingRoom.push(pod);
   }
   return { steps, evictions: availability.evictions(), obstacle };
 }
 
-/** A pod whose Node is gone still says that it is Ready, until Kubernetes collects it a minute later. */
+/** Treats pods whose Node is gone as not Ready. They say that they are until Kubernetes collects them. */
 function withOrphansDown(cluster: Cluster): Cluster {
   const nodes = new Set<string | undefined>(cluster.nodes.map(({ name }) => name));
   const pods = cluster.pods.map((pod) => (pod.ready && !nodes.has(pod.nodeName) ? { ...pod, ready: false } : pod));
   return { ...cluster, pods };
 }
 
-/** DNS and the like go last, since the others may need them to shut down. */
+/** The pods to evict next. Critical ones such as DNS go last, since the others may need them to shut down. */
 export function nextInLine(pods: readonly Pod[]): Pod[] {
   const ordinary = pods.filter(({ spec }) => !/^system-(cluster|node)-critical$/.test(spec.priorityClassName ?? ''));
   return inEvictionOrder((ordinary.length > 0 ? ordinary : pods).filter(mustMove));
 }
 
 /**
- * Small pods would scatter over the room that a large one is waiting for, so they keep to the order in which the move
+ * Whether the pod waits for a larger one, whose room it could otherwise take. Pods keep to the order in which the move
  * was simulated. Only a move that is not for cost, on its first try, hurries: it lets pods of half the size go ahead,
  * except of a StatefulSet's pod, whose disk leaves it few other places.
  */
-export function givesWay(pod: Pod, yetToLand: readonly Pod[], move: MoveRecord, ledger: Ledger): boolean {
+export function givesWay(pod: Pod, podsNeedingRoom: readonly Pod[], move: MoveRecord, ledger: Ledger): boolean {
   const hurries = policyOf(move).restarts && !move.sources.some(({ node }) => lastBackoff(ledger, 'node', node));
   const ratioTo = (large: Pod): number => (hurries && !isStateful(large) ? 2 : 1);
-  return isVoluntary(move) && !isSurged(pod) && yetToLand.some((large) => ratioTo(large) * bulkOf(pod) < bulkOf(large));
+  return (
+    isVoluntary(move) && !isSurged(pod) && podsNeedingRoom.some((large) => ratioTo(large) * bulkOf(pod) < bulkOf(large))
+  );
 }
 
 export function mayRestart(pod: Pod, { reason, sources }: MoveRecord, { nodePools }: Cluster): boolean {
@@ -100,7 +107,7 @@ export function mayRestart(pod: Pod, { reason, sources }: MoveRecord, { nodePool
   return policyOf({ reason }).restarts || acceptsDowntime(pod, nodePool);
 }
 
-/** Azure is about to take the VM, so the pod leaves whether or not it has room. */
+/** Whether the pod must leave now, room or not, because Azure is about to take the VM. */
 export function isEvacuated(pod: Pod, move: MoveRecord, nowMs: number): boolean {
   return nowMs + NEXT_WAVE_MS >= evacuateAtMs(move, pod.spec.gracePeriodSeconds);
 }
@@ -117,7 +124,7 @@ function exitIn(move: MoveRecord, pod: Pod, availability: Availability, nowMs: n
   return refusal ? { kind: 'Wait', reason: refusal } : { kind: 'Evict' };
 }
 
-/** Its successor is made only once it is gone. */
+/** A StatefulSet's pod, whose successor is made only once it is gone. */
 function isStateful({ owner }: Pod): boolean {
   return owner?.kind === 'StatefulSet';
 }
@@ -128,7 +135,9 @@ function isAboutToBeSucceeded(pod: Pod, nowMs: number): boolean {
   return nowMs - evictedAtMs < SHUTDOWN_WAIT_MAX_MS;
 }
 
-/** The scheduler would give their room to this drain's pods. It waits only at its start, so that it cannot starve. */
+/**
+ * StatefulSet pods in other drains, whose room this one could take. It waits only at its start, so as not to starve.
+ */
 function statefulInOtherDrains(move: MoveRecord, { ledger, cluster, nowMs }: View): Pod[] {
   if (nowMs - (move.drainStartedAtMs ?? -Infinity) >= SHUTDOWN_WAIT_MAX_MS) return [];
   const nodes = new Set(sourceNames(ledger.moves.filter(({ id, phase }) => id !== move.id && phase === 'Draining')));

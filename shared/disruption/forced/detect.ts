@@ -16,7 +16,7 @@ import { dueRepairs } from './repairs.js';
 
 export { nodePoolOf };
 
-/** Most evicted VMs are simply gone. One list of their pool's machines settles that, with no move for each. */
+/** How long a silent spot node gets no move. Most evicted VMs are gone, which one list of the pool's machines shows. */
 const SETTLING_MS = 30 * SECOND_MS;
 
 export interface ForcedDisruption extends Pick<Move, 'reason' | 'forceAfterMs' | 'deadlineMs'> {
@@ -36,18 +36,18 @@ export function awaitsRemoval(node: Node): boolean {
   return isHeldByFinalizer(node) && isBeingDeleted(node);
 }
 
-/** A deletion taints the Node for good, so this one has not been looked at yet, and no earlier backoff holds it. */
+/** A deleted Node that Joiner has not tainted yet. No backoff from before the deletion holds it. */
 function isNewlyDeleted(node: Node): boolean {
   return awaitsRemoval(node) && node.annotations[MOVE_ANNOTATION] === undefined;
 }
 
-/** While AKS may be reimaging, a deleted Node is more likely its doing than a user's. */
+/** Whether AKS may be reimaging the node. A deleted Node is then more likely its doing than a user's. */
 export function mayBeReimaging(node: Node, { pools, managedCluster }: NodeSnapshot): boolean {
   const pool = pools.find(({ name }) => name === node.labels[LABEL.agentPool]);
   return mayReimage(pool?.state) || mayReimage(managedCluster.state);
 }
 
-/** Needs no pods, so that every tick can ask. */
+/** The forced disruptions that are due. It needs no pods, so that every tick can ask. */
 export function detectForced(ledger: Ledger, snapshot: TemplatedSnapshot): ForcedDisruption[] {
   const isFree = freeNodes(ledger, snapshot);
   const disruptions = snapshot.nodes.filter(isFree).flatMap((node) => forcedDisruptionOf(node, snapshot) ?? []);

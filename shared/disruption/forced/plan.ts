@@ -21,7 +21,7 @@ import { addMoves } from '../moves.js';
 import type { Move } from '../types.js';
 import { detectForced, type ForcedDisruption } from './detect.js';
 import { mayMakeRoom, noteRoomMade } from './repair-proof.js';
-import { podsToPlace, strandingJudge } from './room.js';
+import { podsToPlace, strandingCheck } from './room.js';
 
 /** For a node that nothing can replace yet. Asking again disturbs no pod and buys nothing, so the wait stays short. */
 const HELD_BACKOFF = { firstMs: MINUTE_MS, maxMs: 8 * MINUTE_MS };
@@ -49,7 +49,7 @@ export function planForced(disruptions: readonly ForcedDisruption[], snapshot: S
   return { moves, held: new Map([...rateLimited, ...held]) };
 }
 
-/** A short wait in `joiner/repair` ends before a zone counts as down. No Ready node there is cause enough to buy elsewhere. */
+/** Avoids the repaired nodes' zones that have no Ready node. A short `joiner/repair` ends before one counts as down. */
 function awayFromDeadZones(repaired: readonly Node[], snapshot: Snapshot): Snapshot {
   const { cluster, market } = snapshot;
   const dead = repaired
@@ -75,7 +75,7 @@ export function enterForced(
     const { isVmGone, isNodeDeleted } = policyOf(disruption);
     const cause = held.get(disruption);
     if (isVmGone) recordEviction(ledger, node, nowMs);
-    // Deleted Nodes take turns, so the wait of one that is held does not grow.
+    // Deleted Nodes queue behind each other, so the backoff of one that is held does not grow.
     const times = isNodeDeleted ? 1 : undefined;
     if (cause) backOff(ledger, 'node', node.name, { ...HELD_BACKOFF, cause, code: FORCED, times }, nowMs);
     else if (sickness) {
@@ -95,16 +95,16 @@ function planMoves(disruptions: readonly ForcedDisruption[], snapshot: Snapshot)
   const sizeAfter = (name: string): number =>
     (members.get(name) ?? []).filter((member) => !going.has(member)).length +
     planned.filter(({ offering }) => offering.nodePool.name === name).length;
-  const judgeStranding = strandingJudge(snapshot, unschedulable);
+  const checkStranding = strandingCheck(snapshot, unschedulable);
   const moves: Move[] = [];
   const held = new Map<ForcedDisruption, string>();
   for (const disruption of disruptions) {
     const { node, reason, forceAfterMs, deadlineMs, sickness } = disruption;
     const isOwn = (pod: Pod): boolean => pod.nodeName === node.name;
     const replacements = launch.filter(({ pods }) => pods.some(isOwn));
-    const homeless = unschedulable.map(({ pod }) => pod).filter(isOwn);
+    const unplaced = unschedulable.map(({ pod }) => pod).filter(isOwn);
     // A dead node is of no use to its pods, so they do not keep it.
-    let lack = node.ready ? homeless[0] && `pod ${podKey(homeless[0])} fits nowhere else` : undefined;
+    let lack = node.ready ? unplaced[0] && `pod ${podKey(unplaced[0])} fits nowhere else` : undefined;
     if (replacements.length === 0 && needsSuccessor(disruption, snapshot, sizeAfter)) {
       const successor = successorOf(node, snapshot, planned);
       if ('code' in successor) {
@@ -113,7 +113,7 @@ function planMoves(disruptions: readonly ForcedDisruption[], snapshot: Snapshot)
       } else if (!lack || successor.offering.nodePool.replicas !== undefined) {
         // The planner buys nothing for a node group, so only there can a successor hold pods that it found no room for.
         lack = undefined;
-        const replacement: PlannedNode = { ...successor, pods: homeless };
+        const replacement: PlannedNode = { ...successor, pods: unplaced };
         planned.push(replacement);
         replacements.push(replacement);
       }
@@ -124,8 +124,8 @@ function planMoves(disruptions: readonly ForcedDisruption[], snapshot: Snapshot)
       continue;
     }
     const housed = new Set(replacements.flatMap(({ pods }) => pods));
-    const stranded = homeless.filter((pod) => !housed.has(pod));
-    const stranding = judgeStranding(disruption, stranded);
+    const stranded = unplaced.filter((pod) => !housed.has(pod));
+    const stranding = checkStranding(disruption, stranded);
     const terms = {
       reason,
       forceAfterMs,
@@ -164,7 +164,7 @@ function planPods(disruptions: readonly ForcedDisruption[], snapshot: Snapshot):
   return plan({ ...input, pods: podsToPlace(disruptions, snapshot), cluster: { ...input.cluster, nodePools } });
 }
 
-/** A node group is kept at its size. A repair may need a canary, to show that a new node works. */
+/** Whether to buy a node that no pod needs: to keep a node group's size, or as the canary of a repair. */
 function needsSuccessor(
   { node, reason, sickness }: ForcedDisruption,
   { cluster, authority }: Snapshot,

@@ -31,7 +31,9 @@ function forcedInMs({ node, reason, forceAfterMs = Infinity, deadlineMs }: Force
   return policyOf({ reason }).force === 'sickness' && node.ready && pod.ready ? Infinity : forceAfterMs;
 }
 
-/** An unready pod loses nothing by waiting for a node, as long as one may be bought. */
+/**
+ * Whether the pod needs room before it is evicted. An unready one loses nothing by waiting, if a node may be bought.
+ */
 export function mustNotStrand(pod: Pod, mayLaunch: boolean): boolean {
   return pod.ready || !mayLaunch;
 }
@@ -43,17 +45,17 @@ export type Stranding = { readonly kind: 'None' | 'DrainsFirst' } | { readonly k
  * Removing a node may be the only way to make room, under a limit or a quota. So one node at a time is drained first,
  * if it is sure to empty. A drain that stopped half way would leave its pods pending for good.
  */
-export function strandingJudge(
+export function strandingCheck(
   snapshot: Snapshot,
   unschedulable: Plan['unschedulable'],
-): (disruption: ForcedDisruption, homeless: readonly Pod[]) => Stranding {
+): (disruption: ForcedDisruption, unplaced: readonly Pod[]) => Stranding {
   const { ledger, cluster, authority } = snapshot;
   let isTaken = ledger.moves.some((move) => move.drainsFirst && !isVoluntary(move));
   const limited = new Set(unschedulable.filter(({ reasons }) => reasons.some(isLimit)).map(({ pod }) => pod));
-  return (disruption, homeless) => {
+  return (disruption, unplaced) => {
     const { node } = disruption;
     const noLaunch = refusal(authority, 'launch', nodePoolOf(node, cluster.nodePools));
-    const stranded = node.ready ? homeless.filter((pod) => mustNotStrand(pod, !noLaunch)) : [];
+    const stranded = node.ready ? unplaced.filter((pod) => mustNotStrand(pod, !noLaunch)) : [];
     if (!stranded[0]) return { kind: 'None' };
     // Under a limit, waiting for the deadline would bring no room.
     const isForced = stranded.every((pod) => limited.has(pod) && forcedInMs(disruption, pod) < Infinity);
@@ -67,7 +69,9 @@ export function strandingJudge(
   };
 }
 
-/** The stranded pods' workloads must spare them all at once, and the node's other pods must still be able to leave. */
+/**
+ * Why the node would not empty. Workloads must spare the stranded pods all at once, and the others must be evictable.
+ */
 function whyDrainWouldStop(node: string, stranded: readonly Pod[], snapshot: Snapshot): string | undefined {
   const availability = availabilityIn(snapshot);
   for (const pod of stranded) {

@@ -18,7 +18,7 @@ const AWAITS_MOVE = 'waiting';
 const AUTO_REPAIR_STEP_MS = 15 * MINUTE_MS;
 export const AUTO_REPAIR_MAX_MS = 75 * MINUTE_MS;
 
-/** The departures that are due, that the mode allows, and that AKS's auto-repair is not at work on. */
+/** The forced disruptions that are due, that the mode allows, and that AKS's auto-repair is not at work on. */
 export async function findForced(
   access: ClusterAccess,
   ledger: Ledger,

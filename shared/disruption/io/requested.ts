@@ -36,15 +36,15 @@ export function planRequested(snapshot: Snapshot, nodes: ReadonlySet<string>, te
   const cluster = { ...input.cluster, nodePools };
   const { moves, stays } = decideRequested({ ...input, cluster, holds, managed: nodes, isRequested: true }, terms);
   // Beside NAP nothing else removes these, and the migration would wait for them for ever.
-  const lifeless = ownedNodes(snapshot)
+  const defunct = ownedNodes(snapshot)
     .filter(({ name }) => nodes.has(name))
     .filter((node) => {
       const code = stays.get(node.name)?.code;
-      return (code === 'NotReady' || code === 'Evicting') && isLifeless(node, snapshot);
+      return (code === 'NotReady' || code === 'Evicting') && isDefunct(node, snapshot);
     });
   return {
-    moves: [...moves, ...lifeless.map((node) => removalOf(node, terms.reason ?? 'Migrated'))],
-    stays: new Map([...stays].filter(([name]) => !lifeless.some((node) => node.name === name))),
+    moves: [...moves, ...defunct.map((node) => removalOf(node, terms.reason ?? 'Migrated'))],
+    stays: new Map([...stays].filter(([name]) => !defunct.some((node) => node.name === name))),
     blocker:
       snapshot.authority.migrationHold ??
       breaker(snapshot.ledger, snapshot.cluster.pods) ??
@@ -53,7 +53,7 @@ export function planRequested(snapshot: Snapshot, nodes: ReadonlySet<string>, te
 }
 
 /** Azure has evicted its VM, it never joined, or it has long been down. Kubernetes has moved any pod that it held. */
-function isLifeless(node: Node, { cluster, ledger, nowMs }: Snapshot): boolean {
+function isDefunct(node: Node, { cluster, ledger, nowMs }: Snapshot): boolean {
   const neverJoined = hasNeverBeenReady(node) && nowMs - (node.createdAtMs ?? nowMs) >= JOIN_DEADLINE_MS;
   const isDead = !node.ready && nowMs - (node.readyChangedAtMs ?? nowMs) >= AUTO_REPAIR_MAX_MS;
   if (!neverJoined && !isDead && !isEvicted(node, nowMs)) return false;
@@ -81,7 +81,7 @@ export async function disruptOnRequest(
   return requested;
 }
 
-/** Gives back the nodes that are still being drained, and says how many of the migration's moves have yet to end. */
+/** Cancels the requested moves that are not yet deleting, and says how many of them all have yet to end. */
 export function cancelRequested(context: ClusterContext, cause: string): Promise<number> {
   return context.ledger.change((ledger) => {
     cancelMoves(ledger, ledger.moves.filter(isRequested), cause, MINUTE_MS, context.ports.clock.nowMs());

@@ -58,7 +58,7 @@ export async function answerNotice(context: ClusterContext, name: string, notice
 
   await cordon(context, node, notice.deadlineMs);
   const pods = (await readPodsOn(kubernetes, name)).pods.filter(mustMove);
-  const results = await Promise.allSettled(pods.map((pod) => turnOut(context, pod, notice.deadlineMs)));
+  const results = await Promise.allSettled(pods.map((pod) => evictOrDelete(context, pod, notice.deadlineMs)));
   await context.ledger.change((ledger) => recordEviction(ledger, node, ports.clock.nowMs()));
   if (pods.length > 0 || evictionDeadlineMs(node) === undefined) {
     await enqueue(ports, { cluster: context.settings.name, type: 'provision' });
@@ -68,7 +68,7 @@ export async function answerNotice(context: ClusterContext, name: string, notice
   if (failure) throw failure.reason;
 }
 
-/** Records a warning on the Node, or with no deadline takes it back. Housekeeping then replaces the node. */
+/** Records a maintenance deadline on the Node, or clears it if none is given. Housekeeping then replaces the node. */
 export async function noteMaintenance(context: ClusterContext, node: Node, deadlineMs?: number): Promise<void> {
   if (deadlineMs !== undefined && (await askGate(context, 'evacuate', [node.labels[LABEL.nodePool]]))) return;
   const deadline = deadlineMs === undefined ? null : new Date(deadlineMs).toISOString();
@@ -76,8 +76,8 @@ export async function noteMaintenance(context: ClusterContext, node: Node, deadl
   await wake(context, 'housekeep');
 }
 
-/** For a VM that has outlived its notice. Joiner lifts its own cordon in every mode. */
-async function giveBack(context: ClusterContext, seen: Node): Promise<void> {
+/** Clears the notice of a VM that has outlived it. Joiner lifts its own cordon in every mode. */
+async function returnToService(context: ClusterContext, seen: Node): Promise<void> {
   await editNode(context.kubernetes, seen.name, (node) =>
     evictionDeadlineMs(node) === evictionDeadlineMs(seen)
       ? {
@@ -104,7 +104,7 @@ function cordon({ kubernetes }: ClusterContext, { name }: Node, deadlineMs: numb
   });
 }
 
-async function turnOut({ kubernetes, ports }: ClusterContext, pod: Pod, deadlineMs: number): Promise<void> {
+async function evictOrDelete({ kubernetes, ports }: ClusterContext, pod: Pod, deadlineMs: number): Promise<void> {
   // Zero would remove the pod before it has stopped, and a StatefulSet could then run it twice.
   const graceSeconds = (): number =>
     Math.max(1, Math.min(pod.spec.gracePeriodSeconds, Math.floor((deadlineMs - ports.clock.nowMs()) / SECOND_MS)));
@@ -112,7 +112,7 @@ async function turnOut({ kubernetes, ports }: ClusterContext, pod: Pod, deadline
   if (refused) await deletePod(kubernetes, pod, graceSeconds());
 }
 
-/** Does from the Nodes alone what the events do sooner. Returns the Nodes that remain. */
+/** Handles spot evictions from the Nodes alone, in case an event was lost. Returns the Nodes that remain. */
 export async function watchSpotNodes(context: ClusterContext, snapshot: NodeSnapshot): Promise<Node[]> {
   const { nodes, pools, nowMs } = snapshot;
   const own = ownedNodes({ ...snapshot, cluster: { nodes } });
@@ -154,19 +154,19 @@ export async function removeVanished(context: ClusterContext, pool: string, node
 }
 
 async function answerConditions(context: ClusterContext, node: Node, nowMs: number): Promise<void> {
-  // The annotation's deadline counts too, in case the run that wrote it died before the pods had gone.
+  // The annotation's deadline counts too, in case the invocation that wrote it died before the pods had gone.
   const notice = announcedEviction(node) ?? { noticedAtMs: nowMs, deadlineMs: evictionDeadlineMs(node) ?? 0 };
   if (notice.deadlineMs > nowMs && isSpot(node)) await answerNotice(context, node.name, notice);
 }
 
 async function clearLapsedNotices(context: ClusterContext, node: Node, nowMs: number): Promise<void> {
   const isOver = (deadlineMs: number | undefined): boolean => nowMs >= (deadlineMs ?? Infinity) + NOTICE_LAPSE_MS;
-  if (node.ready && isOver(evictionDeadlineMs(node))) await giveBack(context, node);
+  if (node.ready && isOver(evictionDeadlineMs(node))) await returnToService(context, node);
   if (node.annotations[MAINTENANCE_DEADLINE] && isOver(maintenanceDeadlineMs(node)))
     await noteMaintenance(context, node);
 }
 
-/** A move finds out about its own nodes, and its deletions are no evictions. */
+/** Whether a spot node's VM may have been evicted. A move's nodes are left out: its deletions are no evictions. */
 function mayBeGone(node: Node, nowMs: number): boolean {
   if (node.ready || !isSpot(node) || hasNeverBeenReady(node) || node.annotations[MOVE_ANNOTATION]) return false;
   return isHeldByFinalizer(node) || nowMs - (node.readyChangedAtMs ?? 0) < SUSPECT_MS;

@@ -19,7 +19,7 @@ export type VmNews =
   | ({ readonly kind: 'Preempt' | 'Maintenance' } & Interruption)
   | { readonly kind: 'MaintenanceOff' | 'Preempted' | 'HealthChanged' };
 
-/** Azure's topics cover a whole subscription, so most news is of somebody else's VM. */
+/** Acts on an event about a VM. Azure's topics cover a whole subscription, so most are about somebody else's. */
 export async function hearOfVm(context: ClusterContext, vm: Vm, news: VmNews): Promise<void> {
   const node = await findNode(context, vm);
   if (!node) return;

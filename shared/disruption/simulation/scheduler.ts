@@ -7,7 +7,7 @@ import type { Host } from '../../scheduling/state/host.js';
 import { type Crowd, scoreHosts } from './scores.js';
 import type { SoftRules } from './soft-rules.js';
 
-/** kube-scheduler picks at random among the best nodes, so a rehearsal is run with each extreme. */
+/** kube-scheduler picks at random among the best nodes, so a move is simulated with each extreme. */
 export type TieBreak = 'first' | 'last';
 
 /** A pod may wait for another to land first, and that one for a third. */
@@ -22,7 +22,7 @@ const DEFAULT_SPREADS = [
   { key: LABEL.zone, maxSkew: 5 },
 ];
 
-interface Run {
+interface Search {
   readonly hosts: readonly Host[];
   readonly tieBreak: TieBreak;
   /** By owner and topology key: its pods in each domain. */
@@ -52,13 +52,13 @@ export class Scheduler {
       ({ node, free }) => node.state !== 'closed' && (free.pods ?? 0) > 0,
     );
     this.work += GLANCE * this.placements.hosts.size;
-    const run: Run = { hosts, tieBreak, siblings: new Map(), next: 0 };
+    const search: Search = { hosts, tieBreak, siblings: new Map(), next: 0 };
     const stranded: Pod[] = [];
     let waiting = pods;
     for (let pass = 0; pass < PASSES_MAX && waiting.length > 0; pass++) {
       const again: Pod[] = [];
       for (const pod of waiting) {
-        if (this.landOne(pod, run)) continue;
+        if (this.landOne(pod, search)) continue;
         (pod.spec.podAffinity.length + pod.spec.topologySpread.length > 0 ? again : stranded).push(pod);
         if (stranded.length >= wantedMax) return stranded;
       }
@@ -68,24 +68,24 @@ export class Scheduler {
     return [...stranded, ...waiting.filter((pod) => !stranded.includes(pod) && !this.placements.nodeOf(pod))];
   }
 
-  private landOne(pod: Pod, run: Run): boolean {
-    const feasible = refusalOf(pod, this.placements) ? [] : this.search(pod, run);
-    const host = feasible.length > 1 ? this.best(pod, feasible, run) : feasible[0];
+  private landOne(pod: Pod, search: Search): boolean {
+    const feasible = refusalOf(pod, this.placements) ? [] : this.feasibleHosts(pod, search);
+    const host = feasible.length > 1 ? this.best(pod, feasible, search) : feasible[0];
     if (!host) return false;
     this.placements.add(pod, host.node.name);
     for (const { key } of DEFAULT_SPREADS) {
-      const counts = run.siblings.get(`${ownerOf(pod)} ${key}`);
+      const counts = search.siblings.get(`${ownerOf(pod)} ${key}`);
       if (counts) adjust(counts, labelOf(host.node.labels, key) ?? '', 1);
     }
     return true;
   }
 
-  private search(pod: Pod, run: Run): Host[] {
-    const { hosts } = run;
+  private feasibleHosts(pod: Pod, search: Search): Host[] {
+    const { hosts } = search;
     const { cpu = 0, memory = 0 } = pod.spec.requests;
     const found: Host[] = [];
     for (let tried = 0; tried < hosts.length && found.length < SCORED_MAX; tried++) {
-      const host = hosts[run.next++ % hosts.length];
+      const host = hosts[search.next++ % hosts.length];
       const hasRoom = host && cpu <= Math.max(0, host.free.cpu ?? 0) && memory <= Math.max(0, host.free.memory ?? 0);
       this.work += hasRoom ? 1 : GLANCE;
       if (hasRoom && !this.placements.check(pod, host.node.name)) found.push(host);
@@ -93,21 +93,21 @@ export class Scheduler {
     return found;
   }
 
-  private best(pod: Pod, feasible: readonly Host[], run: Run): Host | undefined {
+  private best(pod: Pod, feasible: readonly Host[], search: Search): Host | undefined {
     const { affinity, spread } = this.softRules.termsOf(pod);
     const own = spread.map(({ key, constraint: { maxSkew }, tally: { counts } }): Crowd => ({ key, maxSkew, counts }));
-    const crowds = pod.spec.topologySpread.length > 0 ? own : this.defaultCrowds(pod, run);
+    const crowds = pod.spec.topologySpread.length > 0 ? own : this.defaultCrowds(pod, search);
     const totals = scoreHosts(pod, feasible, affinity, crowds);
     const highest = Math.max(...totals);
-    return feasible[run.tieBreak === 'first' ? totals.indexOf(highest) : totals.lastIndexOf(highest)];
+    return feasible[search.tieBreak === 'first' ? totals.indexOf(highest) : totals.lastIndexOf(highest)];
   }
 
   /** A pod with no spread of its own is kept apart from its controller's other pods. */
-  private defaultCrowds(pod: Pod, run: Run): Crowd[] {
+  private defaultCrowds(pod: Pod, search: Search): Crowd[] {
     const owner = ownerOf(pod);
     if (owner === undefined) return [];
     return DEFAULT_SPREADS.map(({ key, maxSkew }): Crowd => {
-      const counts = memo(run.siblings, `${owner} ${key}`, () => this.countByDomain(owner, key));
+      const counts = memo(search.siblings, `${owner} ${key}`, () => this.countByDomain(owner, key));
       return { key, maxSkew, counts };
     });
   }

@@ -64,7 +64,7 @@ export class Simulation {
     this.rewind = this.placements.checkpoint();
   }
 
-  /** Counted in nodes scored and not in seconds, so that a decision depends on its input alone. */
+  /** The effort so far, in nodes scored and not in seconds, so that a decision depends on its input alone. */
   get work(): number {
     return this.scheduler.work + this.solveWork;
   }
@@ -79,13 +79,13 @@ export class Simulation {
     this.planner.liftCeiling();
   }
 
-  /** With those that accepted moves would bring. */
+  /** The node's movable pods, with those that accepted moves would bring. */
   podsOn(nodeName: string): Pod[] {
     return [...(this.placements.hosts.get(nodeName)?.pods ?? [])].filter(mustMove);
   }
 
   /** The cheapest nodes for what the rest of the fleet cannot take. Limits and quota still count the sources. */
-  offeringIndex(sources: Swap['sources'], pad: (pods: Pod[]) => Pod[], effort: number): Draft {
+  planReplacements(sources: Swap['sources'], pad: (pods: Pod[]) => Pod[], effort: number): Draft {
     const undo = this.placements.checkpoint();
     const pods = pad([...this.vacate(sources), ...this.headroom]);
     const { launch, unschedulable } = this.planner.solve(pods, { effort });
@@ -99,7 +99,7 @@ export class Simulation {
     return { replacements, unschedulable };
   }
 
-  /** Plays a swap after the accepted ones, and takes it back. */
+  /** Simulates a swap after the accepted ones, and leaves the cluster as it was. */
   simulate(swap: Swap): Outcome {
     const outcome = this.play(swap, 'first');
     if (outcome.stranded.length > 0 || outcome.landed.length === 0) return outcome;
@@ -116,8 +116,8 @@ export class Simulation {
   }
 
   /**
-   * Plays swaps from the start with all their sources closed: side by side with every replacement open, then one
-   * after another, each with its own replacements alone. The stage is of no use for single swaps afterwards.
+   * Simulates swaps from the start with all their sources closed: side by side with every replacement open, then one
+   * after another, each with its own replacements alone. No single swap can be simulated afterwards.
    */
   simulateTogether(swaps: readonly Swap[]): Omit<Outcome, 'losesPreference'> {
     const queues = swaps.map(({ sources }) => inEvictionOrder(sources.flatMap(({ pods }) => pods)));
@@ -170,7 +170,7 @@ export class Simulation {
     }
   }
 
-  /** A source stays a domain of every spread until it is deleted, which is after its pods have been placed. */
+  /** Takes the pods off the sources, which stay domains of every spread: they are deleted only after placement. */
   private vacate(sources: Swap['sources']): Pod[] {
     const pods = inEvictionOrder(sources.flatMap(({ node }) => this.podsOn(node.name)));
     for (const pod of pods) this.placements.remove(pod);

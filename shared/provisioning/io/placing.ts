@@ -9,7 +9,7 @@ import { askGate } from '../../state/io/gate.js';
 import type { Claim, Launch } from '../../state/ledger.js';
 import { bindingsFor, isPlacingOverdue, PLACING, wouldHoldBackBoot } from '../placing.js';
 
-/** Lets the scheduler see the bindings before it sees the open node, or it may overfill it. */
+/** Lets the scheduler see the bindings before it sees the node untainted, or it may overfill it. */
 const PAUSE_MS = SECOND_MS;
 const BINDINGS_AT_ONCE = 16;
 
@@ -19,8 +19,8 @@ export async function shouldPlace(context: ClusterContext, { claims, expected }:
   return !wouldHoldBackBoot(daemonSets, expected) && mayBindPods(context.kubernetes);
 }
 
-/** Binds the claims' pods as far as is safe, and opens their nodes whatever comes of it. Returns the UIDs of those bound. */
-export async function placeAndOpen(
+/** Binds the claims' pods as far as is safe, and untaints their nodes in any case. Returns the UIDs of those bound. */
+export async function bindAndUntaint(
   context: ClusterContext,
   launch: Launch,
   claims: readonly Claim[],
@@ -31,22 +31,22 @@ export async function placeAndOpen(
     return [];
   });
   await context.ports.clock.sleep(PAUSE_MS);
-  await Promise.all(claims.map(({ node }) => node && open(context, node)));
+  await Promise.all(claims.map(({ node }) => node && untaint(context, node)));
   return bound;
 }
 
-/** For nodes whose launch has stalled or is lost. It runs in every mode. */
-export async function openOverdueNodes(context: ClusterContext): Promise<void> {
+/** Untaints the nodes whose launch has stalled or is lost. It runs in every mode. */
+export async function untaintOverdueNodes(context: ClusterContext): Promise<void> {
   const { nodes } = await readCluster(context.kubernetes, { Node: { labelSelector: PLACING } });
   const overdue = nodes.filter((node) => isPlacingOverdue(node, context.ports.clock.nowMs()));
-  await Promise.all(overdue.map(({ name }) => open(context, name)));
+  await Promise.all(overdue.map(({ name }) => untaint(context, name)));
 }
 
 async function bind(context: ClusterContext, launch: Launch, claims: readonly Claim[]): Promise<string[]> {
   if (await askGate(context, 'launch', [launch.spec.nodePool])) return [];
   const bindings = bindingsFor(claims, await context.launchReads.cluster());
   const limit = pLimit(BINDINGS_AT_ONCE);
-  // None may still be on its way when the node opens.
+  // No binding may still be in flight when the node is untainted.
   const results = await Promise.allSettled(
     bindings.map(({ pod, node }) => limit(bindPod, context.kubernetes, pod, node)),
   );
@@ -55,6 +55,6 @@ async function bind(context: ClusterContext, launch: Launch, claims: readonly Cl
   return bindings.map(({ pod }) => pod.uid);
 }
 
-function open({ kubernetes }: ClusterContext, node: string): Promise<void> {
+function untaint({ kubernetes }: ClusterContext, node: string): Promise<void> {
   return editNode(kubernetes, node, () => ({ removeTaintKeys: [PLACING], labels: { [PLACING]: null } }));
 }

@@ -16,9 +16,9 @@ import { uselessNodeBackoffs } from '../promises.js';
 import { zoneBackoffs, zoneOutages } from '../zone-outages.js';
 
 /**
- * Reads the ledger, then Azure, then Nodes, then pods, so that a node in transit is seen at least once.
- * `recent` pools save a scarce read, and will do for a look that commits no decision. `followed` also saves
- * the list of pods, for the timers.
+ * Reads the ledger, then Azure, then Nodes, then pods, so that a node in transit is seen at least once. `recent` pools
+ * save a scarce read, and will do where no decision is committed. `followed` also saves the list of pods, for the
+ * timers.
  */
 export async function readSnapshot(
   access: ClusterAccess,

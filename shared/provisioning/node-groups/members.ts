@@ -27,8 +27,8 @@ export function fewestNodes({ replicas, minNodes }: NodePool): number {
 }
 
 /**
- * Errs on the high side, since it decides what is bought: a node is counted until it is certain to go, or
- * until its replacement is counted instead.
+ * Counts each NodePool's members. It errs on the high side, since it decides what is bought: a node is counted until it
+ * is certain to go, or until its replacement is counted instead.
  */
 export function censusOf(snapshot: Snapshot): Census {
   const { ledger, cluster, nowMs } = snapshot;
@@ -36,7 +36,7 @@ export function censusOf(snapshot: Snapshot): Census {
     matchClaims(launch, cluster.nodes).map((claim) => ({ ...claim, labels: launch.expected.labels })),
   );
   const going = new Set(sourceNames(ledger.moves.filter((move) => goesAhead(move, claims))));
-  // A pool that was just created may be missing from the survey.
+  // A pool that was just created may be missing from the snapshot.
   const present = new Set([...ownedNodes(snapshot).map(({ name }) => name), ...claims.map(({ node }) => node)]);
   const nodes = cluster.nodes.filter(({ name }) => present.has(name) && !going.has(name));
   const coming = claims.filter(({ node }) => node === undefined);
@@ -70,7 +70,7 @@ function count(nodes: readonly Node[], coming: readonly Member[], cluster: Snaps
   };
 }
 
-/** A move whose replacement has failed is about to be given up. */
+/** Whether the move will remove its nodes. One whose replacement has failed is about to be cancelled. */
 function goesAhead({ phase, destinations }: MoveRecord, claims: readonly Claim[]): boolean {
   if (phase !== 'Launching') return phase !== 'Abandoned';
   return destinations.every(({ node, claim }) => node !== undefined || claims.some(({ id }) => id === claim));

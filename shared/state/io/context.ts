@@ -38,7 +38,7 @@ export interface ClusterAccess {
   readonly costs: ClusterDocument<Costs>;
   /** When this instance last sampled the costs, and a digest of what it saw. */
   readonly lastSample: { atMs: number; mark?: string };
-  /** When this instance may next look for nodes to remove. */
+  /** When this instance may next check for nodes to remove. */
   readonly nextConsolidation: { atMs: number };
   readonly history: DecisionLog;
   readonly resource: ClusterResource;
@@ -52,7 +52,7 @@ export interface ClusterAccess {
   managedCluster(): Promise<ManagedCluster>;
   featureState(name: string): Promise<string | undefined>;
   permissions(): Promise<Permission[]>;
-  /** Every object, in a read that moves running side by side share. No deletion rests on it. */
+  /** Every object, in a read that moves running side by side share. No deletion relies on it. */
   recentCluster(): Promise<Cluster>;
 }
 

@@ -21,7 +21,7 @@ export async function readAuthority(access: ClusterAccess): Promise<Authority> {
   };
 }
 
-/** Asked before every write, so that a change of mode also stops workflows that are under way. */
+/** Why the mode forbids the action. Asked before every write, so that a change also stops running workflows. */
 export async function askGate(
   access: ClusterAccess,
   action: Action,
@@ -34,7 +34,7 @@ export async function askGate(
   return [undefined, ...concerned].map((nodePool) => refusal(authority, action, nodePool)).find(Boolean);
 }
 
-/** Holds from the next question to the gate, in every instance. */
+/** Overrides the mode. It applies from the next call of the gate, in every instance. */
 export async function setMode({ control, settings, ports }: ClusterAccess, value: Mode, setBy?: string): Promise<void> {
   const mode = { value, over: settings.mode, setBy, setAtMs: ports.clock.nowMs() };
   await control.change((latest) => Object.assign(latest, { mode }));

@@ -49,7 +49,7 @@ export async function recordChange(context: ClusterContext, change: Change): Pro
   await record(context, [{ type: 'Normal', reason, message, object, requestedBy, workflow }]);
 }
 
-/** Never throws, and never holds the work up for long. */
+/** Appends to the decision history. It never throws, and never holds the work up for long. */
 export async function record(context: ClusterContext, decisions: readonly Omit<Entry, 'atMs'>[]): Promise<void> {
   if (decisions.length === 0) return;
   const { history, ports, log } = context;

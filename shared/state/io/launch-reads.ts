@@ -13,7 +13,7 @@ const LARGE_CLUSTER_GAP_MS = 5 * SECOND_MS;
 /** A pod has waited for longer than this by the time its node has booted. */
 const WAITING_PODS_AGE_MAX_MS = 20 * SECOND_MS;
 
-/** In a burst dozens of launches get nodes every few seconds, and each would list every pod for itself. */
+/** Reads that launches share. In a burst dozens get nodes every few seconds, and each would list every pod. */
 export interface LaunchReads {
   /** Every object, read after the call. */
   cluster(): Promise<Cluster>;

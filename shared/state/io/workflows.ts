@@ -29,7 +29,7 @@ export class WorkflowStore {
   }
 }
 
-/** Starts a procedure, unless one of its group is under way: `workflow` is then that one. */
+/** Starts a long workflow, unless one of its group is under way: `workflow` is then that one. */
 export async function startWorkflow(
   access: ClusterAccess,
   request: Pick<NewWorkflow, 'type' | 'options' | 'requestedBy'>,

@@ -1,7 +1,7 @@
 import { aDeployment, aNodePool } from '../../support/objects.js';
 import { aScene, inZones, MINUTE, ON_DEMAND, ofSizes } from '../../support/scene.js';
 
-it('mends a Failed pool in observe, but only once a deleted node has to leave it', async () => {
+it('repairs a Failed pool in observe, but only once a deleted node has to leave it', async () => {
   const nodePool = { requirements: [ON_DEMAND, ofSizes('D4s_v5'), inZones('eastus-1')] };
   const { world, kubernetes, azure, nodes, ownPools, untilRunning } = await aScene({ nodePool });
   kubernetes.apply(aDeployment({ replicas: 2, cpu: 3 }));

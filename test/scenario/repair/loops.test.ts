@@ -59,7 +59,7 @@ describe('the rate limit', () => {
     { destination: { claim: 'c', node: 'new' }, held: true },
     { destination: { claim: 'c' }, held: false },
     { destination: { node: 'old' }, held: false },
-  ])('holds a node after three abandoned moves to $destination: $held', ({ destination, held }) => {
+  ])('holds a node after three cancelled moves to $destination: $held', ({ destination, held }) => {
     const ledger = emptyLedger(0);
     const move = { sources: [{ node: 'a' }], destinations: [destination] } as MoveRecord;
     for (const hours of [1, 2, 3]) countUnusedReplacement(ledger, move, hours * HOUR);

@@ -94,7 +94,7 @@ describe('a spot notice', () => {
     );
   });
 
-  it('gives the node back when the VM is alive five minutes after the deadline', async () => {
+  it('uncordons the node when the VM is alive five minutes after the deadline', async () => {
     const scene = await oneNode();
     await scene.notice(30 * SECOND);
     await scene.world.run(5 * MINUTE);

@@ -24,22 +24,22 @@ describe("a NodePool's issues", () => {
   }
 
   const two = { spec: { replicas: 2 } };
-  const resting = (cause, scope = {}) => ({ backoffs: { 'offering/a': { cause, untilMs: NOW + HOUR, scope } } });
+  const backedOff = (cause, scope = {}) => ({ backoffs: { 'offering/a': { cause, untilMs: NOW + HOUR, scope } } });
   const refused = (reason, atMs = NOW) => ({
     lastDecision: { atMs, unschedulable: [{ reasons: [{ nodePool: 'default', message: 'no quota', ...reason }] }] },
   });
-  const noSpot = resting('AzureSpotFeatureNotEnabledForSubscription', { capacityType: 'spot' });
+  const noSpot = backedOff('AzureSpotFeatureNotEnabledForSubscription', { capacityType: 'spot' });
   const launching = { launches: [{ spec: { nodePool: 'default' }, claims: [{ ready: false }] }] };
 
   it.each([
     ['all is well', {}, []],
-    ['a size has run out, but nothing waits', { ledger: resting('AllocationFailed') }, []],
+    ['a size has run out, but nothing waits', { ledger: backedOff('AllocationFailed') }, []],
     ['a group is short', { nodePool: two }, ['BelowDesired']],
     ['a minimum is not met', { nodePool: { annotations: { 'joiner/min-nodes': '2' } } }, ['BelowDesired']],
     ['the missing node is on its way', { nodePool: two, ledger: launching }, []],
     [
       'a group finds no capacity',
-      { nodePool: two, ledger: resting('AllocationFailed') },
+      { nodePool: two, ledger: backedOff('AllocationFailed') },
       ['InsufficientCapacity', 'BelowDesired'],
     ],
     ['only spot, which the group does not use, is out', { nodePool: two, ledger: noSpot }, ['BelowDesired']],

@@ -10,13 +10,13 @@ const numbered = (count) => Object.fromEntries(Array.from({ length: count }, (_,
 
 describe('merging tags and labels', () => {
   it('ends with what is foreign and what was last wanted, whatever was wanted before', () => {
-    const marks = (prefix) =>
+    const entries = (prefix) =>
       fc.dictionary(
         fc.nat(30).map((n) => prefix + n),
         fc.string({ maxLength: 3 }),
         { maxKeys: 15 },
       );
-    const both = (prefix) => fc.record({ labels: marks(prefix), tags: marks(prefix) });
+    const both = (prefix) => fc.record({ labels: entries(prefix), tags: entries(prefix) });
     const property = fc.property(both('theirs'), fc.array(both('ours'), { minLength: 1 }), (foreign, history) => {
       const wishes = history.map(({ labels, tags }) => wanting(labels, tags));
       const [last, end] = [wishes.at(-1), wishes.reduce(mergeTags, foreign)];
@@ -34,7 +34,7 @@ describe('merging tags and labels', () => {
     expect(Object.values(tags).filter((value) => value.length > 256)).toEqual([]);
   });
 
-  it("gives up its own records before a user's tag", () => {
+  it("drops its own records before a user's tag", () => {
     expect(mergeTags(NONE, wanting({ a: 'b' }, numbered(50))).tags).toEqual(numbered(50));
   });
 

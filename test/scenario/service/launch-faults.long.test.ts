@@ -104,7 +104,7 @@ describe('quota', () => {
     expect(scene.events('InsufficientCapacityError')).toEqual([]);
   });
 
-  it('that someone else took since it was read rests the family on the first refusal', async () => {
+  it('that someone else took since it was read backs the family off on the first refusal', async () => {
     const scene = await aScene({ nodePool: TWO_FAMILIES });
     scene.azure.subscription.setQuota('standardDASv5Family', { limit: 0, hidden: true });
     scene.kubernetes.apply(large(2));

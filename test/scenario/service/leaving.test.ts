@@ -97,7 +97,7 @@ describe('the way out', () => {
     expect(events('DisruptionAbandoned')[0].message).toMatch(/default\/late is annotated karpenter.sh\/do-not-disrupt/);
   });
 
-  it('is given up, not repeated, when evicted pods come back despite the taint', async () => {
+  it('is cancelled, not repeated, when evicted pods come back despite the taint', async () => {
     const scene = await oversized([aDeployment({ replicas: 2 })], 2);
     const { world, kubernetes, old, events } = scene;
     await world.runUntil(() => isTainted(scene, old), 10 * MINUTE);
@@ -126,7 +126,7 @@ describe('the way out', () => {
     expect(scene.events('DisruptionAbandoned')[0].message).toMatch(/a replacement did not come/);
   });
 
-  it('gives a node back after 15 blocked minutes, names the pod and the budget, and rests it', async () => {
+  it('is cancelled after 15 blocked minutes, names the pod and the budget, and backs the node off', async () => {
     const scene = await oversized([aDeployment()], 1, { settings: SLOW_TIMERS });
     const { world, kubernetes, old, events } = scene;
     await world.runUntil(() => isTainted(scene, old), 10 * MINUTE);
@@ -175,7 +175,7 @@ describe('the way out', () => {
     expect(attached).toEqual([[]]);
   });
 
-  it('stops for the whole cluster, loudly, while an evicted pod fits nowhere, and gives the node back', async () => {
+  it('stops for the whole cluster, loudly, while an evicted pod fits nowhere, and untaints the node', async () => {
     const scene = await oversized([aDeployment()], 1);
     const { world, kubernetes, old, azure, events } = scene;
     await world.runUntil(() => isTainted(scene, old), 10 * MINUTE);
@@ -405,7 +405,7 @@ describe('housekeeping', () => {
     expect(scene.azure.journal.filter(({ action }) => action === 'deleteMachines')).toEqual([]);
   });
 
-  it('deletes a machine with no Node only when looks 15 minutes apart agree, and later its idle pool', async () => {
+  it('deletes a machine with no Node only when snapshots 15 minutes apart agree, and later its idle pool', async () => {
     const scene = await withOneNode();
     const { world, kubernetes, azure, old, ownPools } = scene;
     kubernetes.scale('ballast', 0);

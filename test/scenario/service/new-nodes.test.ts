@@ -23,7 +23,7 @@ function dropTaint({ kubernetes, nodes }: Scene, key: string) {
 }
 
 describe('a tight plan', () => {
-  it('survives the scheduler, and leaves no mark on the nodes', async () => {
+  it('survives the scheduler, and leaves no placing taint or label on the nodes', async () => {
     const scene = await aScene({ nodePool: ONE_SIZE });
     scene.kubernetes.apply(...TIGHT);
     await scene.untilRunning(30);

@@ -202,7 +202,7 @@ describe('a quiet cluster', () => {
     expect(world.host.instances()).toEqual([]);
   });
 
-  it('looks at a pod that can never run only once a minute', async () => {
+  it('plans for a pod that can never run only once a minute', async () => {
     const { world, kubernetes, events } = await aScene();
     kubernetes.apply(aPod({ cpu: 4000 }));
     await world.run(10 * MINUTE);

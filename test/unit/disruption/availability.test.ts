@@ -158,7 +158,7 @@ describe('with no PodDisruptionBudget', () => {
     ['Underutilized', {}, ['web-a1-0']],
     ['Drifted', {}, ['web-a1-0', 'small-0']],
     ['Drifted', { 'node/n': { times: 1 } }, ['web-a1-0']],
-  ])('while a larger pod waits its turn, a drain for %s after the tries %j evicts %s', (reason, backoffs, expected) => {
+  ])('while a larger pod waits to leave, a drain for %s after the tries %j evicts %s', (reason, backoffs, expected) => {
     const small = [0, 1].map((index) =>
       aPod({ name: `small-${index}`, nodeName: 'n', cpu: '600m', owner: { kind: 'ReplicaSet', name: 'small' } }),
     );

@@ -200,7 +200,7 @@ describe('preferences', () => {
     expect(decide(pair(spec, 1.5)).moves).toEqual([]);
   });
 
-  it.each(kinds)('gives up a preferred $kind that doubles the bill', ({ spec }) => {
+  it.each(kinds)('drops a preferred $kind that doubles the bill', ({ spec }) => {
     expect(movesOf(decide(pair(spec, 0.5)))).toEqual(['Underutilized a']);
   });
 

@@ -12,7 +12,7 @@ const cohort = (ageHours: number) =>
 
 describe('expiry', () => {
   it('replaces an old node even with a dearer one, with consolidation off', () => {
-    const market = aMarket({ sizes: [aSize(), aSize({ vCpus: 8 })], backoffs: [rest('Standard_D4s_v5')] });
+    const market = aMarket({ sizes: [aSize(), aSize({ vCpus: 8 })], backoffs: [backoff('Standard_D4s_v5')] });
     const decision = decide([expiring(), old(), pod('p', 'a', 3)], { market });
     expect(movesOf(decision)).toEqual(['Expired a -> D8']);
     expect(decision.moves[0]?.saving).toBeCloseTo(-0.192, 3);
@@ -111,6 +111,6 @@ describe('expiry', () => {
   });
 });
 
-function rest(size: string) {
+function backoff(size: string) {
   return { size, untilMs: Infinity, cause: 'no capacity' };
 }

@@ -7,8 +7,13 @@ import { NOW_MS } from '../../support/disruption.js';
 import { HOUR, node, pod, pool } from '../../support/disruption-scene.js';
 import { silent, snapshotOf } from '../../support/node-groups.js';
 
-/** Looks at a cluster of one node, which has been sick for half an hour, and says why it is kept, if it is. */
-function look(ledger: Ledger, name: string, atHours: number, { type = 'XIDErrors', bornAtHours = atHours - 1 } = {}) {
+/** Plans repairs for a cluster of one node, which has been sick for half an hour, and says why it is kept, if it is. */
+function whyKept(
+  ledger: Ledger,
+  name: string,
+  atHours: number,
+  { type = 'XIDErrors', bornAtHours = atHours - 1 } = {},
+) {
   const nowMs = NOW_MS + atHours * HOUR;
   const lastTransitionTime = new Date(nowMs - HOUR / 2).toISOString();
   const conditions = [type, 'Ready'].map((each) => ({ type: each, status: 'True', lastTransitionTime }));
@@ -24,24 +29,24 @@ function look(ledger: Ledger, name: string, atHours: number, { type = 'XIDErrors
 
 function afterThreeRepairs(): Ledger {
   const ledger = emptyLedger(NOW_MS);
-  expect(['a', 'b', 'c'].map((name, at) => look(ledger, name, 2 * at))).toEqual(Array(3).fill(undefined));
+  expect(['a', 'b', 'c'].map((name, at) => whyKept(ledger, name, 2 * at))).toEqual(Array(3).fill(undefined));
   return ledger;
 }
 
 it('stops repairing a small group whose new nodes get the same fault, and tries again a day later', () => {
   const ledger = afterThreeRepairs();
-  expect(look(ledger, 'd', 6)).toContain('3 nodes of NodePool default were replaced for it within a day');
-  expect(look(ledger, 'd', 24, { bornAtHours: 5 })).toBeUndefined();
+  expect(whyKept(ledger, 'd', 6)).toContain('3 nodes of NodePool default were replaced for it within a day');
+  expect(whyKept(ledger, 'd', 24, { bornAtHours: 5 })).toBeUndefined();
 });
 
 it.each([{ type: 'KernelDeadlock' }, { bornAtHours: -1 }])('still repairs a fourth node with %j', (difference) => {
-  expect(look(afterThreeRepairs(), 'd', 6, difference)).toBeUndefined();
+  expect(whyKept(afterThreeRepairs(), 'd', 6, difference)).toBeUndefined();
 });
 
-it('counts a node once, however often its repair is given up', () => {
+it('counts a node once, however often its repair is cancelled', () => {
   const ledger = emptyLedger(NOW_MS);
-  for (const atHours of [0, 2, 4]) look(ledger, 'a', atHours);
-  expect(look(ledger, 'b', 6)).toBeUndefined();
+  for (const atHours of [0, 2, 4]) whyKept(ledger, 'a', atHours);
+  expect(whyKept(ledger, 'b', 6)).toBeUndefined();
 });
 
 it('buys no canary for a sick node whose pod a limit leaves no room for', () => {

@@ -67,7 +67,7 @@ describe('a node group', () => {
   it.each([
     ['quota', group(3), aMarket({ quota: { cores: 4 } }), 2, /1 node short of replicas: 3, .*quota cores/],
     ['a limit', group(3, { limits: { nodes: 1 } }), aMarket(), 1, /2 nodes short .* exceed limits.nodes/],
-    ['a rest', group(3), aMarket({ backoffs: [resting({})] }), 0, /3 nodes short .*sold out/],
+    ['a backoff', group(3), aMarket({ backoffs: [resting({})] }), 0, /3 nodes short .*sold out/],
     ['its requirements', group(3, { requirements: [sizes(3)] }), aMarket(), 0, /no size on sale/],
   ])('buys what it can and says why when held by %s', (_, nodePool, market, count, warning) => {
     const { launch, warnings } = decide([nodePool], market);

@@ -20,14 +20,14 @@ it.each([
   { rule: 'a required spread over nodes', spec: spread(HOST), bound: 2 },
   { rule: 'anti-affinity on a node', spec: apart(HOST), bound: 2 },
 ])('lets two launches in one zone, neither seeing the other, bind $bound pods with $rule', ({ spec, bound }) => {
-  const shut = ['a', 'b'];
+  const tainted = ['a', 'b'];
   const cluster = clusterOf(
-    ...shut.map((name) => aNode({ name, labels: { [ZONE]: 'eastus-1' }, taints: [PLACING_TAINT] })),
+    ...tainted.map((name) => aNode({ name, labels: { [ZONE]: 'eastus-1' }, taints: [PLACING_TAINT] })),
     aNode({ name: 'elsewhere', labels: { [ZONE]: 'eastus-2' } }),
     aDeployment({ replicas: 2, labels, spec }),
   );
 
-  const bindings = shut.flatMap((node, index) =>
+  const bindings = tainted.flatMap((node, index) =>
     bindingsFor([{ id: node, node, pods: [cluster.pods[index].uid], ready: false }], cluster),
   );
 
