@@ -1,6 +1,6 @@
 import { dueChores } from '../../shared/disruption/housekeeping.js';
 import { findForced } from '../../shared/disruption/io/forced.js';
-import { watchSpotNodes } from '../../shared/disruption/io/spot-watch.js';
+import { watchSpotNodes } from '../../shared/disruption/io/spot-notices.js';
 import { keepUpWithImages } from '../../shared/images/io/watch.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
 import { messageOf } from '../../shared/model/errors.js';
@@ -11,7 +11,7 @@ import type { ClusterContext } from '../../shared/state/io/context.js';
 import { reviveWorkflows } from '../../shared/state/io/workflows.js';
 import { isOrphan } from '../../shared/state/leases.js';
 
-/** The timer's look at Nodes and agent pools, which says whether anything needs tidying. */
+/** The timer's check of Nodes and agent pools: says whether anything needs housekeeping. */
 export async function housekeepingTick(context: ClusterContext): Promise<boolean> {
   await context.control.change((control) => forgetEndedMode(control, context.settings.mode));
   await reviveWorkflows(context);
@@ -19,14 +19,8 @@ export async function housekeepingTick(context: ClusterContext): Promise<boolean
   const { pools } = managedCluster;
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
   const { nodes, nodePools } = cluster;
-  const seen = {
-    nowMs: context.ports.clock.nowMs(),
-    installation: context.installation,
-    managedCluster,
-    pools,
-    nodes,
-    nodePools,
-  };
+  const { installation, ports } = context;
+  const seen = { nowMs: ports.clock.nowMs(), installation, managedCluster, pools, nodes, nodePools };
   const snapshot = { ...seen, nodes: await watchSpotNodes(context, seen) };
   await reportHealth(context, snapshot).catch((error: unknown) => context.log.warn(messageOf(error)));
   await measureCluster(context, cluster);

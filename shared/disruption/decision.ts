@@ -2,12 +2,11 @@ import { groupBy } from '../model/collections.js';
 import type { NodePool } from '../model/node-pool.js';
 import { StaticCapacity } from '../scheduling/static/static-capacity.js';
 import type { Placement, Reason } from '../scheduling/types.js';
-import type { MoveReason } from '../state/reasons.js';
-import { despite, policyOf } from '../state/reasons.js';
+import { despite, type MoveReason, policyOf } from '../state/reasons.js';
 import { Allowances } from './budgets.js';
 import { type Candidate, listCandidates } from './candidates.js';
 import { isServing, Minimums } from './minimums.js';
-import { PreferenceGuard } from './preference-guard.js';
+import { excessCostOf, KEEPS_PREFERENCE } from './preference-guard.js';
 import { isRefusal, type Proposal } from './proposals.js';
 import { Simulation } from './simulation/simulation.js';
 import type { Disruption, DisruptionInput, Move } from './types.js';
@@ -15,7 +14,7 @@ import type { Disruption, DisruptionInput, Move } from './types.js';
 const NOT_TRIED: Reason = { code: 'NotTried', message: 'the search spent its effort on nodes that promise more' };
 export const WAITS: Reason = { code: 'Waiting', message: 'the node waits for other moves to finish' };
 
-/** Whatever the budgets allow, since each move is an entry in the ledger and in its workflow's history. */
+/** The most nodes that leave at once, whatever the budgets: each move adds to the ledger and a workflow's history. */
 const LEAVING_MAX = 200;
 
 interface Accepted extends Proposal {
@@ -30,11 +29,13 @@ export class Decision {
   readonly staticCapacity: StaticCapacity;
   private readonly minimums: Minimums;
   private readonly candidates: readonly Candidate[];
-  private readonly preferences: PreferenceGuard;
+  /** The nodes by whose cost the loss of a preference is judged. */
+  private readonly inUse: readonly Candidate[];
   private readonly accepted: Accepted[] = [];
   private readonly taken = new Set<Candidate>();
   private readonly refusals = new Map<Candidate, Reason>();
   private saved = 0;
+  private excessCost?: number;
 
   constructor(readonly input: DisruptionInput) {
     this.simulation = new Simulation(input);
@@ -42,8 +43,7 @@ export class Decision {
     this.staticCapacity = new StaticCapacity(input);
     this.minimums = new Minimums(input);
     this.candidates = listCandidates(input, this.simulation.awaited);
-    const inUse = this.consolidatable().filter(({ pods, priced }) => priced && pods.length > 0);
-    this.preferences = new PreferenceGuard(input, inUse);
+    this.inUse = this.consolidatable().filter(({ pods, priced }) => priced && pods.length > 0);
   }
 
   due(): Candidate[] {
@@ -95,9 +95,11 @@ export class Decision {
     return isRefusal(answer) ? answer : (this.minimums.check(answer) ?? answer);
   }
 
+  /** Lets a move drop a preference only while the fleet, less the savings so far, costs too much. */
   keepingPreferences(answer: Proposal | Reason): Proposal | Reason {
     if (isRefusal(answer) || !answer.outcome.losesPreference) return answer;
-    return this.preferences.check(this.saved) ?? answer;
+    this.excessCost ??= excessCostOf(this.inUse, this.input);
+    return this.excessCost > this.saved ? answer : KEEPS_PREFERENCE;
   }
 
   finish(): Omit<Disruption, 'warnings'> {
@@ -110,23 +112,19 @@ export class Decision {
       stays.set(candidate.node.name, reason);
     }
     const landedFrom = groupBy(landed, ({ pod }) => pod.nodeName);
-    const moves = kept.map((proposal) =>
-      moveOf(
-        proposal,
-        proposal.sources.flatMap(({ node }) => landedFrom.get(node.name) ?? []),
-      ),
-    );
-    return { moves, stays };
+    const landedOf = ({ sources }: Accepted): Placement[] =>
+      sources.flatMap(({ node }) => landedFrom.get(node.name) ?? []);
+    return { moves: kept.map((proposal) => moveOf(proposal, landedOf(proposal))), stays };
   }
 
-  /** A later step knows more, but what holds back an expiry or a deletion that fits says most. */
+  /** Records why a node stays. The first reason is kept, unless it is `NoRoom` or the new one has a preamble. */
   refuse(candidate: Candidate, refusal: Reason, reason: MoveReason): void {
     const earlier = this.refusals.get(candidate);
     if (policyOf({ reason }).despite || !earlier || (earlier.code === 'NoRoom' && !candidate.expiry))
       this.refusals.set(candidate, despite(reason, refusal));
   }
 
-  /** Each move was tried after the others, but they run at once. The first has passed alone, so it is always kept. */
+  /** Keeps the moves that still fit when they run at once. The first has passed alone, so it is always kept. */
   private fitTogether(): { kept: readonly Accepted[]; landed: readonly Placement[] } {
     let kept: readonly Accepted[] = this.accepted;
     for (let round = 0; kept.length > 1; round++) {

@@ -13,7 +13,7 @@ import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../provider/agent-pools/pool-choice
 import { DELETED_TAINT } from '../provisioning/fleet.js';
 import type { Ledger } from '../state/ledger.js';
 import type { NodeSnapshot } from '../state/snapshot.js';
-import { isHeldByFinalizer, mayBeReimaging } from './forced/detect.js';
+import { awaitsRemoval, isHeldByFinalizer, mayBeReimaging } from './forced/detect.js';
 
 /** How long each state must last before housekeeping acts on it. */
 const PATIENCE_MS = {
@@ -41,7 +41,7 @@ export interface Chore {
   readonly subject: string;
 }
 
-/** Notes what looks wrong now, forgets what no longer does, and returns what has looked wrong for long enough. */
+/** Records the chores that are needed now, forgets the others, and returns those that have been needed long enough. */
 export function dueChores(ledger: Ledger, snapshot: NodeSnapshot): Chore[] {
   const { nowMs, pools } = snapshot;
   const chores = [...nodeChores(ledger, snapshot), ...poolChores(ledger, snapshot)];
@@ -67,29 +67,30 @@ function nodeChores({ moves }: Ledger, snapshot: NodeSnapshot): Chore[] {
   return nodes.flatMap((node): Chore[] => {
     const pool = byName.get(node.labels[LABEL.agentPool] ?? '');
     const chore = (kind: Chore['kind']): Chore[] => [{ kind, subject: node.name }];
-    // A pool that has lost its tags is nobody's, but Joiner's marks on its Nodes must still come off.
+    // A pool that has lost its tags is nobody's, but Joiner's taints and finalizers on its Nodes must still come off.
     const owner = pool && ownerOf(pool);
     if (owner !== undefined && owner !== installation) return [];
     const move = node.annotations[MOVE_ANNOTATION];
     // While the pool is busy, the machine may be on its way out.
     const isStale = move !== undefined && pool && !isBusy(pool) && !moves.some(({ id }) => id === move);
-    if (isStale && !(isHeldByFinalizer(node) && isBeingDeleted(node))) return chore('LiftTaint');
+    if (isStale && !awaitsRemoval(node)) return chore('LiftTaint');
     if (isHeldByFinalizer(node)) {
       if (!pool || !owner) return chore('ReleaseNode');
       if (mayBeReimaging(node, snapshot) && isDownForReimage(node)) return chore('ReleaseToAks');
       if (!node.ready) return chore('CheckDeletedNode');
       if (isBeingDeleted(node)) return [];
     }
-    if (!pool || move !== undefined) return [];
-    if (owner && hasOutlivedDeletion(node))
+    if (!owner || move !== undefined) return [];
+    if (hasOutlivedDeletion(node))
       return node.taints.some(({ key }) => key === DELETED_TAINT.key) ? [] : chore('TaintDeletedNode');
-    return owner && node.deletedAtMs === undefined && !node.finalizers.includes(TERMINATION_FINALIZER)
-      ? chore('AddFinalizer')
-      : [];
+    const lacksFinalizer = node.deletedAtMs === undefined && !node.finalizers.includes(TERMINATION_FINALIZER);
+    return lacksFinalizer ? chore('AddFinalizer') : [];
   });
 }
 
-/** AKS cordons a node before it reimages it. One that is back in service must keep its Node, or it loses its pods. */
+/**
+ * Not Ready, or cordoned as by AKS before a reimage. A node back in service must keep its Node, or it loses its pods.
+ */
 export function isDownForReimage(node: Node): boolean {
   return !node.ready || (node.cordoned && !hasOutlivedDeletion(node));
 }

@@ -14,13 +14,11 @@ import { isRequested } from '../../state/reasons.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { disruptionInputOf } from '../consolidation/decide.js';
 import { moveNotices } from '../consolidation/notices.js';
-import { addMoves } from '../moves.js';
+import { addMoves, removalOf } from '../moves.js';
 import { nodeProtection } from '../protection.js';
 import { decideRequested, type RequestTerms } from '../requested.js';
-import type { Disruption, Move } from '../types.js';
-
-/** As long as AKS's own repair may take. */
-const DEAD_AFTER_MS = 75 * MINUTE_MS;
+import type { Disruption } from '../types.js';
+import { AUTO_REPAIR_MAX_MS } from './forced.js';
 
 export interface RequestedPlan extends Omit<Disruption, 'warnings'> {
   /** Why none of the moves may be made now. */
@@ -38,22 +36,15 @@ export function planRequested(snapshot: Snapshot, nodes: ReadonlySet<string>, te
   const cluster = { ...input.cluster, nodePools };
   const { moves, stays } = decideRequested({ ...input, cluster, holds, managed: nodes, isRequested: true }, terms);
   // Beside NAP nothing else removes these, and the migration would wait for them for ever.
-  const lifeless = ownedNodes(snapshot)
+  const defunct = ownedNodes(snapshot)
     .filter(({ name }) => nodes.has(name))
     .filter((node) => {
       const code = stays.get(node.name)?.code;
-      return (code === 'NotReady' || code === 'Evicting') && isLifeless(node, snapshot);
+      return (code === 'NotReady' || code === 'Evicting') && isDefunct(node, snapshot);
     });
-  const removal = (node: Node): Move => ({
-    reason: terms.reason ?? 'Migrated',
-    sources: [node],
-    launch: [],
-    placed: [],
-    saving: 0,
-  });
   return {
-    moves: [...moves, ...lifeless.map(removal)],
-    stays: new Map([...stays].filter(([name]) => !lifeless.some((node) => node.name === name))),
+    moves: [...moves, ...defunct.map((node) => removalOf(node, terms.reason ?? 'Migrated'))],
+    stays: new Map([...stays].filter(([name]) => !defunct.some((node) => node.name === name))),
     blocker:
       snapshot.authority.migrationHold ??
       breaker(snapshot.ledger, snapshot.cluster.pods) ??
@@ -62,9 +53,9 @@ export function planRequested(snapshot: Snapshot, nodes: ReadonlySet<string>, te
 }
 
 /** Azure has evicted its VM, it never joined, or it has long been down. Kubernetes has moved any pod that it held. */
-function isLifeless(node: Node, { cluster, ledger, nowMs }: Snapshot): boolean {
+function isDefunct(node: Node, { cluster, ledger, nowMs }: Snapshot): boolean {
   const neverJoined = hasNeverBeenReady(node) && nowMs - (node.createdAtMs ?? nowMs) >= JOIN_DEADLINE_MS;
-  const isDead = !node.ready && nowMs - (node.readyChangedAtMs ?? nowMs) >= DEAD_AFTER_MS;
+  const isDead = !node.ready && nowMs - (node.readyChangedAtMs ?? nowMs) >= AUTO_REPAIR_MAX_MS;
   if (!neverJoined && !isDead && !isEvicted(node, nowMs)) return false;
 
   return (
@@ -90,7 +81,7 @@ export async function disruptOnRequest(
   return requested;
 }
 
-/** Gives back the nodes that are still being drained, and says how many of the migration's moves have yet to end. */
+/** Cancels the requested moves that are not yet deleting, and says how many of them all have yet to end. */
 export function cancelRequested(context: ClusterContext, cause: string): Promise<number> {
   return context.ledger.change((ledger) => {
     cancelMoves(ledger, ledger.moves.filter(isRequested), cause, MINUTE_MS, context.ports.clock.nowMs());

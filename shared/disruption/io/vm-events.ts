@@ -1,13 +1,11 @@
 import { readCluster } from '../../kubernetes/read.js';
 import { ownerOf } from '../../model/agent-pool.js';
 import { LABEL } from '../../model/labels.js';
-import type { Node } from '../../model/node.js';
-import { MOVE_ANNOTATION } from '../../model/node.js';
+import { MOVE_ANNOTATION, type Node } from '../../model/node.js';
 import { type Interruption, isSpot } from '../../state/interruptions.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import { wake } from '../../work.js';
-import { answerNotice, noteMaintenance } from './spot-notices.js';
-import { removeVanished } from './spot-watch.js';
+import { answerNotice, noteMaintenance, removeVanished } from './spot-notices.js';
 
 /** A scale set VM. In lower case, since Azure's events differ in the case of ids. */
 export interface Vm {
@@ -21,7 +19,7 @@ export type VmNews =
   | ({ readonly kind: 'Preempt' | 'Maintenance' } & Interruption)
   | { readonly kind: 'MaintenanceOff' | 'Preempted' | 'HealthChanged' };
 
-/** Azure's topics cover a whole subscription, so most news is of somebody else's VM. */
+/** Acts on an event about a VM. Azure's topics cover a whole subscription, so most are about somebody else's. */
 export async function hearOfVm(context: ClusterContext, vm: Vm, news: VmNews): Promise<void> {
   const node = await findNode(context, vm);
   if (!node) return;
