@@ -1,6 +1,6 @@
 import { isServingWell } from '../disruption/drain/unneeded.js';
 import type { ForcedDisruption } from '../disruption/forced/detect.js';
-import { freeNodes, isAllowed, nodePoolOf } from '../disruption/forced/detect.js';
+import { freeNodes, isAllowed } from '../disruption/forced/detect.js';
 import { FORCED_DRAIN_MS } from '../disruption/forced/repairs.js';
 import { isCanaryOfRejected } from '../images/policy.js';
 import { STEADY_MS } from '../images/sightings.js';
@@ -8,6 +8,7 @@ import type { Node } from '../model/node.js';
 import { isBeingDeleted } from '../model/node.js';
 import { hasBeenReadyFor } from '../model/time.js';
 import type { Snapshot } from '../state/snapshot.js';
+import { nodePoolOf } from '../state/snapshot.js';
 import { blameOf, isWorkloadPod, nodesRunning, suspectsOn } from './blame.js';
 import { imageOf } from './drift.js';
 

@@ -1,4 +1,5 @@
 import { podForcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
+import { inEvictionOrder } from '../../../shared/disruption/eviction-order.js';
 import { deletePod } from '../../../shared/kubernetes/pods.js';
 import { type Pod, podKey } from '../../../shared/model/pod.js';
 import { noteDisplaced } from '../../../shared/state/breaker.js';
@@ -21,7 +22,8 @@ export async function deleteOverdue(
     noteDisplaced(ledger, entry, late, cluster.pods, nowMs),
   );
   const graceMax = policyOf(move).isVmGone ? 1 : Infinity;
-  for (const pod of stands ? late : []) {
+  // Largest first, as the move was simulated, or small pods take the room that was kept for a large one.
+  for (const pod of stands ? inEvictionOrder(late) : []) {
     context.log.warn(`Deleting pod ${podKey(pod)}: the time for draining its node is running out`);
     await deletePod(context.kubernetes, pod, Math.min(pod.spec.gracePeriodSeconds, graceMax));
   }

@@ -14,8 +14,6 @@ import { type NodeSnapshot, nodePoolOf } from '../../state/snapshot.js';
 import type { Move } from '../types.js';
 import { dueRepairs } from './repairs.js';
 
-export { nodePoolOf };
-
 /** How long a silent spot node gets no move. Most evicted VMs are gone, which one list of the pool's machines shows. */
 const SETTLING_MS = 30 * SECOND_MS;
 

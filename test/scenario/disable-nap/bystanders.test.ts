@@ -69,6 +69,6 @@ it('does not hand over past a mode that an operator has narrowed meanwhile', asy
   const { pausedBecause } = await cluster.until(id, ({ intent, ended }) => intent === 'pause' || ended);
 
   expect(cluster.events('Drifted')).toEqual([]);
-  expect(pausedBecause).toMatch(/mode was set to observe during this run/);
+  expect(pausedBecause).toMatch(/mode was set to observe during this workflow/);
   expect((await cluster.world.http('GET', '/api/clusters/demo')).body.mode).toBe('observe');
 });

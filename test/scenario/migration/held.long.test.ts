@@ -2,7 +2,7 @@ import { aMigration } from '../../support/migration-ways-in.js';
 import { MINUTE } from '../../support/scene.js';
 import { aCluster } from '../disable-nap/support.js';
 
-const WAITING = /Waiting, because the mode was set to provision-only during this run/;
+const WAITING = /Waiting, because the mode was set to provision-only during this workflow/;
 const setMode = ({ world }, mode: string) => world.http('PUT', '/api/clusters/demo/mode', { mode });
 
 it.each([
