@@ -4,10 +4,11 @@ import { hasFailed, isBusy, ownerOf, siblingAmong } from '../../shared/model/age
 import { hasNeverBeenReady } from '../../shared/model/node.js';
 import { HOUR_MS, MINUTE_MS } from '../../shared/model/time.js';
 import { reconcilePool } from '../../shared/provider/agent-pools/io/reconcile.js';
-import type { Answer, Order } from '../../shared/provider/agent-pools/io/scale-up.js';
 import {
+  type Answer,
   IN_FLIGHT_MAX_MS,
   machinesBrought,
+  type Order,
   readOperation,
   requestScaleUp,
 } from '../../shared/provider/agent-pools/io/scale-up.js';
@@ -15,8 +16,7 @@ import { isSigned, migrationOf, migrationTags, signature } from '../../shared/pr
 import { JOIN_DEADLINE_MS } from '../../shared/state/claims.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { arePoolWritesHeld } from '../../shared/state/pool-hold.js';
-import type { AcceptedScaleUp } from '../../shared/state/scale-up.js';
-import { ended, isAccepted } from '../../shared/state/scale-up.js';
+import { type AcceptedScaleUp, ended, isAccepted } from '../../shared/state/scale-up.js';
 import type { Addition, MigrationWorkflow } from './state.js';
 
 /** After this long a pool that will not settle is left to the operator. */
@@ -167,7 +167,7 @@ export async function deleteIfEmpty(
   );
 }
 
-/** Nothing once the pool has passed to the autoscaler, been stopped, or been made anew by somebody under the same name. */
+/** The addition's pool, unless it is now autoscaled, stopped, or somebody else's under the same name. */
 async function poolOf(
   { pools }: ClusterContext,
   { id }: MigrationWorkflow,

@@ -6,14 +6,14 @@ import type { ClusterContext } from '../../shared/state/io/context.js';
 import { releasePoolWrites } from '../../shared/state/pool-hold.js';
 import type { StepResult } from '../workflow/definition.js';
 import { SETTLE_MAX_MS, settleAdditions } from './additions.js';
+import { removeAdded } from './drain.js';
 import { restoreNodePools } from './node-pools.js';
-import { removeAdded } from './remove-capacity.js';
 import { finalReport } from './report.js';
-import { type MigrationWorkflow, working } from './state.js';
+import { type MigrationWorkflow, NO_PROGRESS, working } from './state.js';
 
 const CAUSE = 'the migration was cancelled';
 
-/** Before the switch everything is undone. After it the pods need the fixed capacity, so the run just stops. */
+/** Before the switch everything is undone. After it the pods need the fixed capacity, so the workflow just stops. */
 export async function cancel(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
   const { phase, napWasOn, switchSentAtMs } = workflow.state;
   if (phase === 'BackingUp') return { end: 'cancelled', result: await finalReport(context, workflow, 'Undone') };
@@ -32,21 +32,15 @@ export async function cancel(context: ClusterContext, workflow: MigrationWorkflo
   }
   // The NodePools come first: pods may be waiting for a node.
   await restoreNodePools(context, workflow);
-  if ((await cancelRequested(context, CAUSE)) > 0) return working(workflow, 'Giving back the nodes that were leaving');
+  if ((await cancelRequested(context, CAUSE)) > 0) return working(workflow, 'Cancelling the disruption of nodes');
   await workflow.save((state) => {
     if (state.phase !== 'Cancelling')
-      Object.assign(state, {
-        phase: 'Cancelling',
-        cancelledAtMs: context.ports.clock.nowMs(),
-        sinceMs: undefined,
-        left: undefined,
-        total: 0,
-      });
+      Object.assign(state, { phase: 'Cancelling', cancelledAtMs: context.ports.clock.nowMs(), ...NO_PROGRESS });
   });
   return { progress: { phase: 'Cancelling', message: 'The NodePools are restored' }, waitMs: 0 };
 }
 
-/** An outage of Azure's must not keep the NodePools from being restored. */
+/** False when Azure cannot be read, so that an outage does not keep the NodePools from being restored. */
 async function wasSwitchedByHand({ resource }: ClusterContext): Promise<boolean> {
   const reading = await resource.read().catch(() => undefined);
   return reading?.state === 'Succeeded' && !reading.napEnabled;
@@ -56,14 +50,14 @@ async function undo(context: ClusterContext, workflow: MigrationWorkflow): Promi
   const unrestored = await restoreNodePools(context, workflow);
   if (unrestored.length > 0) return working(workflow, `Restoring ${abridged(unrestored, 5)}`, SECOND_MS);
   const unsettled = await settleAdditions(context, workflow);
-  const isPatient = context.ports.clock.nowMs() < (workflow.state.cancelledAtMs ?? 0) + SETTLE_MAX_MS;
-  if (unsettled.length > 0 && isPatient) return working(workflow, `Waiting for agent pool ${abridged(unsettled, 5)}`);
+  const isInTime = context.ports.clock.nowMs() < (workflow.state.cancelledAtMs ?? 0) + SETTLE_MAX_MS;
+  if (unsettled.length > 0 && isInTime) return working(workflow, `Waiting for agent pool ${abridged(unsettled, 5)}`);
   const outcome = await removeAdded(context, workflow);
   if (!Array.isArray(outcome)) return outcome;
   return { end: 'cancelled', result: await finalReport(context, workflow, 'Undone', outcome) };
 }
 
 async function stopHandOver(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
-  if ((await cancelRequested(context, CAUSE)) > 0) return working(workflow, 'Giving back the nodes that were leaving');
+  if ((await cancelRequested(context, CAUSE)) > 0) return working(workflow, 'Cancelling the disruption of nodes');
   return { end: 'cancelled', result: await finalReport(context, workflow, 'HandOverStopped') };
 }

@@ -10,13 +10,19 @@ export const EDITS = ['limited', 'tainted'] as const;
 export type Edit = (typeof EDITS)[number];
 
 const amount = z.union([z.string(), z.number()]);
-const editable = z.object({
-  replicas: z.number().optional(),
-  limits: z.record(z.string(), amount).optional(),
-  template: z
-    .object({ spec: z.object({ taints: z.array(z.looseObject({ key: z.string() })).optional() }).optional() })
-    .optional(),
-});
+const taintList = z.array(z.looseObject({ key: z.string() }));
+/** The parts of a NodePool's spec that a migration edits. */
+const editable = z
+  .object({
+    replicas: z.number().optional(),
+    limits: z.record(z.string(), amount).default({}),
+    template: z.object({ spec: z.object({ taints: taintList.optional() }).optional() }).optional(),
+  })
+  .transform(({ replicas, limits, template }) => {
+    // A NodePool with `replicas` may limit nothing but its nodes.
+    const resource = replicas === undefined ? 'cpu' : 'nodes';
+    return { resource, limits, replicas, taints: template?.spec?.taints ?? [] };
+  });
 const undoRecord = z.object({
   /** Null where there was none. */
   limit: amount.nullable().optional(),
@@ -24,17 +30,6 @@ const undoRecord = z.object({
   taint: z.literal(true).optional(),
 });
 type Undo = z.output<typeof undoRecord>;
-
-function read({ spec }: Manifest): {
-  resource: 'cpu' | 'nodes';
-  limits: Record<string, string | number>;
-  replicas?: number;
-  taints: { key: string }[];
-} {
-  const { replicas, limits = {}, template } = editable.parse(spec);
-  // A NodePool with `replicas` may limit nothing but its nodes.
-  return { resource: replicas === undefined ? 'cpu' : 'nodes', limits, replicas, taints: template?.spec?.taints ?? [] };
-}
 
 function undoOf({ metadata }: Manifest): Undo | undefined {
   const text = metadata.annotations?.[UNDO_ANNOTATION];
@@ -57,7 +52,7 @@ export function isEdited(nodePool: Manifest): boolean {
 
 /** Nothing if the NodePool has the edit already. */
 export function editPatch(nodePool: Manifest, edit: Edit): ManifestPatch | undefined {
-  const { resource, limits, replicas, taints } = read(nodePool);
+  const { resource, limits, replicas, taints } = editable.parse(nodePool.spec);
   const limiting = !isZero(limits[resource]);
   const tainting = edit === 'tainted' && !taints.some(isDisableTaint);
   // Karpenter would replace a group's drifted nodes rather than let them go.
@@ -80,11 +75,11 @@ export function editPatch(nodePool: Manifest, edit: Edit): ManifestPatch | undef
   };
 }
 
-/** Takes back the migration's edits and no others: what somebody has changed since stays. */
+/** Undoes the migration's edits and no others: what somebody has changed since stays. */
 export function undoPatch(nodePool: Manifest): ManifestPatch | undefined {
   const undo = undoOf(nodePool);
   if (!undo) return undefined;
-  const { resource, limits, replicas, taints } = read(nodePool);
+  const { resource, limits, replicas, taints } = editable.parse(nodePool.spec);
   const others = taints.filter((taint) => !isDisableTaint(taint));
   const hadNone = undo.limit === null && Object.keys(limits).length === 1;
   const unlimiting = undo.limit !== undefined && isZero(limits[resource]);

@@ -6,15 +6,36 @@ import {
   titleOf,
 } from '../../shared/kubernetes/manifests.js';
 import { Backup } from '../../shared/migration/io/backup.js';
+import { LABEL } from '../../shared/model/labels.js';
 import { abridged } from '../../shared/model/text.js';
 import { SECOND_MS } from '../../shared/model/time.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { StepResult } from '../workflow/definition.js';
-import { type Edit, editPatch, original, undoPatch } from './edits.js';
-import { type MigrationWorkflow, working } from './state.js';
+import { type Edit, editPatch, isEdited, original, undoPatch } from './edits.js';
+import { finish, type MigrationWorkflow, working } from './state.js';
 
-/** What an earlier run has edited is stored as it was before. */
-export function addToBackup(
+export async function backUp(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
+  const { napEnabled } = await context.resource.read();
+  const nodes = await context.kubernetes.list('Node', { labelSelector: LABEL.nodePool });
+  const live = await listManifests(context.kubernetes);
+  const canHandOver = workflow.options.handOver && live.some((each) => each.kind === 'NodePool' && isEdited(each));
+  if (!napEnabled && nodes.length === 0 && !canHandOver) {
+    const message = `Nothing to do: node auto-provisioning is off, and no node has the label ${LABEL.nodePool}`;
+    return { end: 'succeeded', result: { outcome: 'NothingToDo', message } };
+  }
+  // Disruption is suspended, since the edits make every node of Joiner's seem drifted.
+  await workflow.suspend('disruption');
+  await addToBackup(context, workflow, live);
+  return finish(workflow, 'The NodePools are backed up', { napWasOn: napEnabled });
+}
+
+/** Limits every NodePool to 0, so that no new node comes. Existing nodes are not touched. */
+export async function limit(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
+  return (await holdEdits(context, workflow, 'limited')) ?? finish(workflow, 'Every NodePool is limited to 0');
+}
+
+/** Stores the objects without the edits that an earlier migration may have left. */
+function addToBackup(
   context: ClusterContext,
   workflow: MigrationWorkflow,
   live: readonly LiveManifest[],
@@ -62,7 +83,7 @@ export async function holdEdits(
   return held.length < nodePools.length ? working(workflow, 'Editing the NodePools', SECOND_MS) : undefined;
 }
 
-/** Takes the edits back, and creates those of the `expected` objects that are gone. Returns what is not yet restored. */
+/** Undoes the edits, and creates those of the `expected` objects that are gone. Returns what is not yet restored. */
 export async function restoreNodePools(
   context: ClusterContext,
   workflow: MigrationWorkflow,

@@ -1,8 +1,8 @@
+import type { FixedCapacity } from '../../shared/migration/fixed/pools.js';
 import { followUps } from '../../shared/migration/follow-ups.js';
 import { Backup } from '../../shared/migration/io/backup.js';
-import type { FixedCapacity } from '../../shared/migration/types.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
-import type { Kept } from './holds.js';
+import type { Kept } from './drain.js';
 import type { Addition, MigrationWorkflow } from './state.js';
 
 const MESSAGES = {
@@ -13,7 +13,7 @@ const MESSAGES = {
   HandOverStopped: 'Node auto-provisioning is off. The hand-over stopped, and what is left of the added capacity stays',
 } as const;
 
-/** The run's `result`. Its field names are a promise to scripts. */
+/** The workflow's `result`. Its field names are a promise to scripts. */
 export async function finalReport(
   context: ClusterContext,
   { id, state }: MigrationWorkflow,

@@ -8,13 +8,15 @@ import type { StepResult, Workflow } from '../workflow/definition.js';
 import { EDITS } from './edits.js';
 
 const POLL_MS = 15 * SECOND_MS;
+/** What each phase starts with. */
+export const NO_PROGRESS = { sinceMs: undefined, left: undefined, total: 0 };
 
 export const options = z.strictObject({
   /** Room to spare on the fixed pools. */
   marginPercent: z.number().min(0).max(200).default(10),
   /** The blockers to go ahead in spite of. */
   accept: z.array(z.enum(BLOCKER_CODES)).default([]),
-  /** Carry on until Joiner provisions the cluster, and retire the fixed capacity again. */
+  /** Carry on until Joiner provisions the cluster, and remove the fixed capacity again. */
   handOver: z.boolean().default(false),
   /** Delete the pods that block a drain of Joiner's for too long. */
   force: z.boolean().default(false),
@@ -27,7 +29,7 @@ const addition = z.object({
   /** Set when the write creates the pool. */
   spec: poolSpec.optional(),
   request: scaleUpSchema.optional(),
-  /** Those that the write brought, and so the only ones that the run may remove. Set when its operation ends. */
+  /** Those that the write brought, and so the only ones that the workflow may remove. Set when its operation ends. */
   machines: z.array(z.string()).optional(),
   /** Why some or all of the nodes did not come. */
   failure: z.object({ code: z.string(), message: z.string(), atMs: z.number() }).optional(),
@@ -48,7 +50,7 @@ export const state = z.object({
   lastOrderFrom: z.number().default(0),
   /** How often capacity has been ordered since a node last left. */
   rounds: z.number().default(0),
-  /** The nodes that the phase has to remove: the most there were, and how many at the last look. */
+  /** The nodes that the phase has to remove: the most there were, and how many at the last step. */
   total: z.number().default(0),
   left: z.number().optional(),
   /** The NodePools and classes that there were at the switch, which may take them away. */
@@ -85,7 +87,7 @@ export async function finish(
 ): Promise<StepResult> {
   const { phase } = workflow.state;
   await workflow.save((latest) => {
-    if (latest.phase === phase) Object.assign(latest, { sinceMs: undefined, left: undefined, total: 0, ...facts });
+    if (latest.phase === phase) Object.assign(latest, { ...NO_PROGRESS, ...facts });
   });
   return { progress: { phase, message }, waitMs: 0, outcome };
 }
@@ -100,7 +102,7 @@ export function stalledMs(workflow: MigrationWorkflow, nowMs: number, left?: num
   });
 }
 
-/** Returns nothing unless the mode holds the run. Time spent so does not count against its patience. */
+/** Returns nothing unless the mode holds the workflow. Time on hold does not count towards its timeouts. */
 export async function awaitRelease(workflow: MigrationWorkflow): Promise<StepResult | undefined> {
   const hold = await workflow.hold();
   if (!hold) return undefined;
@@ -108,7 +110,7 @@ export async function awaitRelease(workflow: MigrationWorkflow): Promise<StepRes
   return working(workflow, `Waiting, because ${hold}`);
 }
 
-/** The run does not fail, since that would leave the NodePools edited. Resuming gives it its patience and its tries anew. */
+/** Pauses, since failing would leave the NodePools edited. Timeouts and retries start again on resume. */
 export async function pause(workflow: MigrationWorkflow, cause: string): Promise<StepResult> {
   await workflow.save((latest) => Object.assign(latest, { sinceMs: undefined, rounds: 0, updates: 0 }));
   return { pause: cause };

@@ -1,17 +1,23 @@
 import { disruptOnRequest, type RequestedPlan } from '../../shared/disruption/io/requested.js';
 import { describeDrain } from '../../shared/migration/evacuation.js';
-import { ownedNodes } from '../../shared/model/agent-pool.js';
-import { SECOND_MS } from '../../shared/model/time.js';
+import { type AgentPool, isBusy, ownedNodes, ownerOf } from '../../shared/model/agent-pool.js';
+import { counted } from '../../shared/model/text.js';
+import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import { reconcilePool } from '../../shared/provider/agent-pools/io/reconcile.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
 import { lastBackoff } from '../../shared/state/backoff.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 import type { StepResult } from '../workflow/definition.js';
-import { collectPools } from './collect.js';
 import type { EnableNapWorkflow } from './state.js';
-import { giveUp, SETTLE_MS } from './stop.js';
+import { giveUp, SETTLE_MS } from './switch.js';
 
 const POLL_MS = 15 * SECOND_MS;
+const COLLECT_POLL_MS = 20 * SECOND_MS;
+/** Long enough for a machine that is still booting to join, and be drained. */
+const COLLECT_MAX_MS = 20 * MINUTE_MS;
+/** Each costs two of Azure's scarce reads. */
+const POOLS_PER_STEP = 8;
 
 export async function drainOwnNodes(context: ClusterContext, workflow: EnableNapWorkflow): Promise<StepResult> {
   const waitMs = workflow.state.unsettledAtMs + SETTLE_MS - context.ports.clock.nowMs();
@@ -21,7 +27,7 @@ export async function drainOwnNodes(context: ClusterContext, workflow: EnableNap
   const nodes = new Set(ownedNodes(snapshot).map(({ name }) => name));
   const { migrationHold } = snapshot.authority;
   if (migrationHold && nodes.size > 0) {
-    // A node that the gate gives back is no failure of NAP's.
+    // A disruption that the mode cancels is no failure of NAP's.
     await workflow.save((state) => Object.assign(state, { handedOver: undefined }));
     return { progress: { phase: 'Draining', message: `Waiting, because ${migrationHold}` }, waitMs: POLL_MS };
   }
@@ -46,7 +52,7 @@ function nodeAwaitingNap({ ledger }: Snapshot, { moves }: RequestedPlan): string
   return underWay?.sources[0]?.node ?? moves.find(({ handsOver }) => handsOver)?.sources[0]?.name;
 }
 
-/** AKS installs its own CRDs, and does not say what becomes of the objects of earlier ones. */
+/** Checks once that the NodePools survived the switch, in which AKS installs its own CRDs. */
 async function lostNodePools({ cluster }: Snapshot, workflow: EnableNapWorkflow): Promise<string | undefined> {
   if (workflow.state.nodePoolsChecked) return undefined;
   await workflow.save((state) => Object.assign(state, { nodePoolsChecked: true }));
@@ -56,11 +62,43 @@ async function lostNodePools({ cluster }: Snapshot, workflow: EnableNapWorkflow)
     : undefined;
 }
 
-/** A node that is given back rests, and the ledger keeps the cause. */
+/** Why the disruption of the handed-over node was cancelled, if it was. Its backoff keeps the cause. */
 async function failedHandOver({ ledger }: Snapshot, workflow: EnableNapWorkflow): Promise<string | undefined> {
   const { handedOver } = workflow.state;
   const backoff = handedOver && lastBackoff(ledger, 'node', handedOver.node);
   if (!backoff || backoff.untilMs <= handedOver.atMs) return undefined;
   await workflow.save((state) => Object.assign(state, { handedOver: undefined }));
-  return `NAP has not taken over the pods of ${handedOver.node}, so the node is given back: ${backoff.cause}. Look at the pods' events, the NodePools' limits and quota, and resume`;
+  return `NAP has not taken over the pods of ${handedOver.node}, so its disruption is cancelled: ${backoff.cause}. Look at the pods' events, the NodePools' limits and quota, and resume`;
+}
+
+/** Deletes Joiner's empty pools, since housekeeping deletes none while NAP is on. */
+async function collectPools(context: ClusterContext, workflow: EnableNapWorkflow): Promise<StepResult> {
+  const nowMs = context.ports.clock.nowMs();
+  const own = (await context.pools.list()).filter((pool) => ownerOf(pool) === context.installation);
+  if (own.length === 0 || nowMs - (workflow.state.emptiedAtMs ?? nowMs) > COLLECT_MAX_MS)
+    return conclude(workflow, own);
+  await workflow.save((state) => Object.assign(state, { emptiedAtMs: state.emptiedAtMs ?? nowMs }));
+  const empty = own.filter((pool) => pool.count === 0 && !isBusy(pool));
+  for (const { name } of empty.slice(0, POOLS_PER_STEP)) {
+    const pool = await context.pools.get(name);
+    if (pool && ownerOf(pool) === context.installation) await reconcilePool(context, pool, { deletesIfEmpty: true });
+  }
+  return {
+    progress: { phase: 'Collecting', message: `Deleting ${counted(own.length, 'agent pool')}` },
+    waitMs: COLLECT_POLL_MS,
+  };
+}
+
+function conclude({ state }: EnableNapWorkflow, own: readonly AgentPool[]): StepResult {
+  const poolsLeft = own.map(({ name }) => name);
+  const wasIdle = state.before?.napEnabled && state.total === 0 && state.emptiedAtMs === undefined;
+  const leftOver = poolsLeft.length > 0 ? `. Delete these pools, which have no Node: ${poolsLeft.join(', ')}` : '';
+  const message = wasIdle
+    ? 'Nothing to do: NAP is on, and Joiner has no nodes'
+    : `NAP provisions nodes, and Joiner only observes. Set nodeProvisioningProfile in the cluster's templates too${leftOver}`;
+  const defaultNodePools = state.before?.napEnabled ? undefined : state.before?.defaultNodePools;
+  return {
+    end: 'succeeded',
+    result: { provisioner: 'nap', drained: state.total, defaultNodePools, poolsLeft, message },
+  };
 }

@@ -29,7 +29,7 @@ export const state = z.object({
   /** The most nodes that were left at once. */
   total: z.number().default(0),
   emptiedAtMs: z.number().optional(),
-  /** Set once the run is only waiting to end as failed. */
+  /** Set once the workflow is only waiting to end as failed. */
   failure: z.string().optional(),
 });
 

@@ -7,8 +7,7 @@ import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { WorkflowDefinition } from '../workflow/definition.js';
 import { drainOwnNodes } from './drain.js';
 import { type EnableNapOptions, type EnableNapState, options, state } from './state.js';
-import { stop } from './stop.js';
-import { switchToAuto } from './switch.js';
+import { stop, switchToAuto } from './switch.js';
 
 /** Stops launching, switches managed NAP on, and only then hands it the pods of Joiner's nodes. */
 export const enableNap: WorkflowDefinition<EnableNapOptions, EnableNapState> = {

@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
 import { readKubeletConfig } from '../../shared/kubernetes/kubelet-config.js';
-import type { AgentPool } from '../../shared/model/agent-pool.js';
 import { messageOf } from '../../shared/model/errors.js';
 import type { KubeletConfig } from '../../shared/model/hardening.js';
 import { LABEL } from '../../shared/model/labels.js';
@@ -9,17 +8,17 @@ import { outdatedByHardening } from '../../shared/provider/agent-pools/hardening
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { refusal } from '../../shared/state/modes.js';
-import type { Snapshot } from '../../shared/state/snapshot.js';
 import { commandsFor } from '../../shared/upgrade/hardening/commands.js';
 import { kubeletsToAsk, type PoolVerdict, verifyPools } from '../../shared/upgrade/hardening/verify.js';
 import type { StepResult } from '../workflow/definition.js';
-import { settingWarnings } from './checks.js';
 
 const KUBELETS_AT_ONCE = 8;
 /** Past this the role is missing or the tunnel is down, and each further try could cost a timeout. */
 const KUBELET_FAILURES_MAX = 16;
+const KUBELETS_UNASKED =
+  'Nodes whose kubelet could not be asked were judged by allocatable. Asking needs the role joiner-configz';
 
-/** Verifies every Linux pool. Only what Joiner answers for can fail the run: its upgrade, and its new pools. */
+/** Verifies every Linux pool. Only what Joiner answers for can fail the workflow: its upgrade, and its new pools. */
 export async function conclude(context: ClusterContext, hardened: boolean, setback?: string): Promise<StepResult> {
   const snapshot = await readSnapshot(context);
   const { configs, failures } = await askKubelets(context, kubeletsToAsk(snapshot));
@@ -33,28 +32,16 @@ export async function conclude(context: ClusterContext, hardened: boolean, setba
     if (!verdict.method) return [verdict];
     const isOlder = outdatedByHardening(pool, snapshot.managedCluster) !== undefined;
     if (!isOlder) wrong.push(`${pool.name} (${verdict.reason})`);
-    const hold = isOlder && modeHold(pool, snapshot);
+    const nodePool = snapshot.cluster.nodePools.find(({ name }) => name === pool.labels[LABEL.nodePool]);
+    const hold = isOlder && refusal(snapshot.authority, 'disrupt', nodePool);
     return [hold ? { ...verdict, reason: `${verdict.reason}. It is not replaced while ${hold}` } : verdict];
   });
 
-  const unasked = failures
-    .slice(0, 1)
-    .map(
-      (cause) =>
-        `Nodes whose kubelet could not be asked were judged by allocatable. Asking needs the role joiner-configz. ${cause}`,
-    );
+  const unasked = failures.slice(0, 1).map((cause) => `${KUBELETS_UNASKED}. ${cause}`);
   const result = { hardened, pools, warnings: [...unasked, ...settingWarnings(context, hardened)] };
   const cause = setback ?? (wrong.length > 0 && `these pools of Joiner's do not show it: ${abridged(wrong, 3)}`);
   if (!cause) return { end: 'succeeded', result };
   return { end: 'failed', error: `Node Hardening is ${hardened ? 'enabled' : 'disabled'}, but ${cause}`, result };
-}
-
-function modeHold({ labels }: AgentPool, { authority, cluster }: Snapshot): string | undefined {
-  return refusal(
-    authority,
-    'disrupt',
-    cluster.nodePools.find(({ name }) => name === labels[LABEL.nodePool]),
-  );
 }
 
 async function askKubelets(
@@ -72,4 +59,9 @@ async function askKubelets(
     }
   });
   return { configs, failures };
+}
+
+export function settingWarnings({ settings }: ClusterContext, hardened: boolean): string[] {
+  const contradicts = settings.hardened && !hardened;
+  return contradicts ? ['Joiner plans for hardened nodes until you remove "hardened" from JOINER_CLUSTERS'] : [];
 }

@@ -65,10 +65,8 @@ export const upgradePools: WorkflowDefinition<Options, z.output<typeof state>> =
     if (isBusy(pool)) return waiting(workflow, `Agent pool ${name} is ${pool.state}`);
     if (started?.agentPool !== name) return begin(context, workflow, pool);
     if (!hasFailed(pool)) return finish(workflow, { ...started, to: pool.image });
-    return failed(
-      workflow,
-      `AKS could not upgrade agent pool ${name}: ${pool.error?.message ?? `it is ${pool.state}`}`,
-    );
+    const cause = pool.error?.message ?? `it is ${pool.state}`;
+    return failed(workflow, `AKS could not upgrade agent pool ${name}: ${cause}`);
   },
 };
 
@@ -88,9 +86,7 @@ async function begin(context: ClusterContext, workflow: PoolsWorkflow, pool: Fre
   if (result.kind === 'Refused')
     return failed(workflow, `AKS refused to upgrade agent pool ${pool.name}: ${result.failure.message}`);
   if (result.kind === 'Conflict') return waiting(workflow, `Agent pool ${pool.name} is locked`);
-  await workflow.save((latest) => {
-    latest.started = plan;
-  });
+  await workflow.save((latest) => Object.assign(latest, { started: plan }));
   return waiting(workflow, `AKS is upgrading agent pool ${pool.name}`);
 }
 
@@ -127,14 +123,12 @@ async function finish(workflow: PoolsWorkflow, done: Outcome): Promise<StepResul
   await workflow.save(({ finished }) => {
     if (!finished.some(({ agentPool }) => agentPool === done.agentPool)) finished.push(done);
   });
-  return { ...waiting(workflow, `Agent pool ${done.agentPool} runs ${done.to}`), waitMs: SECOND_MS };
+  return waiting(workflow, `Agent pool ${done.agentPool} runs ${done.to}`, SECOND_MS);
 }
 
-function waiting(
-  { state: { finished }, options: { pools } }: PoolsWorkflow,
-  message: string,
-): Extract<StepResult, { waitMs: number }> {
-  return { progress: { phase: 'Upgrading', message, done: finished.length, total: pools.length }, waitMs: POLL_MS };
+function waiting({ state, options }: PoolsWorkflow, message: string, waitMs = POLL_MS): StepResult {
+  const progress = { phase: 'Upgrading', message, done: state.finished.length, total: options.pools.length };
+  return { progress, waitMs };
 }
 
 function failed({ state: { finished } }: PoolsWorkflow, error: string): StepResult {

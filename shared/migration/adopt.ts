@@ -1,6 +1,5 @@
 import { dump } from 'js-yaml';
-import type { PoolTemplate } from '../model/agent-pool.js';
-import { type AgentPool, hasFailed, nodesOf, ownerOf } from '../model/agent-pool.js';
+import { type AgentPool, hasFailed, nodesOf, ownerOf, type PoolTemplate } from '../model/agent-pool.js';
 import type { Cluster } from '../model/cluster.js';
 import { LABEL } from '../model/labels.js';
 import { describeProblem, parseCluster } from '../model/parse/cluster.js';
@@ -8,13 +7,11 @@ import { type PodSpec, podKey } from '../model/pod.js';
 import type { Selector } from '../model/requirements.js';
 import { abridged } from '../model/text.js';
 import type { Report } from '../provisioning/plan-report.js';
-import type { Plan } from '../scheduling/types.js';
 import { refusal } from '../state/modes.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { equivalentManifests } from './adopt-manifests.js';
-import { describeBlocker } from './blocker-findings.js';
+import { type Blocker, describeBlocker } from './blocker-findings.js';
 import { drainBlockers, homelessBlocker, planEvacuation, reportEvacuation, unaccepted } from './evacuation.js';
-import type { Blocker } from './types.js';
 
 const POOL_NAME_KEYS: readonly string[] = ['agentpool', LABEL.agentPool];
 
@@ -22,13 +19,6 @@ export interface Adoption extends Report {
   /** YAML. Absent when the pool cannot be adopted. */
   readonly manifests?: string;
   readonly blockers: readonly string[];
-}
-
-interface Request {
-  readonly name: string;
-  readonly accept: readonly string[];
-  /** Absent when there is no such pool. */
-  readonly template?: PoolTemplate;
 }
 
 export function whyUnadoptable(pool: AgentPool): string | undefined {
@@ -46,7 +36,13 @@ export function withActingNodePools(snapshot: Snapshot): Snapshot {
   return { ...snapshot, cluster: { ...snapshot.cluster, nodePools } };
 }
 
-export function simulateAdoption(snapshot: Snapshot, { name, accept, template }: Request): Adoption {
+/** `template` is absent when there is no such pool. */
+export function simulateAdoption(
+  snapshot: Snapshot,
+  name: string,
+  accept: readonly string[],
+  template?: PoolTemplate,
+): Adoption {
   const obstacle = template ? whyUnadoptable(template.pool) : `The cluster has no agent pool ${name}`;
   if (obstacle || !template) {
     return { ...reportEvacuation(snapshot, [], planEvacuation(snapshot, []), []), blockers: [`Pool: ${obstacle}`] };
@@ -61,9 +57,10 @@ export function simulateAdoption(snapshot: Snapshot, { name, accept, template }:
     ...printed.problems.map((problem) => `In the manifests, ${describeProblem(problem)}`),
     ...template.omitted.map((field) => `The manifests leave out the pool's ${field}`),
   ];
+  const unpinned = today.unschedulable.filter(({ pod }) => !isPinnedTo(name, pod.spec));
   const acceptable = [
     ...pinnedBlocker(snapshot.cluster, name),
-    ...homeless(today, name),
+    ...homelessBlocker(unpinned, "Apply the dry run's manifests, or widen a NodePool"),
     ...drainBlockers(snapshot, nodes),
   ];
   const isIdle = !template.autoscaler && template.pool.count === 0;
@@ -87,7 +84,7 @@ function withApplied(snapshot: Snapshot, printed: Cluster): Snapshot {
   };
 }
 
-/** With the autoscaler off and Joiner unable to launch, nothing would add nodes. So these cannot be accepted. */
+/** What keeps Joiner from launching. None can be accepted, since with the autoscaler off nothing would add nodes. */
 function launchBlockers({ authority }: Snapshot, name: string): Blocker[] {
   const otherProvisioners = authority.otherProvisioners.filter((other) => !other.startsWith(`agent pool ${name} `));
   const mode = refusal({ mode: authority.mode, otherProvisioners: [] }, 'launch');
@@ -100,11 +97,6 @@ function launchBlockers({ authority }: Snapshot, name: string): Blocker[] {
   ];
 }
 
-function homeless({ unschedulable }: Plan, name: string): Blocker[] {
-  const free = unschedulable.filter(({ pod }) => !isPinnedTo(name, pod.spec));
-  return homelessBlocker(free, "Apply the dry run's manifests, or widen a NodePool");
-}
-
 function pinnedBlocker({ pods, daemonSets }: Cluster, pool: string): Blocker[] {
   const pinned = [
     ...daemonSets.filter(({ spec }) => isPinnedTo(pool, spec)).map((daemonSet) => `DaemonSet ${podKey(daemonSet)}`),
@@ -114,7 +106,7 @@ function pinnedBlocker({ pods, daemonSets }: Cluster, pool: string): Blocker[] {
   return pinned.length > 0 ? [{ code: 'SelectsPoolName', message }] : [];
 }
 
-/** Affinity terms are alternatives, so one that names no pool is a way out. */
+/** Whether the spec selects the pool by name. Affinity terms are alternatives, so one that names no pool frees it. */
 function isPinnedTo(pool: string, { nodeSelector, requiredNodeAffinity: terms = [] }: PodSpec): boolean {
   const namedIn = (selector: Selector): string[] =>
     selector.flatMap(({ key, operator, values }) => (POOL_NAME_KEYS.includes(key) && operator === 'In' ? values : []));

@@ -1,7 +1,6 @@
 import { compareText, groupBy } from '../model/collections.js';
 import { type Pod, podKey } from '../model/pod.js';
 import { abridged } from '../model/text.js';
-import type { Blocker } from './types.js';
 
 /** A request accepts blockers by these, so they are never renamed. */
 export const BLOCKER_CODES = [
@@ -21,14 +20,20 @@ export const BLOCKER_CODES = [
   'RunningJob',
   'ToleratesDrain',
 ] as const;
-export type BlockerCode = (typeof BLOCKER_CODES)[number];
 
 const OBJECTS_SHOWN_MAX = 5;
 const CAUSES_SHOWN_MAX = 20;
 
+/** What would stall a migration or hurt a workload. A request accepts it by its `code`. */
+export interface Blocker {
+  readonly code: string;
+  /** Names the object, the cause and the fix. */
+  readonly message: string;
+}
+
 /** One object in the way. */
 export interface Finding {
-  readonly code: BlockerCode;
+  readonly code: (typeof BLOCKER_CODES)[number];
   readonly object: string;
   readonly cause: string;
   readonly fix: string;

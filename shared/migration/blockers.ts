@@ -1,18 +1,27 @@
+import { capacityTypeOf } from '../catalog/node-price.js';
+import { SPOT_TAINT } from '../catalog/offerings.js';
 import { allowance } from '../disruption/budgets.js';
-import type { Cluster, Problem } from '../model/cluster.js';
+import type { Cluster } from '../model/cluster.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
-import type { DisruptionBudget } from '../model/node-pool.js';
+import type { DisruptionBudget, NodePool } from '../model/node-pool.js';
+import { mustMove, type Pod, type PodSpec } from '../model/pod.js';
+import { admits, type Requirement } from '../model/requirements.js';
+import { formatTaint, tolerates } from '../model/taints.js';
+import { abridged, counted } from '../model/text.js';
 import { HOUR_MS } from '../model/time.js';
+import { formatRequirement } from '../scheduling/rules/node-affinity.js';
+import type { Reason } from '../scheduling/types.js';
 import type { Snapshot } from '../state/snapshot.js';
-import { type Finding, toBlockers } from './blocker-findings.js';
-import { capacityFindings } from './blockers-of-capacity.js';
+import { type Blocker, type Finding, toBlockers, workloadOf } from './blocker-findings.js';
 import { evictionFindings } from './blockers-of-eviction.js';
 import { type FixedPlan, provisionedNodes } from './fixed/capacity.js';
+import { freePoolSlots } from './fixed/pools.js';
 import { provenanceOf, type RawNap } from './git-owners.js';
-import type { Blocker } from './types.js';
 
 const DEFAULT_NODE_POOLS = ['default', 'system-surge'];
+const REASONS_SHOWN_MAX = 3;
+const USE_OWN_LABEL = "Add a label of your own to the NodePool's template, and use that";
 
 /** What would stall a move to fixed pools, or hurt a workload on the way. */
 export function findBlockers(snapshot: Snapshot, fixed: FixedPlan, raw: RawNap): Blocker[] {
@@ -29,33 +38,21 @@ export function findBlockers(snapshot: Snapshot, fixed: FixedPlan, raw: RawNap):
 
 function unreadable({ problems }: Cluster, leaving: readonly Node[]): Finding[] {
   const names = new Set(leaving.map(({ name }) => name));
-  const describe = ({
-    object: { kind, namespace, name },
-    field,
-    message,
-  }: Problem): Pick<Finding, 'object' | 'cause'> => ({
-    object: `${kind} ${namespace ? `${namespace}/` : ''}${name}`,
-    cause: field ? `${field}: ${message}` : message,
-  });
   return problems
     .filter(({ severity }) => severity === 'error')
-    .flatMap((problem): Finding[] => {
-      const { kind } = problem.object;
+    .flatMap(({ object: { kind, namespace, name }, nodeName = '', field, message }): Finding[] => {
+      const object = `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+      const cause = field ? `${field}: ${message}` : message;
       if (kind === 'NodePool' || kind === 'AKSNodeClass')
-        return [
-          { ...describe(problem), code: 'InvalidNodePool', fix: 'Correct it, or no fixed pool is modelled on it' },
-        ];
-      const matters = kind === 'Pod' ? names.has(problem.nodeName ?? '') : names.size > 0;
-      return matters
-        ? [{ ...describe(problem), code: 'Unreadable', fix: 'Correct it, or the plan leaves it out' }]
-        : [];
+        return [{ code: 'InvalidNodePool', object, cause, fix: 'Correct it, or no fixed pool is modelled on it' }];
+      const matters = kind === 'Pod' ? names.has(nodeName) : names.size > 0;
+      return matters ? [{ code: 'Unreadable', object, cause, fix: 'Correct it, or the plan leaves it out' }] : [];
     });
 }
 
-function missingClasses({ nodePools, nodeClasses }: Cluster, leaving: readonly Node[]): Finding[] {
-  const used = usedNodePools(leaving);
-  return nodePools
-    .filter(({ name, nodeClassName }) => used.has(name) && !nodeClasses.some((each) => each.name === nodeClassName))
+function missingClasses(cluster: Cluster, leaving: readonly Node[]): Finding[] {
+  return usedNodePools(cluster, leaving)
+    .filter(({ nodeClassName }) => !cluster.nodeClasses.some((each) => each.name === nodeClassName))
     .map(({ name, nodeClassName }) => ({
       code: 'InvalidNodePool',
       object: `NodePool ${name}`,
@@ -87,31 +84,109 @@ function reverters({ managedCluster }: Snapshot, raw: RawNap): Finding[] {
   });
 }
 
-/** Nodes leave as `Drifted`. A scheduled budget of zero counts while it is in force. */
+/** The budgets that let no node leave as `Drifted`. A scheduled one counts while it is in force. */
 export function zeroBudgets({ cluster, nowMs }: Snapshot, leaving: readonly Node[]): Finding[] {
-  const used = usedNodePools(leaving);
-  const isZero = ({ nodes }: DisruptionBudget): boolean => ('count' in nodes ? nodes.count : nodes.percent) === 0;
-  return cluster.nodePools
-    .filter(({ name }) => used.has(name))
-    .flatMap((nodePool) =>
-      nodePool.budgets
-        .filter(isZero)
-        .filter(
-          (budget) =>
-            allowance({ ...nodePool, budgets: [budget] }, 'Drifted', { nodes: [], leaving: new Set(), nowMs }) === 0,
-        )
-        .map(({ window }): Finding => {
-          const when = window ? ` for ${+(window.durationMs / HOUR_MS).toFixed(2)}h from "${window.schedule}"` : '';
-          return {
-            code: 'ZeroBudget',
-            object: `NodePool ${nodePool.name}`,
-            cause: `a disruption budget of 0 lets no node leave as Drifted${when}`,
-            fix: `Raise it, or limit its reasons to Empty and Underutilized${window ? ', or wait until the window ends' : ''}`,
-          };
-        }),
-    );
+  return usedNodePools(cluster, leaving).flatMap((nodePool) => {
+    const isZero = ({ nodes }: DisruptionBudget): boolean => ('count' in nodes ? nodes.count : nodes.percent) === 0;
+    const isInForce = (budget: DisruptionBudget): boolean =>
+      allowance({ ...nodePool, budgets: [budget] }, 'Drifted', { nodes: [], leaving: new Set(), nowMs }) === 0;
+    const blocking = nodePool.budgets.filter(isZero).filter(isInForce);
+    return blocking.map(({ window }): Finding => {
+      const when = window ? ` for ${+(window.durationMs / HOUR_MS).toFixed(2)}h from "${window.schedule}"` : '';
+      return {
+        code: 'ZeroBudget',
+        object: `NodePool ${nodePool.name}`,
+        cause: `a disruption budget of 0 lets no node leave as Drifted${when}`,
+        fix: `Raise it, or limit its reasons to Empty and Underutilized${window ? ', or wait until the window ends' : ''}`,
+      };
+    });
+  });
 }
 
-function usedNodePools(nodes: readonly Node[]): Set<string | undefined> {
-  return new Set(nodes.map(({ labels }) => labels[LABEL.nodePool]));
+function usedNodePools({ nodePools }: Cluster, nodes: readonly Node[]): NodePool[] {
+  const used = new Set(nodes.map(({ labels }) => labels[LABEL.nodePool]));
+  return nodePools.filter(({ name }) => used.has(name));
+}
+
+/** What the fixed pools will not give the pods that run now. A pod that is already pending loses nothing. */
+function capacityFindings(snapshot: Snapshot, fixed: FixedPlan, leaving: readonly Node[]): Finding[] {
+  const { pods, daemonSets } = snapshot.cluster;
+  const spotNodes = new Set(leaving.filter(({ labels }) => capacityTypeOf(labels) === 'spot').map(({ name }) => name));
+  const intolerant = pods.filter(
+    (pod) => spotNodes.has(pod.nodeName ?? '') && mustMove(pod) && !tolerates(pod.spec.tolerations, SPOT_TAINT),
+  );
+  const homeless = fixed.homeless.filter(({ pod }) => pod.nodeName !== undefined);
+  const stuck = new Set(homeless.map(({ pod }) => pod.uid));
+  return [
+    ...homeless.map(({ pod, reasons }) => homelessFinding(pod, reasons)),
+    ...intolerant
+      .filter(({ uid }) => !stuck.has(uid))
+      .map((pod) => spotFinding(pod, 'it would move to an on-demand node')),
+    ...(leaving.length > 0 ? daemonSets : []).flatMap(
+      ({ namespace, name, spec }) => labelFinding(`DaemonSet ${namespace}/${name}`, spec) ?? [],
+    ),
+    ...slotFindings(snapshot, fixed),
+  ];
+}
+
+function homelessFinding(pod: Pod, reasons: readonly Reason[]): Finding {
+  const object = workloadOf(pod);
+  const labelled = labelFinding(object, pod.spec);
+  if (labelled) return labelled;
+  const having = (...codes: string[]): Reason[] => reasons.filter(({ code }) => codes.includes(code));
+  const finding = (code: Finding['code'], cause: string, shown: readonly Reason[]): Finding => {
+    const texts = shown.map(({ nodePool, message }) =>
+      nodePool ? `From NodePool ${nodePool}: ${message}` : `In short: ${message}`,
+    );
+    return { code, object, cause, fix: abridged([...new Set(texts)], REASONS_SHOWN_MAX, '. ') };
+  };
+  if (having('Quota').length > 0)
+    return finding('Quota', 'quota must hold the fixed nodes while the old ones still run', having('Quota'));
+  if (having('AgentPoolSlots').length > 0)
+    return finding('PoolSlots', 'the cluster has too many agent pools', having('AgentPoolSlots'));
+  if (
+    having('Taint').some(({ message }) => message.includes(formatTaint(SPOT_TAINT))) &&
+    having('Resources').length === 0
+  )
+    return spotFinding(pod, 'no on-demand node suits it');
+  const matching = reasons.filter(({ code }) => code !== 'NodeAffinity');
+  return matching.length === 0 && reasons.length > 0
+    ? finding('MissingLabel', 'the pod selects a label that the fixed pools will lack', reasons)
+    : finding('NoCapacity', 'no fixed node can be bought for the pod', matching);
+}
+
+function labelFinding(object: string, spec: PodSpec): Finding | undefined {
+  const needsLabel = (each: Requirement): boolean => each.key === LABEL.nodePool && !admits(each, undefined);
+  const inTerms = (spec.requiredNodeAffinity ?? []).map(({ labels }) => labels.find(needsLabel));
+  const selected = spec.nodeSelector.find(needsLabel) ?? (inTerms.every(Boolean) ? inTerms[0] : undefined);
+  const hardTerms = [
+    ...spec.podAffinity,
+    ...spec.topologySpread.filter((each) => each.whenUnsatisfiable === 'DoNotSchedule'),
+  ];
+  if (!selected && !hardTerms.some(({ topologyKey }) => topologyKey === LABEL.nodePool)) return undefined;
+  const use = selected ? `selects ${formatRequirement(selected)}` : `has the topology key ${LABEL.nodePool}`;
+  return {
+    code: 'MissingLabel',
+    object,
+    cause: `the pod ${use}, a label that a fixed pool must not carry`,
+    fix: USE_OWN_LABEL,
+  };
+}
+
+function spotFinding(pod: Pod, outcome: string): Finding {
+  return {
+    code: 'SpotToleration',
+    object: workloadOf(pod),
+    cause: `the pod does not tolerate the taint that AKS puts on spot pools, and ${outcome}`,
+    fix: `Add a toleration for ${formatTaint(SPOT_TAINT)}`,
+  };
+}
+
+/** Checks the slots again, since the planner may count on growing a pool that the node's pods then rule out. */
+function slotFindings(snapshot: Snapshot, { capacity }: FixedPlan): Finding[] {
+  const created = capacity.filter(({ action }) => action === 'create').length;
+  const free = freePoolSlots(snapshot);
+  if (created <= free) return [];
+  const cause = `${counted(created, 'agent pool')} must be created and there is room for ${free}`;
+  return [{ code: 'PoolSlots', object: 'The cluster', cause, fix: 'Delete unused pools' }];
 }

@@ -10,10 +10,9 @@ import { plan } from '../scheduling/planner.js';
 import type { Plan, Reason } from '../scheduling/types.js';
 import { isRequested } from '../state/reasons.js';
 import type { Snapshot } from '../state/snapshot.js';
-import { describeBlocker, toBlockers } from './blocker-findings.js';
+import { type Blocker, describeBlocker, toBlockers } from './blocker-findings.js';
 import { zeroBudgets } from './blockers.js';
 import { evictionFindings } from './blockers-of-eviction.js';
-import type { Blocker } from './types.js';
 
 /** Where the pods of these nodes end up once all of them are gone, and their quota is free. */
 export function planEvacuation(snapshot: Snapshot, nodes: readonly Node[]): Plan {
@@ -57,7 +56,7 @@ export function drainBlockers(snapshot: Snapshot, nodes: readonly Node[]): Block
   return toBlockers(findings.filter(({ code }) => code !== 'RunningJob'));
 }
 
-/** Those that the request has not accepted, as the API shows them. */
+/** The blockers that the request has not accepted, as the API shows them. */
 export function unaccepted(blockers: readonly Blocker[], accept: readonly string[]): string[] {
   return blockers.filter(({ code }) => !accept.includes(code)).map(describeBlocker);
 }

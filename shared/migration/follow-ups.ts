@@ -3,8 +3,8 @@ import { groupBy, sumOf } from '../model/collections.js';
 import { NO_ZONE } from '../model/labels.js';
 import type { PoolSpec } from '../model/pool-spec.js';
 import { abridged, counted } from '../model/text.js';
+import type { FixedCapacity } from './fixed/pools.js';
 import { provenanceOf, type RawNap } from './git-owners.js';
-import type { FixedCapacity } from './types.js';
 
 const NAMES_SHOWN_MAX = 20;
 const BARE_KEY = /^(?!(true|false|null)$)[a-z]\w*$/i;
@@ -29,11 +29,7 @@ export function followUps({ capacity, pools, raw, modeChanged, handOver }: After
   const mode =
     "In the cluster's template, set `nodeProvisioningProfile: { mode: 'Manual' }` (az: `--node-provisioning-mode Manual`), or the next deployment turns NAP back on";
   const declarations = [...groupBy(handOver ? [] : capacity, ({ pool }) => pool)].map(([name, added]) =>
-    declare(
-      name,
-      added,
-      pools.find((pool) => pool.name === name),
-    ),
+    declare(name, added, pools),
   );
   return [...(modeChanged ? [mode] : []), ...nodePoolChanges(raw, handOver), ...declarations];
 }
@@ -41,10 +37,8 @@ export function followUps({ capacity, pools, raw, modeChanged, handOver }: After
 function nodePoolChanges(raw: RawNap, handOver = false): string[] {
   const all = provenanceOf(raw).filter(({ fromAks, owner }) => handOver || owner || !fromAks);
   return [...groupBy(all, ({ owner }) => owner?.title)].map(([owner, members]) => {
-    const names = `NodePool ${abridged(
-      members.map(({ nodePool }) => nodePool),
-      NAMES_SHOWN_MAX,
-    )}`;
+    const nodePools = members.map(({ nodePool }) => nodePool);
+    const names = `NodePool ${abridged(nodePools, NAMES_SHOWN_MAX)}`;
     if (handOver)
       return owner
         ? `Resume ${owner}: Joiner now serves ${names}`
@@ -55,7 +49,8 @@ function nodePoolChanges(raw: RawNap, handOver = false): string[] {
   });
 }
 
-function declare(name: string, added: readonly FixedCapacity[], pool: AgentPool | undefined): string {
+function declare(name: string, added: readonly FixedCapacity[], pools: readonly AgentPool[]): string {
+  const pool = pools.find((each) => each.name === name);
   const nodes = sumOf(added, (each) => each.nodes);
   const [spec] = added.flatMap((each) => (each.action === 'create' ? [each.spec] : []));
   if (!spec) {

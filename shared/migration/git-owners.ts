@@ -12,7 +12,7 @@ const listedNodePool = z.object({
 });
 type Metadata = z.output<typeof listedNodePool>['metadata'];
 
-/** What the survey does not hold. */
+/** What the snapshot lacks: the NodePools' metadata, and AKS's setting. */
 export interface RawNap {
   /** As the API lists them. */
   readonly nodePools: readonly unknown[];
@@ -44,7 +44,7 @@ export function provenanceOf({ nodePools }: RawNap): Provenance[] {
     const metadata = listedNodePool.safeParse(listed).data?.metadata;
     if (!metadata) return [];
     const fromAks = metadata.annotations['meta.helm.sh/release-name']?.startsWith('aks-managed-') ?? false;
-    // An operator's tool may have taken one of AKS's NodePools over, and left AKS's marks on it.
+    // An operator's tool may have taken one of AKS's NodePools over, and left AKS's labels on it.
     const flux = fluxOwner(metadata, fromAks ? FLUX_KINDS.slice(0, 1) : FLUX_KINDS);
     const owner = flux ?? argoOwner(metadata) ?? (fromAks ? undefined : helmOwner(metadata));
     return [{ nodePool: metadata.name, fromAks, owner }];

@@ -1,13 +1,12 @@
 import { quotaNames } from '../catalog/quota.js';
 import { adjust, compareText } from '../model/collections.js';
 import { type CapacityType, type Labels, NO_ZONE } from '../model/labels.js';
-import type { PoolSpec } from '../model/pool-spec.js';
 import { fewestNodes } from '../provisioning/node-groups/members.js';
 import { type Report, toReport } from '../provisioning/plan-report.js';
 import type { Snapshot } from '../state/snapshot.js';
-import { describeBlocker } from './blocker-findings.js';
+import { type Blocker, describeBlocker } from './blocker-findings.js';
 import { type FixedPlan, provisionedNodes } from './fixed/capacity.js';
-import type { Blocker, FixedCapacity } from './types.js';
+import type { FixedCapacity } from './fixed/pools.js';
 
 /** The dry run of `disable-nap`. Its field names are a promise to scripts. */
 export interface MigrationReport extends Report {
@@ -47,40 +46,23 @@ export function reportMigration(snapshot: Snapshot, fixed: FixedPlan, blockers: 
   const agentPools = fixed.capacity.flatMap((capacity) => changeOf(capacity, snapshot));
   const warnings = [...snapshot.warnings, ...whatIsLost(snapshot, agentPools)];
   const report = toReport(fixed.plan, cluster, market.catalog, warnings, { remove, stays: new Map() });
-  return {
-    ...report,
-    agentPools,
-    quota: quotaUse(snapshot, fixed),
-    blockers: blockers.map(describeBlocker),
-  };
+  return { ...report, agentPools, quota: quotaUse(snapshot, fixed), blockers: blockers.map(describeBlocker) };
 }
 
 function changeOf(capacity: FixedCapacity, { pools }: Snapshot): PoolChange[] {
   const { action, pool: name, nodes } = capacity;
-  if (capacity.action === 'create') return [{ action, name, nodes, count: nodes, ...describe(capacity.spec) }];
-  return pools
-    .filter((pool) => pool.name === name)
-    .map(({ count, size, zones, capacityType, labels, taints }) => {
-      return { action, name, nodes, count: count + nodes, mode: 'User', size, zones, capacityType, labels, taints };
-    });
-}
-
-function describe(spec: PoolSpec): Omit<PoolChange, 'action' | 'name' | 'nodes' | 'count'> {
-  const { size, zone, capacityType, labels, taints } = spec;
+  if (action === 'grow') {
+    const pool = pools.find((each) => each.name === name);
+    if (!pool) return [];
+    const { count, size, zones, capacityType, labels, taints } = pool;
+    return [{ action, name, nodes, count: count + nodes, mode: 'User', size, zones, capacityType, labels, taints }];
+  }
+  const { system, size, zone, capacityType, labels, taints, spotMaxPrice = -1, deallocates } = capacity.spec;
+  const mode = system ? 'System' : 'User';
   const zones = zone === NO_ZONE ? [] : zone.split('-').slice(-1);
-  const spot = {
-    maxPrice: spec.spotMaxPrice ?? -1,
-    evictionPolicy: spec.deallocates ? 'Deallocate' : 'Delete',
-  } as const;
-  return {
-    mode: spec.system ? 'System' : 'User',
-    size,
-    zones,
-    capacityType,
-    labels,
-    taints,
-    ...(capacityType === 'spot' && { spot }),
-  };
+  const change = { action, name, nodes, count: nodes, mode, size, zones, capacityType, labels, taints } as const;
+  if (capacityType !== 'spot') return [change];
+  return [{ ...change, spot: { maxPrice: spotMaxPrice, evictionPolicy: deallocates ? 'Deallocate' : 'Delete' } }];
 }
 
 function quotaUse({ market }: Snapshot, { plan }: FixedPlan): QuotaUse[] {

@@ -3,6 +3,7 @@ import { sumOf } from '../model/collections.js';
 import { wantsNode } from '../model/pod.js';
 import { MINUTE_MS } from '../model/time.js';
 import { isUserNode, priceUserNodes } from '../provisioning/plan-report.js';
+import { costOf } from '../scheduling/after-buying.js';
 import type { Costs, Sample } from '../state/costs.js';
 import { hourlySaved } from '../state/credits.js';
 import { effectiveMode } from '../state/modes.js';
@@ -29,7 +30,7 @@ export function takeSample(snapshot: Snapshot, { moves, withheld }: Moves, costs
   const cost = sumOf(priceUserNodes(cluster, market.catalog, new Set()).values(), (price) => price);
   const mode = effectiveMode(authority);
   const estimate = mode === 'active' ? undefined : estimateFor(snapshot, cost, costs.estimate);
-  // Both would remove the same nodes, so they are not added.
+  // Consolidation and a repack would remove the same nodes, so they are not added.
   const possible = Math.max(
     sumOf([...moves, ...withheld], ({ saving }) => saving),
     cost * (estimate?.share ?? 0),
@@ -61,5 +62,5 @@ function repackSaving({ cluster: seen, market, nowMs }: Snapshot): number {
   const kept = new Set(cluster.pods.filter(({ uid }) => unplaced.has(uid)).map(({ nodeName }) => nodeName));
   const freed = new Set(cluster.nodes.map(({ name }) => name).filter((name) => !kept.has(name)));
   const prices = priceUserNodes(seen, market.catalog, freed);
-  return sumOf(freed, (name) => prices.get(name) ?? 0) - sumOf(plan.launch, ({ offering }) => offering.hourlyCost);
+  return sumOf(freed, (name) => prices.get(name) ?? 0) - costOf(plan.launch);
 }

@@ -1,13 +1,13 @@
-import { type AgentPool, hasFailed, ownerOf } from '../model/agent-pool.js';
+import { type AgentPool, hasFailed, ownedNodes, ownerOf } from '../model/agent-pool.js';
 import { groupBy, sumOf } from '../model/collections.js';
 import { type CapacityType, LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
-import { admits } from '../model/requirements.js';
 import { addResources, type Resources } from '../model/resources.js';
 import { abridged, counted } from '../model/text.js';
 import { MINUTE_MS } from '../model/time.js';
 import { launchFaultOf } from '../provider/shortfall.js';
+import { allowsLabel } from '../scheduling/headroom.js';
 import { offeringBackoffs } from '../state/backoff.js';
 import type { Fault, Ledger } from '../state/ledger.js';
 import { assessRepairs } from '../state/sick-nodes.js';
@@ -36,34 +36,33 @@ export interface Health {
   readonly desired?: number;
   /** The capacity of its nodes, which is what `limits` count. */
   readonly resources: Resources;
-  /** The one to fix first comes first. Their messages hold no times, so that the status stays still. */
+  /** The one to fix first comes first. Their messages hold no times, so that the status does not churn. */
   readonly issues: readonly Fault[];
 }
 
 /** Answers by name, because an invalid NodePool is not in `nodePools` and may still have nodes. */
-export function assessHealth(snapshot: HealthFacts): (name: string, notReady: Fault | undefined) => Health {
-  const { ledger, nodePools, installation } = snapshot;
-  const pools = snapshot.pools.filter((pool) => ownerOf(pool) === installation);
-  const poolNames = new Set(pools.map(({ name }) => name));
-  const owned = snapshot.nodes.filter(({ labels }) => poolNames.has(labels[LABEL.agentPool] ?? ''));
+export function assessHealth(facts: HealthFacts): (name: string, notReady: Fault | undefined) => Health {
+  const { ledger, nodePools, installation } = facts;
+  const pools = facts.pools.filter((pool) => ownerOf(pool) === installation);
+  const owned = ownedNodes({ pools, installation, cluster: facts });
   const nodesByNodePool = groupBy(owned, ({ labels }) => labels[LABEL.nodePool]);
-  const { sick, stopped } = assessRepairs(snapshot);
+  const { sick, stopped } = assessRepairs(facts);
 
   return (name, notReady) => {
     const nodePool = nodePools.find((each) => each.name === name);
     const nodes = nodesByNodePool.get(name) ?? [];
     const ready = nodes.filter((node) => node.ready).length;
     const desired = nodePool?.replicas ?? nodePool?.minNodes;
-    const ailing = sick.filter(({ node }) => node.labels[LABEL.nodePool] === name);
+    const unhealthy = sick.filter(({ node }) => node.labels[LABEL.nodePool] === name);
     const stop = stopped.get(name);
     const short = ready + nodesOnTheirWay(name, ledger) < (desired ?? 0);
     const launchFault = launchFaultOf(ledger, name);
     const issues = [
       notReady,
-      stop !== undefined && ailing.length > 0 && { reason: 'RepairStopped', message: stop },
-      launchFault ?? (nodePool && supplyIssue(nodePool, short, snapshot)),
+      stop !== undefined && unhealthy.length > 0 && { reason: 'RepairStopped', message: stop },
+      launchFault ?? (nodePool && supplyIssue(nodePool, short, facts)),
       failedPools(pools.filter(({ labels }) => labels[LABEL.nodePool] === name)),
-      ailing.length > 0 && sickNodes(ailing.map(({ node, condition }) => `${node.name} (${condition})`)),
+      unhealthy.length > 0 && sickNodes(unhealthy.map(({ node, condition }) => `${node.name} (${condition})`)),
       short && nodePool && belowDesired(nodePool, ready, desired ?? 0, ledger),
     ];
     return {
@@ -82,11 +81,11 @@ function nodesOnTheirWay(name: string, { launches }: Ledger): number {
 }
 
 /** A size that has run out is no issue while the NodePool gets its nodes elsewhere. */
-function supplyIssue(nodePool: NodePool, short: boolean, snapshot: HealthFacts): Fault | undefined {
-  const { ledger } = snapshot;
+function supplyIssue(nodePool: NodePool, short: boolean, facts: HealthFacts): Fault | undefined {
+  const { ledger } = facts;
   const noSpot = spotUnavailable(ledger);
-  if (noSpot && !allows(nodePool, LABEL.capacityType, 'on-demand' satisfies CapacityType)) return noSpot;
-  const message = refusalOfPods(nodePool, snapshot) ?? (short ? refusalOfMembers(nodePool, ledger) : undefined);
+  if (noSpot && !allowsLabel(nodePool, LABEL.capacityType, 'on-demand' satisfies CapacityType)) return noSpot;
+  const message = refusalOfPods(nodePool, facts) ?? (short ? refusalOfMembers(nodePool, ledger) : undefined);
   if (message === undefined) return undefined;
   return { reason: QUOTA.test(message) ? 'QuotaExceeded' : 'InsufficientCapacity', message };
 }
@@ -110,18 +109,14 @@ function shortageCause({ name }: NodePool, { lastDecision }: Ledger): string | u
 
 /** What Azure last said of an offering that the NodePool could have used. */
 function lastRefusal(nodePool: NodePool, ledger: Ledger): string | undefined {
+  const allows = (key: string, value?: string): boolean => value === undefined || allowsLabel(nodePool, key, value);
   return offeringBackoffs(ledger).findLast(
     (backoff) =>
       (backoff.nodePool ?? nodePool.name) === nodePool.name &&
-      allows(nodePool, LABEL.capacityType, backoff.capacityType) &&
-      allows(nodePool, LABEL.instanceType, backoff.size) &&
-      allows(nodePool, LABEL.zone, backoff.zone),
+      allows(LABEL.capacityType, backoff.capacityType) &&
+      allows(LABEL.instanceType, backoff.size) &&
+      allows(LABEL.zone, backoff.zone),
   )?.cause;
-}
-
-function allows({ requirements, labels }: NodePool, key: string, value: string | undefined): boolean {
-  if (value === undefined) return true;
-  return (labels[key] ?? value) === value && requirements.every((each) => each.key !== key || admits(each, value));
 }
 
 function failedPools(pools: readonly AgentPool[]): Fault | undefined {

@@ -40,13 +40,13 @@ export function refusalOf(pod: Pod, { storage }: Placements): Reason | undefined
   return storage.mountsOf(pod).find(({ problem }) => problem)?.problem;
 }
 
-/** Options that passed every rule so far, or why the last of them fell. */
+/** Options that passed every rule so far, or what ruled out the last of them. */
 type Survivors = readonly Option[] | Reason;
 
 /** Says, for each NodePool, which rule ruled out its last option for a pod. */
 export class Explainer {
   private readonly optionsByPool: ReadonlyMap<NodePool, readonly Option[]>;
-  private readonly resting = new Map<NodePool, readonly Option[]>();
+  private readonly inBackoff = new Map<NodePool, readonly Option[]>();
   private readonly overpriced = new Map<NodePool, readonly Option[]>();
   private readonly verdicts = new Map<readonly Option[], Map<string, Option | Reason>>();
 
@@ -83,16 +83,14 @@ export class Explainer {
     return left.find(({ offering }) => offering.zone !== NO_ZONE) ?? left[0] ?? NO_OFFERING;
   }
 
-  /** What would suit the pod may be resting or too dear, which says more than why the others do not. */
+  /** Blames backoff or price first when they rule out options that would suit the pod, since that says the most. */
   private whyNotOnSale(pod: Pod, nodePool: NodePool, nodeClass: NodeClass, againstOthers: Reason): Reason {
     const { market } = this.input;
-    const resting = memo(this.resting, nodePool, () => {
+    const inBackoff = memo(this.inBackoff, nodePool, () => {
       const all = market.backoffs.length > 0 ? listOfferings(nodePool, nodeClass, { ...market, backoffs: [] }) : [];
-      return this.optionsOf(
-        all.filter((offering) => market.backoffs.some((backoff) => backoffCovers(backoff, offering))),
-      );
+      return this.optionsOf(all.filter((each) => market.backoffs.some((backoff) => backoffCovers(backoff, each))));
     });
-    const waiting = this.survivors(pod, resting);
+    const waiting = this.survivors(pod, inBackoff);
     if ('code' in waiting) {
       const reason =
         this.tooDear(pod, nodePool, nodeClass) ?? (againstOthers === NO_OFFERING ? waiting : againstOthers);
@@ -121,7 +119,7 @@ export class Explainer {
     const { daemonSets } = this.input.cluster;
     return listOptions(
       offerings.map((offering) => [offering, {}]),
-      { daemonSets, resources: this.offeringIndex.resources, nodesByZone: new Map() },
+      { daemonSets, resources: this.offeringIndex.resources },
     );
   }
 

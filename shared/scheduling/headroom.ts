@@ -76,7 +76,7 @@ export function withoutHeadroom<Whole extends Plan>(plan: Whole): Whole {
 function specOf(nodePool: NodePool, requests: Resources): PodSpec {
   const tolerations = nodePool.taints.map((taint): Toleration => ({ ...taint, operator: 'Equal' }));
   // Room on a spot node is of no use to most pods, so it counts only where there is no other.
-  if (!sellsOnDemand(nodePool)) tolerations.push({ key: LABEL.scaleSetPriority, operator: 'Exists', value: '' });
+  if (!allowsOnDemand(nodePool)) tolerations.push({ key: LABEL.scaleSetPriority, operator: 'Exists', value: '' });
   return {
     ...plainSpec(requests),
     nodeSelector: [{ key: LABEL.nodePool, operator: 'In', values: [nodePool.name] }],
@@ -85,9 +85,11 @@ function specOf(nodePool: NodePool, requests: Resources): PodSpec {
   };
 }
 
-export function sellsOnDemand({ labels, requirements }: NodePool): boolean {
-  return ON_DEMAND_LABELS.every(
-    ([key, value]) =>
-      (labels[key] ?? value) === value && requirements.every((each) => each.key !== key || admits(each, value)),
-  );
+export function allowsOnDemand(nodePool: NodePool): boolean {
+  return ON_DEMAND_LABELS.every(([key, value]) => allowsLabel(nodePool, key, value));
+}
+
+/** Whether the NodePool's nodes may have this value of a label or, with no value, lack the label. */
+export function allowsLabel({ labels, requirements }: NodePool, key: string, value: string | undefined): boolean {
+  return (labels[key] ?? value) === value && requirements.every((each) => each.key !== key || admits(each, value));
 }

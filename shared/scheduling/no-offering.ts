@@ -10,7 +10,7 @@ import { admits, type Requirement } from '../model/requirements.js';
 import { formatRequirement } from './rules/node-affinity.js';
 import type { Reason } from './types.js';
 
-// Why a NodePool has nothing to sell, to a pod or to its own count of nodes.
+// Why a NodePool has no offering, for a pod or for its own count of nodes.
 
 export const NO_OFFERING: Reason = {
   code: 'NoOffering',
@@ -26,7 +26,7 @@ const EKS_LABELS: ReadonlyMap<string, string> = new Map([
 /** Finding the cause lists offerings several times, and every what-if of a decision would ask again. */
 const causes = new WeakMap<Market, Map<NodePool, Reason>>();
 
-/** For a NodePool that would have no offering even if none were resting. */
+/** For a NodePool that would have no offering even if none were in backoff. */
 export function whyNoOffering(nodePool: NodePool, nodeClass: NodeClass, market: Market): Reason {
   const known = memo(causes, market, () => new Map<NodePool, Reason>());
   return memo(known, nodePool, () => {
@@ -46,7 +46,7 @@ export function missingClass({ nodeClassName }: NodePool): Reason {
   return { code: 'NodeClassMissing', message };
 }
 
-/** Why these offerings rest. Empty if none does. */
+/** Why these offerings are in backoff. Empty if none is. */
 export function backoffCauses(offerings: readonly Offering[], { backoffs }: Market): string {
   const covering = backoffs.filter((backoff) => offerings.some((offering) => backoffCovers(backoff, offering)));
   return [...new Set(covering.map(({ cause }) => cause))].sort().join('; ');

@@ -3,16 +3,13 @@ import type { Pod } from '../model/pod.js';
 import { Explainer, refusalOf } from './explain.js';
 import { type Group, groupPods, unplaced } from './groups.js';
 import { Launcher } from './launch/launcher.js';
-import { launchWithPreferences, type Workbench } from './launch/preferences.js';
-import { recheckSpread } from './launch/recheck.js';
-import type { OfferingIndex } from './offerings/offering-index.js';
-import { OfferingIndexes } from './offerings/offering-indexes.js';
+import { type LaunchContext, launchWithPreferences } from './launch/preferences.js';
+import { type OfferingIndex, OfferingIndexes } from './offerings/offering-index.js';
 import { Placements } from './placements.js';
-import { keepPromises } from './promises.js';
 import { Reservations } from './reserved.js';
-import { useRoom } from './room.js';
+import { keepPromises, settle, useRoom } from './room.js';
+import { unmetMinValues } from './rules/min-values.js';
 import type { Placement, Plan, PlanInput, PlannedNode, PlannerInput } from './types.js';
-import { launchWarnings } from './warnings.js';
 
 /** Steps that one solve may spend improving on its greedy plan. */
 const DEFAULT_EFFORT = 3_000_000;
@@ -23,6 +20,8 @@ export interface SolveOptions {
   readonly effort?: number;
 }
 
+const RECHECKS_MAX = 4;
+
 /** Where the pods go, and the cheapest nodes to buy for those that fit nowhere. */
 export function plan(input: PlanInput): Plan {
   return new Planner(input).solve(input.pods, { promises: input.promises });
@@ -30,7 +29,7 @@ export function plan(input: PlanInput): Plan {
 
 /** Plans many times over one cluster, without listing offerings or indexing pods again. */
 export class Planner {
-  /** A solve leaves its nodes and pods here. Take a `checkpoint()` first to try one and take it back. */
+  /** A solve leaves its nodes and pods here. Take a `checkpoint()` first to try one and undo it. */
   readonly placements: Placements;
   private readonly offeringIndexes: OfferingIndexes;
   private readonly launcher: Launcher;
@@ -102,10 +101,51 @@ export class Planner {
   }
 }
 
-function buy(groups: readonly Group[], fleet: ReadonlySet<string>, bench: Workbench): string[] {
-  const { rounds } = bench.launcher;
-  const warnings = launchWithPreferences(groups, bench);
+function buy(groups: readonly Group[], fleet: ReadonlySet<string>, context: LaunchContext): string[] {
+  const { rounds } = context.launcher;
+  const warnings = launchWithPreferences(groups, context);
   const spreads = groups.some(({ sample }) => sample.spec.topologySpread.length > 0);
-  if (spreads && bench.launcher.rounds > rounds + 1) recheckSpread(groups, fleet, bench);
+  if (spreads && context.launcher.rounds > rounds + 1) recheckSpread(groups, fleet, context);
   return warnings;
+}
+
+/**
+ * A node bought in a later round is an empty domain, which can put an earlier pod over its skew.
+ * So the plan is replayed with all its nodes present, and the pods refused are placed again.
+ */
+function recheckSpread(groups: readonly Group[], fleet: ReadonlySet<string>, context: LaunchContext): void {
+  const { placements, launcher, offeringIndex } = context;
+  const uids = new Set(groups.flatMap(({ pods }) => pods.map(({ uid }) => uid)));
+  for (let pass = 1; pass <= RECHECKS_MAX; pass++) {
+    const moves = placements.sequenceOf(uids);
+    for (const { pod } of moves) placements.remove(pod);
+    if (settle(moves, placements).length === 0) break;
+    const waiting = useRoom(unplaced(groups, placements), placements, launcher.suits);
+    if (pass < RECHECKS_MAX) launcher.launch(waiting, offeringIndex, { steps: 0 });
+  }
+  const used = new Set(placements.sequenceOf(uids).map(({ node }) => node));
+  for (const name of [...placements.hosts.keys()]) if (!fleet.has(name) && !used.has(name)) placements.removeNode(name);
+}
+
+/** What a user should know about the nodes of a launch. */
+function launchWarnings(launch: readonly PlannedNode[], offeringIndex: OfferingIndex): string[] {
+  return [...new Set(launch.flatMap((node) => [unpriced(node) ?? [], inflexible(node, offeringIndex) ?? []].flat()))];
+}
+
+function unpriced({ offering: { priced, size, capacityType, hourlyCost } }: PlannedNode): string | undefined {
+  if (priced) return undefined;
+  return `${size.name} has no ${capacityType} price and no priced size would do; $${hourlyCost.toFixed(3)} an hour is an estimate`;
+}
+
+function inflexible({ offering: { nodePool }, pods }: PlannedNode, offeringIndex: OfferingIndex): string | undefined {
+  const demand = nodePool.requirements.some(({ minValues }) => minValues) && offeringIndex.demandOf(pods);
+  if (!demand) return undefined;
+  // The pods' affinity for one another is met on a node of any size.
+  const together = pods.map((pod) => ({ ...pod, spec: { ...pod.spec, podAffinity: [] } }));
+  const byPool = groupBy(offeringIndex.eligible(together), ({ offering }) => offering.nodePool);
+  const unmet = unmetMinValues(nodePool.requirements, byPool.get(nodePool) ?? [], demand);
+  return (
+    unmet &&
+    `NodePool ${nodePool.name}: minValues ${unmet.minValues} on ${unmet.key} is relaxed, since the pods' own constraints leave fewer values`
+  );
 }

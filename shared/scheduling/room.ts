@@ -19,11 +19,11 @@ export type Suits = (pod: Pod, nodeName: string) => boolean;
 /** Puts pods on nodes that have room for them, and returns the rest. */
 export function useRoom(groups: readonly Group[], placements: Placements, suits: Suits): Group[] {
   const hosts = hostsWithRoom(groups, placements);
-  let turn = hosts.length > 0 ? groups : [];
-  for (let pass = 0; pass < PASSES_MAX && turn.length > 0; pass++) {
-    const placed = turn.map((group) => seat(group, hosts, placements, suits));
+  let waiting = hosts.length > 0 ? groups : [];
+  for (let pass = 0; pass < PASSES_MAX && waiting.length > 0; pass++) {
+    const placed = waiting.map((group) => seat(group, hosts, placements, suits));
     if (!placed.some(Boolean)) break;
-    turn = unplaced(turn.filter(dependsOnOthers), placements);
+    waiting = unplaced(waiting.filter(dependsOnOthers), placements);
   }
   return unplaced(groups, placements);
 }
@@ -64,7 +64,7 @@ function seat({ sample, pods }: Group, hosts: readonly Host[], placements: Place
   let seated = 0;
   for (let before = -1; seated > before; ) {
     before = seated;
-    // Only a spread can relent as more of the group is placed.
+    // A node refused for spread may pass once more of the group is placed, so only those are tried again.
     open = open.filter(({ node }) => {
       for (let pod = pods[seated]; pod; pod = pods[++seated]) {
         const reason = placements.check(pod, node.name);
@@ -85,4 +85,27 @@ function byPreference({ spec }: Pod, hosts: Host[]): Host[] {
     .map((host) => ({ host, score: isDiscouraged(spec, host.node.taints) ? -1 : preferenceScore(spec, host.node) }))
     .sort((a, b) => b.score - a.score)
     .map(({ host }) => host);
+}
+
+/** Puts pods back on the nodes that were bought for them, so that a repeated round buys nothing more. */
+export function keepPromises(
+  groups: readonly Group[],
+  promises: ReadonlyMap<string, string>,
+  placements: Placements,
+): void {
+  const moves = groups
+    .flatMap(({ pods }) => pods)
+    .flatMap((pod): Placement[] => {
+      const node = promises.get(pod.uid);
+      return node === undefined ? [] : [{ pod, node }];
+    });
+  const doubtful: Placement[] = [];
+  for (const { pod, node } of settle(moves, placements)) {
+    // Skew depends on the order of arrival, and the plan that made the promise had found one that works.
+    const starting = placements.hosts.get(node)?.node.state === 'starting';
+    const reason = placements.check(pod, node);
+    if (!reason || (starting && reason.code === SPREAD)) placements.add(pod, node);
+    else doubtful.push({ pod, node });
+  }
+  settle(doubtful, placements);
 }

@@ -1,19 +1,20 @@
 import { SPOT_TAINT } from '../catalog/offerings.js';
-import { memo, sumOf } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import type { NodePool } from '../model/node-pool.js';
 import { type Pod, type PodSpec, podKey } from '../model/pod.js';
 import { admits } from '../model/requirements.js';
 import { formatTaint, tolerates } from '../model/taints.js';
 import { abridged, counted, dollarsAnHour } from '../model/text.js';
+import { costOf } from './after-buying.js';
 import { isHeadroom } from './headroom.js';
+import { withSpecs } from './plain-spec.js';
 import { Planner } from './planner.js';
 import type { FleetNode, PlannedNode, PlannerInput } from './types.js';
 
 /** Less than this is within what two packings of the same pods differ by. */
 const SAVING_MIN = 0.02;
 
-/** What these new nodes would cost less if their pods tolerated spot. It plans again, so it is for reports alone. */
+/** What would be saved if the pods of these new nodes tolerated spot. It plans again, so it is for reports alone. */
 export function spotAdvice(planned: readonly PlannedNode[], input: PlannerInput): string[] {
   // A node that no pod brought about would be bought all the same.
   const launch = planned.filter(({ offering, pods }) => pods.length > 0 && offering.nodePool.replicas === undefined);
@@ -21,10 +22,8 @@ export function spotAdvice(planned: readonly PlannedNode[], input: PlannerInput)
   const barred = new Set(pods.filter(isBarred).map(({ uid }) => uid));
   if (barred.size === 0 || !input.cluster.nodePools.some(allowsSpot)) return [];
 
-  const specs = new Map<PodSpec, PodSpec>();
-  const tolerant = pods.map((pod) =>
-    barred.has(pod.uid) ? { ...pod, spec: memo(specs, pod.spec, () => tolerating(pod.spec)) } : pod,
-  );
+  const copies = withSpecs(pods, tolerating);
+  const tolerant = pods.map((pod, at) => (barred.has(pod.uid) ? (copies[at] ?? pod) : pod));
   const fleet = input.fleet.map((node): FleetNode => ({ ...node, state: 'closed' }));
   const whatIf = new Planner({ ...input, fleet }).solve(tolerant, { effort: 0 });
   const gainers = whatIf.launch
@@ -49,8 +48,4 @@ function allowsSpot({ requirements }: NodePool): boolean {
 
 function tolerating(spec: PodSpec): PodSpec {
   return { ...spec, tolerations: [...spec.tolerations, { ...SPOT_TAINT, operator: 'Equal' }] };
-}
-
-function costOf(nodes: readonly PlannedNode[]): number {
-  return sumOf(nodes, ({ offering }) => offering.hourlyCost);
 }

@@ -5,14 +5,13 @@ import { LABEL } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
 import { counted } from '../../model/text.js';
+import { costOf } from '../../scheduling/after-buying.js';
 import type { Plan } from '../../scheduling/types.js';
 import type { Snapshot } from '../../state/snapshot.js';
-import type { FixedCapacity } from '../types.js';
-import { FixedPools, withoutNodePoolLabel } from './pools.js';
-import { costOf, homelessIn, purchase } from './purchase.js';
-import { nodeByNode, simulate } from './simulation.js';
-import { addSlack } from './slack.js';
-import { ABSENT_LABEL, isProvisioned, outsetOf } from './templates.js';
+import { type FixedCapacity, FixedPools, withoutNodePoolLabel } from './pools.js';
+import { homelessIn, purchase } from './purchase.js';
+import { addSlack, nodeByNode, simulate } from './simulation.js';
+import { ABSENT_LABEL, fixedInputOf, isProvisioned } from './templates.js';
 
 /**
  * What may be spent so that pods fit in the order of the drains. Small pods spread over any spare node,
@@ -47,22 +46,22 @@ export function planFixedCapacity(
   snapshot: Snapshot,
   { marginPercent, leftOver, avoid = [] }: FixedOptions,
 ): FixedPlan {
-  const outset = outsetOf({
+  const input = fixedInputOf({
     ...snapshot,
     market: { ...snapshot.market, ceiling: undefined, backoffs: [...snapshot.market.backoffs, ...avoid] },
   });
   const { landed, stranded } = leftOver
-    ? simulate(outset, [], inEvictionOrder(outset.pods))
-    : { landed: [], stranded: outset.pods };
-  const bought = purchase(outset, new FixedPools(outset, []), { pods: stranded, landed, marginPercent });
+    ? simulate(input, [], inEvictionOrder(input.pods))
+    : { landed: [], stranded: input.pods };
+  const bought = purchase(input, new FixedPools(input, []), { pods: stranded, landed, marginPercent });
   const homeless = homelessIn(bought);
-  const housed = outset.pods.filter(({ uid }) => !homeless.has(uid));
+  const housed = input.pods.filter(({ uid }) => !homeless.has(uid));
 
   const drained = leftOver
     ? undefined
-    : addSlack(outset, bought.launch, nodeByNode(housed), DRAIN_ORDER_PREMIUM * costOf(bought.launch));
-  // Last, since this is the rehearsal by which a later call tells whether anything is left over.
-  const { launch, pending } = addSlack(outset, drained?.launch ?? bought.launch, inEvictionOrder(housed), Infinity);
+    : addSlack(input, bought.launch, nodeByNode(housed), DRAIN_ORDER_PREMIUM * costOf(bought.launch));
+  // This order is simulated last, since a later call with `leftOver` judges by it.
+  const { launch, pending } = addSlack(input, drained?.launch ?? bought.launch, inEvictionOrder(housed), Infinity);
 
   const slack = launch.slice(bought.launch.length).map((node) => ({ ...node, pods: [] }));
   const plan = inRealTerms(snapshot.cluster, {
@@ -71,7 +70,7 @@ export function planFixedCapacity(
     unschedulable: bought.unschedulable,
     warnings: [...bought.warnings, ...tightFit(Math.max(pending, drained?.pending ?? 0))],
   });
-  return { capacity: new FixedPools(outset, launch).capacity(), plan, homeless: plan.unschedulable };
+  return { capacity: new FixedPools(input, launch).capacity(), plan, homeless: plan.unschedulable };
 }
 
 function tightFit(pods: number): string[] {

@@ -1,20 +1,38 @@
+import { isWellKnownLabel, placementLabels } from '../../catalog/node-labels.js';
+import { backoffCovers } from '../../catalog/offerings.js';
 import { liveLabelsOf } from '../../catalog/pool-rules.js';
 import type { Offering } from '../../catalog/types.js';
-import { type AgentPool, NODES_PER_POOL_MAX, POOLS_PER_CLUSTER_MAX } from '../../model/agent-pool.js';
+import {
+  type AgentPool,
+  isAddingNodes,
+  NODES_PER_POOL_MAX,
+  ownerOf,
+  POOLS_PER_CLUSTER_MAX,
+} from '../../model/agent-pool.js';
 import { adjust, compareText, groupBy, minBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
-import { LABEL, type Labels } from '../../model/labels.js';
+import { LABEL, type Labels, NO_ZONE } from '../../model/labels.js';
+import type { Pod } from '../../model/pod.js';
 import type { PoolSpec } from '../../model/pool-spec.js';
+import { matches } from '../../model/requirements.js';
+import { addResources } from '../../model/resources.js';
+import { formatTaint } from '../../model/taints.js';
 import { poolSpecOf } from '../../provider/agent-pools/spec.js';
 import { startingNode } from '../../scheduling/fleet.js';
+import { fitsNodeAffinity } from '../../scheduling/rules/node-affinity.js';
+import { lackingResource } from '../../scheduling/rules/resources.js';
+import { runsOn } from '../../scheduling/state/daemons.js';
 import type { AgentPoolRoom, FleetNode, PlannedNode } from '../../scheduling/types.js';
 import type { Snapshot } from '../../state/snapshot.js';
-import type { FixedCapacity } from '../types.js';
-import { isGrowable, isSameVm, nextNodesOf, standsInFor } from './growth.js';
-import { isProvisioned, type Outset } from './templates.js';
+import { type FixedInput, isProvisioned } from './templates.js';
 
 /** With a zone and three characters of digest, this makes the 11 that AKS is sure to accept. */
 const STEM_LENGTH_MAX = 7;
+
+/** Fixed capacity to add. It belongs to the operator, so it has neither Joiner's tags nor `karpenter.sh/nodepool`. */
+export type FixedCapacity =
+  | { readonly action: 'create'; readonly pool: string; readonly nodes: number; readonly spec: PoolSpec }
+  | { readonly action: 'grow'; readonly pool: string; readonly nodes: number };
 
 /** A planned node, the pool that is to bring it, and the Node that it would be. */
 export interface Addition {
@@ -22,6 +40,8 @@ export interface Addition {
   readonly pool: string;
   readonly node: FleetNode;
 }
+
+const ZONE_KEYS: readonly string[] = [LABEL.zone, LABEL.diskZone, 'failure-domain.beta.kubernetes.io/zone'];
 
 export function freePoolSlots(snapshot: Snapshot): number {
   return Math.max(0, POOLS_PER_CLUSTER_MAX - takenNames(snapshot).size);
@@ -38,14 +58,14 @@ export class FixedPools {
   private readonly countsByZone = new Map<string, number>();
 
   constructor(
-    private readonly outset: Outset,
+    private readonly input: FixedInput,
     planned: readonly PlannedNode[],
   ) {
-    const { pools } = outset.snapshot;
-    this.taken = takenNames(outset.snapshot);
+    const { pools } = input.snapshot;
+    this.taken = takenNames(input.snapshot);
     this.growable = pools.filter(isGrowable).sort((a, b) => compareText(a.name, b.name));
     this.counts = new Map(pools.map(({ name, count }) => [name, count]));
-    for (const node of outset.fleet.filter((each) => !isProvisioned(each))) {
+    for (const node of input.fleet.filter((each) => !isProvisioned(each))) {
       adjust(this.countsByZone, placeOf(node), 1);
       const isUserNode = (node.labels[LABEL.mode] ?? 'user') === 'user';
       if (node.state === 'ready' && isUserNode) this.samples.set(node.labels[LABEL.agentPool] ?? '', node);
@@ -70,7 +90,7 @@ export class FixedPools {
   room(): AgentPoolRoom {
     const { sizes } = this;
     return {
-      freeSlots: Math.max(0, freePoolSlots(this.outset.snapshot) - this.created.size),
+      freeSlots: Math.max(0, freePoolSlots(this.input.snapshot) - this.created.size),
       exists: (offering, customLabels) => {
         if (!sizes.has(offering.size.name.toLowerCase())) return false;
         const spec = fixedSpecOf(offering, customLabels);
@@ -98,7 +118,7 @@ export class FixedPools {
     const nodes = this.growable.flatMap((pool) => {
       const sample = this.samples.get(pool.name);
       const suits = sample && this.hasRoom(pool.name) && standsInFor(pool, spec);
-      return suits ? nextNodesOf(pool, sample, planned, this.outset) : [];
+      return suits ? nextNodesOf(pool, sample, planned, this.input) : [];
     });
     return minBy(nodes, (node) => this.countsByZone.get(placeOf(node)) ?? 0);
   }
@@ -120,7 +140,7 @@ export class FixedPools {
   }
 }
 
-/** Nothing will set a fixed pool's live labels later, so it is created with them. */
+/** The spec includes the NodePool's live labels, since nothing will set them on a fixed pool later. */
 function fixedSpecOf(offering: Offering, customLabels: Labels): PoolSpec {
   const spec = poolSpecOf(offering, customLabels);
   return { ...spec, labels: withoutNodePoolLabel({ ...liveLabelsOf(offering.nodePool), ...spec.labels }) };
@@ -145,4 +165,72 @@ function placeOf({ labels }: FleetNode): string {
 
 function takenNames({ pools, ledger }: Snapshot): Set<string> {
   return new Set([...pools.map(({ name }) => name), ...ledger.launches.map(({ pool }) => pool)]);
+}
+
+/** A healthy User pool of the operator's, whose count nothing else decides. */
+function isGrowable(pool: AgentPool): boolean {
+  const isSound = (pool.state === 'Succeeded' || isAddingNodes(pool)) && !pool.stopped;
+  const isOperators = ownerOf(pool) === undefined && pool.labels[LABEL.nodePool] === undefined;
+  return isSound && isOperators && !pool.system && !pool.autoscaled && !pool.windows;
+}
+
+/** Whether the pool has all that the spec asks for. What cannot be read from a pool is taken to differ. */
+function standsInFor(pool: AgentPool, spec: PoolSpec): boolean {
+  const { kubelet, kubeletOverrides, linuxOs, localDns, artifactStreaming, encryptionAtHost, ultraSsd } = spec;
+  const unreadable = [kubelet, kubeletOverrides, linuxOs, localDns, artifactStreaming, encryptionAtHost, ultraSsd];
+  const ownSettings = [spec.vtpm, spec.secureBoot, spec.noGpuDriver, spec.spotMaxPrice, spec.deallocates, spec.system];
+  const distribution = (osSku = 'Ubuntu'): string => osSku.replace(/\d+$/, '');
+  return (
+    isSameVm(pool, spec) &&
+    ![...unreadable, ...ownSettings].some(Boolean) &&
+    distribution(pool.osSku) === distribution(spec.osSku) &&
+    Boolean(pool.fips) === Boolean(spec.fips) &&
+    (spec.subnetId === undefined || spec.subnetId.toLowerCase() === pool.subnetId?.toLowerCase()) &&
+    // A taint with no value may be spelled with or without its `=`.
+    pool.taints
+      .map((taint) => taint.replace('=:', ':'))
+      .sort()
+      .join() === spec.taints.join() &&
+    Object.entries(spec.labels).every(([key, value]) => isWellKnownLabel(key) || pool.labels[key] === value)
+  );
+}
+
+function isSameVm(pool: AgentPool, spec: PoolSpec): boolean {
+  return pool.size.toLowerCase() === spec.size.toLowerCase() && pool.capacityType === spec.capacityType;
+}
+
+/**
+ * The node that the pool would add in each of its zones, going by one that it has.
+ * None unless the planned pods fit in every zone, since Azure is the one to choose.
+ */
+function nextNodesOf(pool: AgentPool, sample: FleetNode, planned: PlannedNode, input: FixedInput): FleetNode[] {
+  const { offering, pods } = planned;
+  const { catalog, backoffs } = input.snapshot.market;
+  const zones = pool.zones.length > 0 ? pool.zones.map((zone) => `${catalog.region}-${zone}`) : [NO_ZONE];
+  if (zones.some((zone) => zone !== offering.zone) && pods.some(mindsZones)) return [];
+  const taints = sample.taints.filter((taint) => offering.taints.map(formatTaint).includes(formatTaint(taint)));
+  const zoneRules = offering.nodePool.requirements.filter(({ key }) => ZONE_KEYS.includes(key));
+  const nodes = zones.map((zone) => {
+    const labels = { ...sample.labels, ...onlyZoneKeys(placementLabels(offering.size, zone, offering.capacityType)) };
+    return startingNode('(new)', { ...sample, labels, taints, maxDataDisks: offering.size.maxDataDisks });
+  });
+  const isInBackoff = zones.some((zone) => backoffs.some((backoff) => backoffCovers(backoff, { ...offering, zone })));
+  return !isInBackoff && nodes.every((node) => matches(zoneRules, node.labels) && holds(node, pods, input))
+    ? nodes
+    : [];
+}
+
+function holds(node: FleetNode, pods: readonly Pod[], { cluster }: FixedInput): boolean {
+  const daemons = cluster.daemonSets.filter((daemonSet) => runsOn(daemonSet, node));
+  const requests = [...daemons, ...pods].map(({ spec }) => spec.requests).reduce(addResources, {});
+  return !lackingResource(requests, node.allocatable) && pods.every(({ spec }) => fitsNodeAffinity(spec, node));
+}
+
+function mindsZones({ spec }: Pod): boolean {
+  const terms = [...spec.topologySpread, ...spec.podAffinity, ...spec.podAntiAffinity];
+  return spec.volumes.length > 0 || terms.some(({ topologyKey }) => topologyKey !== LABEL.hostname);
+}
+
+function onlyZoneKeys(labels: Labels): Labels {
+  return Object.fromEntries(Object.entries(labels).filter(([key]) => ZONE_KEYS.includes(key)));
 }

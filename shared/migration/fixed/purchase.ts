@@ -1,18 +1,18 @@
-import { spendQuota } from '../../catalog/quota.js';
-import type { Quota, VmSize } from '../../catalog/types.js';
+import type { VmSize } from '../../catalog/types.js';
 import { inflated } from '../../disruption/simulation/stand-ins.js';
-import { groupBy, minBy, sumOf } from '../../model/collections.js';
+import { groupBy, minBy } from '../../model/collections.js';
 import type { Pod } from '../../model/pod.js';
+import { costOf, quotaAfter } from '../../scheduling/after-buying.js';
 import { Planner } from '../../scheduling/planner.js';
 import { needsGpu } from '../../scheduling/rules/gpu.js';
-import type { Placement, Plan, PlannedNode } from '../../scheduling/types.js';
+import type { Placement, Plan } from '../../scheduling/types.js';
 import type { FixedPools } from './pools.js';
-import type { Outset } from './templates.js';
+import type { FixedInput } from './templates.js';
 
 /** What fewer pools may cost, against the cheapest mix of sizes. */
 const TIDINESS_PREMIUM = 1.15;
-const SIZE_TRIALS_MAX = 12;
-const TRIAL_EFFORT = 100_000;
+const SIZE_ATTEMPTS_MAX = 12;
+const ATTEMPT_EFFORT = 100_000;
 
 export interface Need {
   readonly pods: readonly Pod[];
@@ -24,27 +24,21 @@ export interface Need {
 type Solve = (pods: readonly Pod[], sizes?: readonly VmSize[]) => Plan;
 
 /** Nodes for the pods, beyond those that `pools` has been given. The plan's pods have the margin in their requests. */
-export function purchase(outset: Outset, pools: FixedPools, { pods, landed, marginPercent }: Need): Plan {
-  const solve = solver(outset, pools, landed);
+export function purchase(input: FixedInput, pools: FixedPools, { pods, landed, marginPercent }: Need): Plan {
+  const solve = solver(input, pools, landed);
   const { padded, plan } = withMargin(pods, marginPercent, solve);
   const kept = pools.sizes;
-  const stocked = outset.snapshot.market.catalog.sizes.filter(({ name }) => kept.has(name.toLowerCase()));
-  return withFewSizes(plan, stocked, (sizes) => solve(padded, sizes));
+  const existing = input.snapshot.market.catalog.sizes.filter(({ name }) => kept.has(name.toLowerCase()));
+  return withFewSizes(plan, existing, (sizes) => solve(padded, sizes));
 }
 
-export function costOf(nodes: readonly PlannedNode[]): number {
-  return sumOf(nodes, ({ offering }) => offering.hourlyCost);
-}
-
-export function quotaAfter(nodes: readonly PlannedNode[], quota: Quota): Quota {
-  return nodes.reduce((left, { offering }) => spendQuota(left, offering.size, offering.capacityType, 1), quota);
-}
-
-function solver({ snapshot: { market }, cluster, fleet }: Outset, pools: FixedPools, landed: Need['landed']): Solve {
-  const quota = quotaAfter(
-    pools.additions.map(({ planned }) => planned),
-    market.catalog.quota,
-  );
+function solver(
+  { snapshot: { market }, cluster, fleet }: FixedInput,
+  pools: FixedPools,
+  landed: Need['landed'],
+): Solve {
+  const bought = pools.additions.map(({ planned }) => planned);
+  const quota = quotaAfter(bought, market.catalog.quota);
   const settled = [...cluster.pods, ...landed.map(({ pod, node }) => ({ ...pod, nodeName: node }))];
   return (pods, sizes) =>
     new Planner({
@@ -53,7 +47,7 @@ function solver({ snapshot: { market }, cluster, fleet }: Outset, pools: FixedPo
       market: { ...market, catalog: { ...market.catalog, quota, sizes: sizes ?? market.catalog.sizes } },
       agentPools: pools.room(),
       skipsZoneSpread: true,
-    }).solve(pods, { effort: sizes && TRIAL_EFFORT });
+    }).solve(pods, { effort: sizes && ATTEMPT_EFFORT });
 }
 
 /** The margin gives way to a home for every pod: first for the pods that it makes too large, then for all. */
@@ -76,17 +70,17 @@ function withMargin(pods: readonly Pod[], percent: number, solve: Solve): { padd
   return { ...best, plan: { ...best.plan, warnings: [...best.plan.warnings, warning] } };
 }
 
-/** Does without one size after another, the least used first, while the cost stays close. `stocked` ones need no pool. */
-function withFewSizes(cheapest: Plan, stocked: readonly VmSize[], solve: (sizes: VmSize[]) => Plan): Plan {
+/** Drops one size after another, the least used first, while the cost stays close. `existing` ones need no pool. */
+function withFewSizes(cheapest: Plan, existing: readonly VmSize[], solve: (sizes: VmSize[]) => Plan): Plan {
   const homeless = homelessIn(cheapest);
-  const needed = new Set(stocked);
+  const needed = new Set(existing);
   let best = cheapest;
-  for (let trials = 0; trials < SIZE_TRIALS_MAX; trials++) {
+  for (let attempts = 0; attempts < SIZE_ATTEMPTS_MAX; attempts++) {
     const used = groupBy(best.launch, ({ offering }) => offering.size);
     const open = [...used].filter(([size]) => !needed.has(size));
     const [dropped] = minBy(open, ([, nodes]) => costOf(nodes)) ?? [];
     if (!dropped) break;
-    const plan = solve([...new Set([...stocked, ...used.keys()])].filter((size) => size !== dropped));
+    const plan = solve([...new Set([...existing, ...used.keys()])].filter((size) => size !== dropped));
     const housesAsMany = plan.unschedulable.every(({ pod }) => homeless.has(pod.uid));
     if (housesAsMany && costOf(plan.launch) <= TIDINESS_PREMIUM * costOf(cheapest.launch)) best = plan;
     else needed.add(dropped);

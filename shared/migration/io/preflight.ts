@@ -5,18 +5,12 @@ import { messageOf } from '../../model/errors.js';
 import { KUBERNETES_NEEDS } from '../../model/kubernetes-role.js';
 import type { ClusterAccess } from '../../state/io/context.js';
 import type { Read } from '../preflight/check.js';
-import type { PreflightFacts } from '../preflight/facts.js';
 import { checkJoiner } from '../preflight/joiner.js';
 import { checkNap } from '../preflight/nap.js';
 import type { Preflight } from '../preflight/onto-nap.js';
 
-/** Never fails: a read that does shows in the checks that needed it. */
+/** Checks the cluster for NAP and for Joiner. It never throws: a failed read shows in the checks that needed it. */
 export async function preflight(access: ClusterAccess): Promise<Preflight> {
-  const facts = await readFacts(access);
-  return { nap: checkNap(facts), joiner: checkJoiner(facts) };
-}
-
-async function readFacts(access: ClusterAccess): Promise<PreflightFacts> {
   const { settings, kubernetes, installation, ports } = access;
   const inspected = access.resource.read().then(({ wire, ...rest }) => ({ ...rest, ...parseClusterFeatures(wire) }));
   const [cluster, permissions, denied, missingCrds, karpenters, catalog] = await Promise.all([
@@ -29,7 +23,8 @@ async function readFacts(access: ClusterAccess): Promise<PreflightFacts> {
   ]);
   const { kubeconfig, acceptAutoscaler } = settings;
   const reads = { cluster, permissions, denied, missingCrds, karpenters, catalog };
-  return { ...reads, installation, acceptAutoscaler, hasKubeconfig: kubeconfig !== undefined };
+  const facts = { ...reads, installation, acceptAutoscaler, hasKubeconfig: kubeconfig !== undefined };
+  return { nap: checkNap(facts), joiner: checkJoiner(facts) };
 }
 
 function attempt<Value>(read: Promise<Value>): Promise<Read<Value>> {

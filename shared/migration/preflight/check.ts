@@ -1,3 +1,7 @@
+import type { ClusterFeatures, ManagedCluster, Quota } from '../../catalog/types.js';
+import type { Permission } from '../../model/azure-role.js';
+import type { KubernetesNeed } from '../../model/kubernetes-role.js';
+
 export interface Check {
   readonly code: string;
   readonly status: 'pass' | 'warning' | 'fail';
@@ -16,6 +20,22 @@ export interface Verdict {
 
 /** What a read gave, or why it failed. */
 export type Read<Value> = { readonly value: Value } | { readonly error: string };
+
+export type InspectedCluster = ManagedCluster & ClusterFeatures;
+
+export interface PreflightFacts {
+  readonly installation: string;
+  readonly hasKubeconfig: boolean;
+  readonly acceptAutoscaler: boolean;
+  readonly cluster: Read<InspectedCluster>;
+  /** Joiner's own, on the cluster resource. */
+  readonly permissions: Read<readonly Permission[]>;
+  readonly denied: Read<readonly KubernetesNeed[]>;
+  readonly missingCrds: Read<readonly string[]>;
+  readonly karpenters: Read<readonly string[]>;
+  /** Its quota is empty when only that could not be read. */
+  readonly catalog: Read<{ readonly quota: Quota }>;
+}
 
 export function pass(message: string): Finding {
   return { status: 'pass', message };

@@ -1,14 +1,22 @@
 import { POOLS_PER_CLUSTER_MAX } from '../../model/agent-pool.js';
 import { AZURE_NEEDS, allows, LIST_CREDENTIAL } from '../../model/azure-role.js';
-import type { KubernetesNeed } from '../../model/kubernetes-role.js';
-import { describeNeed, SURGE_NEEDS } from '../../model/kubernetes-role.js';
+import { describeNeed, type KubernetesNeed, SURGE_NEEDS } from '../../model/kubernetes-role.js';
 import { abridged, counted } from '../../model/text.js';
 import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../../provider/agent-pools/pool-choice.js';
 import { findOtherProvisioners } from '../../state/modes.js';
-import { type Finding, fail, given, pass, type Verdict, verdictOf, warn } from './check.js';
-import type { InspectedCluster, PreflightFacts } from './facts.js';
+import {
+  type Finding,
+  fail,
+  given,
+  type InspectedCluster,
+  type PreflightFacts,
+  pass,
+  type Verdict,
+  verdictOf,
+  warn,
+} from './check.js';
 
-/** Of the smallest VM that AKS takes. */
+/** The vCPUs of the smallest VM that AKS takes. */
 const VCPUS_MIN = 2;
 const VCPUS_LOW = 16;
 
@@ -65,7 +73,7 @@ function checkKubernetesPermissions({ denied }: PreflightFacts): Finding {
     : warn(`${message}, so ${[...new Set(losses)].join(', and ')}`, fix);
 }
 
-/** Nothing for a right that Joiner cannot work without. */
+/** What Joiner loses without an optional right. Undefined for one that it needs. */
 function lossWithout(need: KubernetesNeed): string | undefined {
   if (need.verb === 'watch') return 'its timer lists them all';
   return SURGE_NEEDS.includes(need) ? 'it cannot surge single replicas' : undefined;

@@ -2,8 +2,17 @@ import type { AgentPool } from '../../model/agent-pool.js';
 import { allows, CLUSTER_WRITE } from '../../model/azure-role.js';
 import { abridged } from '../../model/text.js';
 import { findOtherProvisioners } from '../../state/modes.js';
-import { type Finding, fail, given, pass, type Verdict, verdictOf, warn } from './check.js';
-import type { InspectedCluster, PreflightFacts } from './facts.js';
+import {
+  type Finding,
+  fail,
+  given,
+  type InspectedCluster,
+  type PreflightFacts,
+  pass,
+  type Verdict,
+  verdictOf,
+  warn,
+} from './check.js';
 
 /** Whether managed NAP can be switched on. */
 export function checkNap({ cluster, permissions, karpenters, installation }: PreflightFacts): Verdict {
@@ -28,7 +37,10 @@ export function checkNap({ cluster, permissions, karpenters, installation }: Pre
       };
       const otherProvisioners = findOtherProvisioners(neighbours, installation, true);
       return otherProvisioners.length > 0
-        ? fail(`NAP would have a rival: ${otherProvisioners.join('; ')}`, 'Move its workloads off, and remove it')
+        ? fail(
+            `NAP would compete with another provisioner: ${otherProvisioners.join('; ')}`,
+            'Move its workloads off, and remove it',
+          )
         : pass('No other Karpenter or Joiner installation is at work');
     }),
     ...poolLimits(value),
@@ -47,10 +59,8 @@ function checkState({ stopped, state }: InspectedCluster): Finding {
 }
 
 function named(pools: readonly AgentPool[], test: (pool: AgentPool) => unknown): string {
-  return abridged(
-    pools.filter(test).map(({ name }) => name),
-    5,
-  );
+  const names = pools.filter(test).map(({ name }) => name);
+  return abridged(names, 5);
 }
 
 function poolLimits({ pools }: InspectedCluster): Record<string, Finding> {

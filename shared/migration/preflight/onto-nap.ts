@@ -4,8 +4,8 @@ import type { NodePool } from '../../model/node-pool.js';
 import { DISABLE_TAINT } from '../../model/taints.js';
 import type { Report } from '../../provisioning/plan-report.js';
 import type { Snapshot } from '../../state/snapshot.js';
+import type { Blocker } from '../blocker-findings.js';
 import { drainBlockers, homelessBlocker, planEvacuation, reportEvacuation } from '../evacuation.js';
-import type { Blocker } from '../types.js';
 import type { Verdict } from './check.js';
 
 export interface Preflight {
@@ -13,10 +13,10 @@ export interface Preflight {
   readonly joiner: Verdict;
 }
 
-/** The rest of Joiner's checks are about buying nodes, which it will no longer do. */
+/** The checks of Joiner's that still matter. The others are about buying nodes, which it will no longer do. */
 const NEEDED_TO_DRAIN = ['AzurePermissions', 'KubernetesPermissions'];
 
-/** AKS's `default` and `system-surge` would compete with the user's NodePools, or replace one of their name. */
+/** `None` beside the user's NodePools, since AKS's `default` and `system-surge` would compete with or replace them. */
 export function defaultNodePoolsFor({ nodePools, problems }: Cluster): 'Auto' | 'None' {
   return nodePools.length > 0 || problems.some(({ object }) => object.kind === 'NodePool') ? 'None' : 'Auto';
 }
@@ -50,7 +50,7 @@ export function simulateNap(snapshot: Snapshot, { nap, joiner }: Preflight): { r
   };
 }
 
-/** As leaving NAP leaves it. */
+/** For a NodePool that still has the taint from `disable-nap`. */
 function disabledBlocker({ name, taints }: NodePool): Blocker[] {
   const message = `NodePool ${name} has the taint ${DISABLE_TAINT.key}, so NAP would provision nothing from it. Replace it with its copy in the backup of disable-nap, or delete it`;
   return taints.some(({ key }) => key === DISABLE_TAINT.key) ? [{ code: 'DisabledNodePool', message }] : [];

@@ -40,7 +40,7 @@ function viewOf(pod: Pod, outlook: Outlook): PodView {
   return { pod: podKey(pod), ...outlook, createdAt: timeOf(pod.createdAtMs) };
 }
 
-/** For a pod that provisioning does not look at. */
+/** For a pod that provisioning ignores. */
 function settledOutlook(pod: Pod): Outlook | undefined {
   const { nodeName: node, nominatedNodeName, spec } = pod;
   if (isFinished(pod)) return { state: 'Finished', summary: `It has ended as ${pod.phase}`, node, reasons: [] };

@@ -14,15 +14,20 @@ import { type Moves, type Reading, takeSample } from '../cost-sample.js';
 
 const SAMPLE_EVERY_MS = 5 * MINUTE_MS;
 
-/** With a survey in hand a sample is cheap, so each change of nodes, mode or saving gets one. */
+/** Samples on each change of nodes, mode or saving, which is cheap with a snapshot in hand. */
 export function sampleCosts(context: ClusterContext, snapshot: Snapshot, moves: Moves): Promise<void> {
   const { cluster, authority, ledger } = snapshot;
   const nodes = cluster.nodes.map(({ name }) => name);
-  const mark = digest([nodes, effectiveMode(authority), ledger.credits, moves.moves.length + moves.withheld.length]);
-  return sampleIfDue(context, mark, async (costs) => takeSample(snapshot, moves, costs));
+  const fingerprint = digest([
+    nodes,
+    effectiveMode(authority),
+    ledger.credits,
+    moves.moves.length + moves.withheld.length,
+  ]);
+  return sampleIfDue(context, fingerprint, async (costs) => takeSample(snapshot, moves, costs));
 }
 
-/** While Joiner has no node, nothing else reads the whole cluster. */
+/** Samples while Joiner has no node, when nothing else takes a snapshot. */
 export function sampleCostsOfOthers(context: ClusterContext): Promise<void> {
   return sampleIfDue(context, 'others', async (costs) => {
     const { nodes } = await readCluster(context.kubernetes, { Node: {} });
@@ -38,13 +43,13 @@ export function sampleCostsOfOthers(context: ClusterContext): Promise<void> {
 /** A sample that fails leaves a gap in the report, and stops nothing. */
 async function sampleIfDue(
   context: ClusterContext,
-  mark: string,
+  fingerprint: string,
   read: (costs: Costs) => Promise<Reading>,
 ): Promise<void> {
   const { lastSample } = context;
   const nowMs = context.ports.clock.nowMs();
-  if (lastSample.mark === mark && nowMs - lastSample.atMs < SAMPLE_EVERY_MS) return;
-  Object.assign(lastSample, { mark, atMs: nowMs });
+  if (lastSample.mark === fingerprint && nowMs - lastSample.atMs < SAMPLE_EVERY_MS) return;
+  Object.assign(lastSample, { mark: fingerprint, atMs: nowMs });
   try {
     const { sample, estimate } = await read(await context.costs.read());
     measure(context, 'joiner_hourly_cost_dollars', sample.cost, {});

@@ -22,14 +22,9 @@ const DRY_RUNS: Readonly<Record<ShortWorkflowType, (snapshot: Snapshot) => DryRu
     const decision = decideProvisioning(snapshot);
     const plan = { ...decision, launch: [...decision.launch, ...decision.withheld] };
     const advice = spotAdvice(plan.launch, { cluster, market, fleet: fleetOf(snapshot).nodes });
-    return {
-      ...toReport(plan, cluster, market.catalog, [
-        ...cluster.problems.map(describeProblem),
-        ...advice,
-        ...unboundedLaunches(plan.launch, market.ceiling !== undefined),
-      ]),
-      blockers: decision.blockers,
-    };
+    const unbounded = unboundedLaunches(plan.launch, market.ceiling !== undefined);
+    const warnings = [...cluster.problems.map(describeProblem), ...advice, ...unbounded];
+    return { ...toReport(plan, cluster, market.catalog, warnings), blockers: decision.blockers };
   },
   consolidate(snapshot) {
     const { moves, withheld, stays, warnings, blockers } = decideConsolidation(snapshot);

@@ -3,7 +3,6 @@ import { sumOf } from '../../model/collections.js';
 import { HOUR_MS } from '../../model/time.js';
 import { spansWithin, totalOf } from '../../state/costs.js';
 import type { ClusterAccess } from '../../state/io/context.js';
-import { rounded } from '../rounded.js';
 
 /** What the user nodes cost over a period, and what Joiner saved or would have. docs/telemetry.md has the method. */
 export async function readReport(access: ClusterAccess, fromMs: number, toMs: number): Promise<ReportView> {
@@ -24,4 +23,9 @@ export async function readReport(access: ClusterAccess, fromMs: number, toMs: nu
       nodes: Math.round(span.nodes),
     })),
   };
+}
+
+/** Dollars and hours as the API gives them. */
+export function rounded(amount: number): number {
+  return Number(amount.toFixed(4));
 }

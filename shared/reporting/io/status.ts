@@ -23,7 +23,7 @@ import { sourceNames } from '../../state/moves.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { nodePricer } from '../explain/nodes.js';
 import { assessHealth } from '../health.js';
-import { rounded } from '../rounded.js';
+import { rounded } from './savings.js';
 
 const PROBLEMS_SHOWN_MAX = 100;
 
@@ -44,7 +44,7 @@ export async function clusterSummary(access: ClusterAccess): Promise<ClusterSumm
 export async function clusterStatus(access: ClusterAccess, shared?: Snapshot): Promise<object> {
   const seen = shared ?? (await readSnapshot(access));
   const asked = await readAskedModes(access);
-  // A shared survey may be older than a change of mode.
+  // A shared snapshot may be older than a change of mode.
   const fresh = shared && arePoolsInFlux(shared) ? { pools: await access.pools.list() } : {};
   const snapshot = { ...seen, ...fresh, authority: { ...seen.authority, mode: asked.configuredMode } };
   const { cluster, ledger, market, authority, warnings } = snapshot;
@@ -89,13 +89,10 @@ export function nodePoolStatuses(snapshot: Snapshot): object[] {
   const troubled = cluster.problems.map(({ object }) => object).filter(({ kind }) => kind === 'NodePool');
   const names = new Set([...cluster.nodePools, ...troubled].map(({ name }) => name));
   return [...names].sort().map((name) => {
-    const faults = nodePoolConditions(name, cluster, ledger, pinFault(name, snapshot)).filter(
-      ({ status }) => status === 'False',
-    );
-    const { nodes, ready, desired, resources, issues } = healthOf(
-      name,
-      faults.find(({ type }) => type === 'Ready'),
-    );
+    const conditions = nodePoolConditions(name, cluster, ledger, pinFault(name, snapshot));
+    const faults = conditions.filter(({ status }) => status === 'False');
+    const notReady = faults.find(({ type }) => type === 'Ready');
+    const { nodes, ready, desired, resources, issues } = healthOf(name, notReady);
     const { mode: own, limits = {} } = cluster.nodePools.find((nodePool) => nodePool.name === name) ?? {};
     return {
       name,
@@ -180,7 +177,7 @@ function modeFields(authority: Authority): Pick<ClusterSummaryView, 'mode' | 'st
   return { mode: effectiveMode(authority), standingDown: [...authority.otherProvisioners] };
 }
 
-/** A shared survey's pools are up to half a minute old, which matters only while they disagree with the Nodes. */
+/** A shared snapshot's pools are up to half a minute old, which matters only while they disagree with the Nodes. */
 function arePoolsInFlux({ pools, cluster, ledger, installation }: Snapshot): boolean {
   const own = pools.filter((pool) => ownerOf(pool) === installation);
   return (

@@ -5,7 +5,7 @@ import type { Catalog, Market, VmSize } from '../../catalog/types.js';
 import { type CapacityType, LABEL, type Labels } from '../../model/labels.js';
 import { isLinuxVm, type Node } from '../../model/node.js';
 
-/** Equal on every node of a small cluster, yet no promise about the next one. */
+/** Labels of an agent pool. They may be equal on every node of a small cluster, and differ on the next. */
 const POOL_LABEL = /(^|\/)(agentpool|accelerator|scalesetpriority|fips_enabled)$/;
 
 interface Vm {
@@ -13,7 +13,7 @@ interface Vm {
   readonly capacityType: CapacityType;
 }
 
-/** What the catalog sells to the cluster that these nodes belong to. */
+/** What the catalog offers the cluster that these nodes belong to. */
 export function marketFor(
   nodes: readonly Node[],
   catalog: Catalog,
@@ -43,7 +43,7 @@ export function describePrices(discount = 0): string {
     : 'Prices are list prices, for VMs and OS disks; --discount takes yours off on-demand VMs.';
 }
 
-/** The market once these VMs have taken (1) or given back (-1) their quota. */
+/** The market once these VMs have taken (1) or released (-1) their quota. */
 export function withQuotaSpent(market: Market, vms: readonly Vm[], sign: 1 | -1): Market {
   const quota = { ...market.catalog.quota };
   for (const { size, capacityType } of vms) {
@@ -59,7 +59,7 @@ export function commonLabels([first, ...others]: readonly Node[]): Labels {
   return Object.fromEntries(entries.filter(([key, value]) => others.every(({ labels }) => labels[key] === value)));
 }
 
-/** Disks and selectors name the cluster's own zones. */
+/** Renames the zones to those of the cluster's region, which its disks and selectors name. */
 function relocated(size: VmSize, from: string, to: string): VmSize {
   const rename = (zone: string): string => to + zone.slice(from.length);
   return { ...size, zones: size.zones.map(rename), ultraSsdZones: size.ultraSsdZones.map(rename) };

@@ -1,20 +1,21 @@
 import { vmOf } from '../../catalog/node-price.js';
 import type { Catalog } from '../../catalog/types.js';
 import type { Cluster } from '../../model/cluster.js';
-import { groupBy, memo } from '../../model/collections.js';
+import { groupBy } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
 import { isLinuxVm, type Node } from '../../model/node.js';
 import type { NodePool } from '../../model/node-pool.js';
-import { mustMove, type Pod, type PodSpec, wantsNode } from '../../model/pod.js';
+import { mustMove, type Pod, type PodSpec, podKey, wantsNode } from '../../model/pod.js';
 import type { Selector } from '../../model/requirements.js';
+import { abridged, counted } from '../../model/text.js';
 import { censusOfNodes } from '../../provisioning/node-groups/members.js';
 import { planWithNodeGroups } from '../../provisioning/node-groups/top-up.js';
 import { isUserNode } from '../../provisioning/plan-report.js';
 import { fleetNodeOf } from '../../scheduling/fleet.js';
 import { headroomPods } from '../../scheduling/headroom.js';
+import { withSpecs } from '../../scheduling/plain-spec.js';
 import { fitsNodeAffinity } from '../../scheduling/rules/node-affinity.js';
 import type { FleetNode, Plan } from '../../scheduling/types.js';
-import { assumptionsOf, remarksOn } from './caveats.js';
 import { withQuotaSpent } from './market.js';
 import { type Outcome, type Scene, systemStays } from './outcome.js';
 import {
@@ -33,7 +34,11 @@ import { withStorage } from './storage.js';
 /** Plans the user workload afresh, as if none of its nodes existed. */
 export function repack(input: Scene, warn: (warning: string) => void, nowMs: number): Outcome {
   const { market, ownNodePools } = input;
-  const source = withSpecs(input.cluster, withFormerPools);
+  const source = {
+    ...input.cluster,
+    pods: withSpecs(input.cluster.pods, withFormerPools),
+    daemonSets: withSpecs(input.cluster.daemonSets, withFormerPools),
+  };
   const old = new Map(source.nodes.filter(isUserNode).map((node) => [node.name, node]));
   const system = source.nodes.filter((node) => !isUserNode(node));
   const standIns = standInsFor(source, market.catalog, ownNodePools);
@@ -75,15 +80,6 @@ export function repack(input: Scene, warn: (warning: string) => void, nowMs: num
     },
     assumptions: assumptionsOf(decided, [...standIns.values()], ownNodePools),
   };
-}
-
-function withSpecs(cluster: Cluster, change: (spec: PodSpec) => PodSpec): Cluster {
-  const specs = new Map<PodSpec, PodSpec>();
-  const changed = <Holder extends { readonly spec: PodSpec }>(holder: Holder): Holder => ({
-    ...holder,
-    spec: memo(specs, holder.spec, () => change(holder.spec)),
-  });
-  return { ...cluster, pods: cluster.pods.map(changed), daemonSets: cluster.daemonSets.map(changed) };
 }
 
 /** By pool name, for the pools that no NodePool describes and AKS's default one cannot replace. */
@@ -147,4 +143,38 @@ function withForeignReasons(planned: Plan, formerNodeOf: (pod: Pod) => Node | un
     return node && !isLinuxVm(node) ? { ...entry, reasons } : entry;
   });
   return { ...planned, unschedulable };
+}
+
+function remarksOn({ nodes, pods }: Cluster, old: ReadonlyMap<string, Node>): string[] {
+  const known = new Set(nodes.map(({ name }) => name));
+  const adrift = pods.filter((pod) => pod.nodeName !== undefined && !known.has(pod.nodeName) && mustMove(pod));
+  const remarks = [
+    nodes.length > 0 &&
+      old.size === 0 &&
+      'Every node is in a System pool, which Joiner leaves as it is, so there is nothing to repack.',
+    adrift.length > 0 &&
+      `${counted(adrift.length, 'pod')} left out for being bound to a node that is not in the input: ${abridged(adrift.map(podKey), 3)}`,
+  ];
+  return remarks.filter((remark) => remark !== false);
+}
+
+/** What the reader of a repack must know before believing its saving. */
+function assumptionsOf({ launch }: Plan, standIns: readonly StandIn[], ownNodePools: boolean): string[] {
+  if (launch.length === 0) return [];
+  const maxPods = launch.reduce((most, { offering }) => Math.max(most, offering.maxPods), 0);
+  const used = standIns.filter(({ nodePool }) =>
+    launch.some(({ offering }) => offering.nodePool.name === nodePool.name),
+  );
+  const assumptions = [
+    'Every pod on a non-System node is placed afresh, whatever protects it from eviction. None moves to a System node.',
+    `Nodes are sized by today's requests and hold up to ${maxPods} pods. Only pods' own rules spread them over zones.`,
+    !ownNodePools &&
+      "New nodes keep to the cluster's present zones, and a pod keeps its architecture and stays spot or on-demand.",
+    ...used.map(
+      ({ nodePool, traits }) => `NodePool ${nodePool.name} stands in for an agent pool: ${traits.join('; ')}.`,
+    ),
+    used.some(({ traits }) => traits.includes('selected by name')) &&
+      `Selectors on agentpool are met by the stand-in. With Joiner they must name ${LABEL.nodePool} or a label of yours.`,
+  ];
+  return assumptions.filter((assumption) => assumption !== false);
 }

@@ -7,9 +7,10 @@ import type { Catalog, VmSize } from '../../catalog/types.js';
 import { LABEL } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
 import type { NodeClass, NodePool } from '../../model/node-pool.js';
-import type { NodeSelectorTerm, PodSpec } from '../../model/pod.js';
+import type { PodSpec } from '../../model/pod.js';
 import type { Requirement, Selector } from '../../model/requirements.js';
 import { formatTaint, type Taint, tolerates } from '../../model/taints.js';
+import { withNodeKeys } from '../../scheduling/plain-spec.js';
 import { needsGpu } from '../../scheduling/rules/gpu.js';
 import { aksDefaults } from './defaults.js';
 import { commonLabels } from './market.js';
@@ -29,7 +30,7 @@ export interface StandIn {
   readonly nodeClass: NodeClass;
   /** How it differs from AKS's default NodePool. Empty when that one would do. */
   readonly traits: readonly string[];
-  readonly sellsOnlyGpus: boolean;
+  readonly hasOnlyGpus: boolean;
 }
 
 export function poolNameOf({ labels }: Node): string {
@@ -78,13 +79,13 @@ export function standInFor(name: string, nodes: readonly Node[], specs: Iterable
     nodePool: { ...defaults.nodePool, name, nodeClassName: nodeClass.name, labels, taints, requirements, weight: -1 },
     nodeClass,
     traits: traits.filter((trait) => trait !== false),
-    sellsOnlyGpus: gpuSizes !== undefined,
+    hasOnlyGpus: gpuSizes !== undefined,
   };
 }
 
 /** Keeps a pod on the kind of node that it has, so that no saving comes from a move to spot or Arm. */
-export function likeForLike(spec: PodSpec, node: Node, { nodePool, sellsOnlyGpus }: StandIn): Selector {
-  if (sellsOnlyGpus && !needsGpu(spec)) return [];
+export function likeForLike(spec: PodSpec, node: Node, { nodePool, hasOnlyGpus }: StandIn): Selector {
+  if (hasOnlyGpus && !needsGpu(spec)) return [];
   const spot = capacityTypeOf(node.labels) === 'spot' && tolerates(spec.tolerations, SPOT_TAINT);
   return [
     oneOf(LABEL.nodePool, [nodePool.name]),
@@ -93,17 +94,9 @@ export function likeForLike(spec: PodSpec, node: Node, { nodePool, sellsOnlyGpus
   ];
 }
 
-/** The spec with its selectors on agent pool names turned to `FORMER_POOL`. */
+/** The spec with its selectors on agent pool names pointed at `FORMER_POOL`. */
 export function withFormerPools(spec: PodSpec): PodSpec {
-  const turn = (selector: Selector): Selector =>
-    selector.map((each) => (POOL_NAME_KEYS.includes(each.key) ? { ...each, key: FORMER_POOL } : each));
-  const turnTerm = (term: NodeSelectorTerm): NodeSelectorTerm => ({ ...term, labels: turn(term.labels) });
-  return {
-    ...spec,
-    nodeSelector: turn(spec.nodeSelector),
-    requiredNodeAffinity: spec.requiredNodeAffinity?.map(turnTerm),
-    preferredNodeAffinity: spec.preferredNodeAffinity.map(({ weight, term }) => ({ weight, term: turnTerm(term) })),
-  };
+  return withNodeKeys(spec, (key) => (POOL_NAME_KEYS.includes(key) ? FORMER_POOL : key));
 }
 
 export function oneOf(key: string, values: readonly string[]): Requirement {

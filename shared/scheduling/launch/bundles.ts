@@ -72,7 +72,7 @@ function countEvenTargets(follower: Pod, targets: readonly Unit[], topology: Top
   return domains > 0 && domains < targets.length ? targets.length - (targets.length % domains) : targets.length;
 }
 
-/** In turn, which keeps bundles small. Returns the pods that no target has room for. */
+/** Deals round-robin, which keeps bundles small. Returns the pods that no target has room for. */
 function deal(pods: readonly Pod[], targets: Pod[][], { fitsOneNode }: Supply): Pod[] {
   let dealt = 0;
   for (const target of targets) {

@@ -23,7 +23,7 @@ export interface Order extends Batch {
   readonly tier: Tier;
 }
 
-export interface Aim {
+export interface Assignment {
   readonly orders: Order[];
   /** The pods whose domain was chosen, in the sequence that makes each choice valid. Some found room on a node. */
   readonly sequence: Map<Pod, string | undefined>;
@@ -42,28 +42,28 @@ export interface Setting {
  * Settles the rules that span nodes, such as zone spread, by choosing each such pod's domain before packing.
  * What is left is a packing problem in which those pods merely have fewer options.
  */
-export function chooseDomains(batches: readonly Batch[], setting: Setting): Aim {
-  const aimer = new Aimer(batches, setting);
+export function chooseDomains(batches: readonly Batch[], setting: Setting): Assignment {
+  const chooser = new DomainChooser(batches, setting);
   const undo = setting.placements.checkpoint();
   let waiting = batches;
   for (let pass = 0, progress = true; progress && pass < PASSES_MAX; pass++) {
-    const before = aimer.aim.sequence.size;
-    waiting = waiting.map((batch) => aimer.direct(batch)).filter(({ units }) => units.length > 0);
-    progress = aimer.aim.sequence.size > before;
+    const before = chooser.assignment.sequence.size;
+    waiting = waiting.map((batch) => chooser.direct(batch)).filter(({ units }) => units.length > 0);
+    progress = chooser.assignment.sequence.size > before;
   }
   // A pod is not held back by followers that no domain would take.
-  for (const batch of waiting) if (batch.sample.length > 1) aimer.direct(leadersOf(batch));
+  for (const batch of waiting) if (batch.sample.length > 1) chooser.direct(leadersOf(batch));
   undo();
-  return aimer.aim;
+  return chooser.assignment;
 }
 
 function leadersOf({ sample, units }: Batch): Batch {
   return { sample: sample.slice(0, 1), units: units.map((unit) => unit.slice(0, 1)) };
 }
 
-class Aimer {
-  readonly aim: Aim = { orders: [], sequence: new Map() };
-  /** The topology keys by which pending pods select a set, and whether its members must be aimed for them. */
+class DomainChooser {
+  readonly assignment: Assignment = { orders: [], sequence: new Map() };
+  /** The topology keys by which pending pods select a set, and whether its members must be given a domain for them. */
   private readonly watched = new Map<PodSet, { keys: Set<string>; binding: boolean }>();
   /** One imagined node stands for all that an option will buy, and makes its domains count. */
   private readonly probes = new Map<Option, FleetNode>();
@@ -93,7 +93,7 @@ class Aimer {
     const choices = demand ? offeringIndex.choose(sample, demand, keys, budget) : [];
     if (!demand || choices.length === 0) return { sample, units: [] };
     if (keys.length === 0) {
-      for (const { tier } of choices) this.aim.orders.push({ sample, units, demand, tier });
+      for (const { tier } of choices) this.assignment.orders.push({ sample, units, demand, tier });
       return { sample, units: [] };
     }
 
@@ -102,7 +102,7 @@ class Aimer {
       .map(({ tier, option }) => ({ tier, option, probe: this.probe(option), units: [] as Unit[] }));
     const rooms = this.roomsFor(sample, keys);
     const scatters = this.followers.needSeveralDomains(sample);
-    let aimed = 0;
+    let assigned = 0;
     for (const unit of units) {
       if (!this.useRoom(unit, rooms)) {
         const unused = scatters ? sites.filter((each) => each.units.length === 0) : [];
@@ -110,16 +110,16 @@ class Aimer {
         if (!site) break;
         site.units.push(unit);
       }
-      aimed++;
+      assigned++;
     }
     for (const site of sites) {
-      if (site.units.length > 0) this.aim.orders.push({ sample, units: site.units, demand, tier: site.tier });
+      if (site.units.length > 0) this.assignment.orders.push({ sample, units: site.units, demand, tier: site.tier });
       else if (this.isIdle(site.probe)) {
         placements.removeNode(site.probe.name);
         this.probes.delete(site.option);
       }
     }
-    return { sample, units: units.slice(aimed) };
+    return { sample, units: units.slice(assigned) };
   }
 
   /** The keys whose values must be fixed for this unit. None when any node will do. */
@@ -157,7 +157,8 @@ class Aimer {
   }
 
   private isIdle({ name }: FleetNode): boolean {
-    for (const pod of this.setting.placements.hosts.get(name)?.pods ?? []) if (this.aim.sequence.has(pod)) return false;
+    for (const pod of this.setting.placements.hosts.get(name)?.pods ?? [])
+      if (this.assignment.sequence.has(pod)) return false;
     return true;
   }
 
@@ -174,7 +175,7 @@ class Aimer {
       }
       placements.add(pod, probe.name);
     }
-    for (const pod of unit) this.aim.sequence.set(pod, undefined);
+    for (const pod of unit) this.assignment.sequence.set(pod, undefined);
     return true;
   }
 
@@ -197,7 +198,7 @@ class Aimer {
         if (placements.checkNeighbours(pod, node, LABEL.hostname)) break;
         if (!placements.check(pod, node.name)) {
           placements.add(pod, node.name);
-          this.aim.sequence.set(pod, node.name);
+          this.assignment.sequence.set(pod, node.name);
           return true;
         }
         hosts.pop();

@@ -1,4 +1,4 @@
-import { compareLists, groupBy, sumOf } from '../../model/collections.js';
+import { groupBy, sumOf } from '../../model/collections.js';
 import type { Pod } from '../../model/pod.js';
 import { type Group, narrow, unplaced } from '../groups.js';
 import { Budget } from '../offerings/budget.js';
@@ -8,19 +8,16 @@ import { nodeOf, type Option } from '../offerings/option.js';
 import { countPlaces } from '../offerings/strategy.js';
 import type { Effort } from '../packing/problem.js';
 import type { Placements } from '../placements.js';
-import { Reservations } from '../reserved.js';
 import { hostsWithRoom, type Suits, settle, useRoom } from '../room.js';
 import { needsGpu } from '../rules/gpu.js';
 import { checkDiskTypes } from '../rules/volumes.js';
 import type { FleetNode, Placement, PlannerInput } from '../types.js';
 import { bundle } from './bundles.js';
-import { diversify } from './diversify.js';
+import { diversify, spreadOverZones } from './diversify.js';
 import { chooseDomains } from './domains.js';
 import { withLeaders } from './followers.js';
-import type { Purchase, SlottedOrder } from './packing-job.js';
 import { purchase } from './purchase.js';
 import { Slots } from './slots.js';
-import { spreadOverZones } from './zone-spread.js';
 
 /** Each round may use up one tier of offerings; a few more let pods follow those placed before them. */
 const SPARE_ROUNDS = 6;
@@ -30,7 +27,7 @@ const DRAFTS_MAX = 3;
 export class Launcher {
   private readonly planned = new WeakMap<FleetNode, Option>();
   private serial = 0;
-  /** How many times it has gone shopping. */
+  /** How many rounds of buying it has made. */
   rounds = 0;
   heedsCeiling = true;
 
@@ -53,19 +50,11 @@ export class Launcher {
 
   /** What is left once the nodes planned so far are paid for. */
   budget(): Budget {
-    const { cluster, market, agentPools } = this.input;
     const nodes = [...this.placements.hosts.values()].map(({ node }) => node);
-    const ceiling = this.heedsCeiling ? market.ceiling : undefined;
-    return Budget.of(
-      {
-        nodePools: cluster.nodePools,
-        quota: market.catalog.quota,
-        freeSlots: agentPools?.freeSlots ?? Infinity,
-        ceiling,
-      },
-      nodes,
-      nodes.map((node) => this.planned.get(node)).filter((option) => option !== undefined),
-    );
+    const planned = nodes.map((node) => this.planned.get(node)).filter((option) => option !== undefined);
+    const budget = Budget.of(this.input, nodes, planned);
+    if (!this.heedsCeiling) budget.liftCeiling();
+    return budget;
   }
 
   /** Returns the pods that no node could be bought for. */
@@ -159,12 +148,12 @@ export class Launcher {
       countDomains: (unit, key) => countSites(unit, [key]),
     });
     const hosts = hostsWithRoom(groups, placements);
-    const { orders, sequence } = chooseDomains(batches, { placements, offeringIndex, budget, hosts, suits });
+    const setting = { placements, offeringIndex, budget, hosts, suits };
+    const { orders, sequence } = chooseDomains(batches, setting);
     const slotted = orders.map((order) => ({ ...order, slots: slots.usesOf(order.sample) }));
 
     const unordered: Placement[] = [];
-    const purchases = purchaseWithReservations(slotted, offeringIndex, budget, effort);
-    const setting = { offeringIndex, budget, placements };
+    const purchases = purchase(slotted, offeringIndex, budget, effort);
     const mixed = diversify(purchases, slotted, setting);
     const spread = this.input.skipsZoneSpread ? mixed : spreadOverZones(mixed, slotted, setting);
     const newNodes = spread.map(({ option, units }) => {
@@ -182,33 +171,12 @@ export class Launcher {
     // Nodes sized for pods that the rules then refused are too large, so buy again for the others alone.
     const accepted = narrow(groups, (pod) => placements.nodeOf(pod) !== undefined);
     if (accepted.length > 0) return accepted;
-    // A short budget went on a domain that has to wait, so buy for the pods whose turn comes first.
+    // A short budget went on a domain that has to wait, so buy for the pods that come before it in the sequence.
     const bought = new Set(newNodes);
     const firstBought = [...sequence.values()].findIndex((node) => bought.has(node ?? ''));
     const ahead = new Set([...sequence.keys()].slice(0, Math.max(0, firstBought)));
     return narrow(groups, (pod) => ahead.has(pod));
   }
-}
-
-/** A prepaid node is no bargain when the pods that it leaves over need as large a node as all of them would. */
-function purchaseWithReservations(
-  orders: readonly SlottedOrder[],
-  offeringIndex: OfferingIndex,
-  budget: Budget,
-  effort: Effort,
-): Purchase[] {
-  const spare = { ...effort };
-  const eager = purchase(orders, offeringIndex, budget, effort);
-  if (!offeringIndex.prepaid.some((option) => budget.allows(option))) return eager;
-  const plain = purchase(orders, offeringIndex, budget.copy(Reservations.after([], [])), spare);
-  const score = (purchases: readonly Purchase[]): number[] => {
-    const reservations = budget.reservations.copy();
-    return [
-      -sumOf(purchases, ({ units }) => units.length),
-      sumOf(purchases, ({ option }) => reservations.bill(option.offering).hourlyCost),
-    ];
-  };
-  return compareLists(score(plain), score(eager)) < 0 ? plain : eager;
 }
 
 function countPods(groups: readonly Group[]): number {

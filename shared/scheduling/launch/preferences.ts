@@ -1,11 +1,12 @@
-import { memo, minBy, sumOf } from '../../model/collections.js';
+import { minBy, sumOf } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
-import type { Pod, PodAffinityTerm, PodSpec, Weighted } from '../../model/pod.js';
+import type { PodAffinityTerm, PodSpec, Weighted } from '../../model/pod.js';
 import { type Group, groupPods, unplaced } from '../groups.js';
 import type { OfferingIndex } from '../offerings/offering-index.js';
 import type { Option } from '../offerings/option.js';
 import type { Effort } from '../packing/problem.js';
 import type { Placements } from '../placements.js';
+import { withSpecs } from '../plain-spec.js';
 import { useRoom } from '../room.js';
 import type { Placement } from '../types.js';
 import type { Launcher } from './launcher.js';
@@ -20,14 +21,14 @@ const KINDS = {
 };
 type Kind = keyof typeof KINDS;
 
-export interface Workbench {
+export interface LaunchContext {
   readonly placements: Placements;
   readonly launcher: Launcher;
   readonly offeringIndex: OfferingIndex;
   readonly steps: number;
 }
 
-interface Trial {
+interface Draft {
   readonly kinds: readonly Kind[];
   readonly moves: readonly Placement[];
   readonly nodes: ReadonlyMap<string, Option>;
@@ -35,47 +36,46 @@ interface Trial {
 }
 
 /** Buys nodes for the pods, honouring each kind of preference that is cheap. Returns what to tell the user. */
-export function launchWithPreferences(groups: readonly Group[], bench: Workbench): string[] {
-  const { launcher, offeringIndex, steps } = bench;
+export function launchWithPreferences(groups: readonly Group[], context: LaunchContext): string[] {
+  const { launcher, offeringIndex, steps } = context;
   const present = new Set(groups.flatMap(({ sample }) => kindsOf(sample.spec)));
   const kinds = (['node', 'domain', 'host'] as const).filter((kind) => present.has(kind));
   if (kinds.length === 0) {
     launcher.launch(groups, offeringIndex, { steps });
     return [];
   }
-  const plain = attempt(groups, [], bench);
-  const isCheap = ({ moves, hourlyCost }: Trial): boolean =>
+  const plain = attempt(groups, [], context);
+  const isCheap = ({ moves, hourlyCost }: Draft): boolean =>
     moves.length >= plain.moves.length && hourlyCost <= plain.hourlyCost * (1 + SURCHARGE_MAX);
   const warnings: string[] = [];
   let best = plain;
   for (const kind of kinds) {
-    const trial = attempt(groups, [...best.kinds, kind], bench);
-    if (isCheap(trial)) best = trial;
-    else warnings.push(declined(kind, trial, plain));
+    const draft = attempt(groups, [...best.kinds, kind], context);
+    if (isCheap(draft)) best = draft;
+    else warnings.push(declined(kind, draft, plain));
   }
   if (best.hourlyCost > plain.hourlyCost + 1e-6) {
     warnings.push(`Honouring ${best.kinds.map((kind) => KINDS[kind]).join(' and ')} adds ${surcharge(best, plain)}`);
   }
   for (const [name, option] of best.nodes) launcher.addNode(option, name);
-  if (launcher.commit(best.moves, best.nodes.keys()).length > 0) finish(groups, bench, { steps });
+  if (launcher.commit(best.moves, best.nodes.keys()).length > 0) finish(groups, context, { steps });
   return warnings;
 }
 
-/** Plans with these kinds of preference made binding, and takes the plan back. */
-function attempt(groups: readonly Group[], kinds: readonly Kind[], bench: Workbench): Trial {
-  const { placements, launcher, offeringIndex, steps } = bench;
+/** Plans with these kinds of preference made binding, and then undoes the plan. */
+function attempt(groups: readonly Group[], kinds: readonly Kind[], context: LaunchContext): Draft {
+  const { placements, launcher, offeringIndex, steps } = context;
   const effort = { steps };
   const undo = placements.checkpoint();
   const before = new Set(placements.hosts.keys());
   const pods = groups.flatMap((group) => group.pods);
   const originals = new Map(pods.map((pod) => [pod.uid, pod]));
-  const specs = new Map<PodSpec, PodSpec>();
-  const strict = pods.map((pod): Pod => ({ ...pod, spec: memo(specs, pod.spec, () => harden(pod.spec, kinds)) }));
+  const strict = withSpecs(pods, (spec) => asRequired(spec, kinds));
   launcher.launch(groupPods(strict, placements), offeringIndex, effort);
   // A pod that got no node on the stricter terms gets one on its own.
   const moves = placements.sequenceOf(new Set(originals.keys()));
   for (const { pod, node } of moves) placements.add(originals.get(pod.uid) ?? pod, node);
-  if (kinds.length > 0) finish(groups, bench, effort);
+  if (kinds.length > 0) finish(groups, context, effort);
 
   const nodes = new Map<string, Option>();
   for (const name of placements.hosts.keys()) {
@@ -83,12 +83,16 @@ function attempt(groups: readonly Group[], kinds: readonly Kind[], bench: Workbe
     if (option) nodes.set(name, option);
   }
   const hourlyCost = sumOf(nodes.values(), ({ offering }) => offering.hourlyCost);
-  const trial = { kinds, moves: placements.sequenceOf(new Set(originals.keys())), nodes, hourlyCost };
+  const draft = { kinds, moves: placements.sequenceOf(new Set(originals.keys())), nodes, hourlyCost };
   undo();
-  return trial;
+  return draft;
 }
 
-function finish(groups: readonly Group[], { placements, launcher, offeringIndex }: Workbench, effort: Effort): void {
+function finish(
+  groups: readonly Group[],
+  { placements, launcher, offeringIndex }: LaunchContext,
+  effort: Effort,
+): void {
   launcher.launch(useRoom(unplaced(groups, placements), placements, launcher.suits), offeringIndex, effort);
 }
 
@@ -104,7 +108,7 @@ function kindsOf(spec: PodSpec): Kind[] {
   return spec.preferredNodeAffinity.length > 0 ? [...kinds, 'node'] : kinds;
 }
 
-function harden(spec: PodSpec, kinds: readonly Kind[]): PodSpec {
+function asRequired(spec: PodSpec, kinds: readonly Kind[]): PodSpec {
   const chosen = (terms: readonly Weighted<PodAffinityTerm>[]): Weighted<PodAffinityTerm>[] =>
     terms.filter(({ term }) => kinds.includes(kindOf(term)));
   // Required affinity terms must all be met by one pod, so only a lone term can be added without changing the others.
@@ -120,16 +124,16 @@ function harden(spec: PodSpec, kinds: readonly Kind[]): PodSpec {
   };
 }
 
-function declined(kind: Kind, trial: Trial, plain: Trial): string {
+function declined(kind: Kind, draft: Draft, plain: Draft): string {
   const harm =
-    trial.moves.length < plain.moves.length
+    draft.moves.length < plain.moves.length
       ? 'leave pods without a node'
-      : `add ${surcharge(trial, plain)}, above the ${SURCHARGE_MAX * 100}% allowed`;
+      : `add ${surcharge(draft, plain)}, above the ${SURCHARGE_MAX * 100}% allowed`;
   return `Not honouring ${KINDS[kind]}: it would ${harm}. Make the rule required to insist on it`;
 }
 
-function surcharge(trial: Trial, plain: Trial): string {
-  const extra = trial.hourlyCost - plain.hourlyCost;
+function surcharge(draft: Draft, plain: Draft): string {
+  const extra = draft.hourlyCost - plain.hourlyCost;
   // A launch of prepaid nodes can be free.
   const share = plain.hourlyCost > 0 ? ` (${((100 * extra) / plain.hourlyCost).toFixed(1)}%)` : '';
   return `$${extra.toFixed(3)} an hour${share}`;

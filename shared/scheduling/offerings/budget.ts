@@ -1,12 +1,11 @@
 import { quotaNames } from '../../catalog/quota.js';
-import type { CostCeiling, Offering, Quota } from '../../catalog/types.js';
+import type { Offering } from '../../catalog/types.js';
 import { memo, sumOf } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
-import type { NodePool } from '../../model/node-pool.js';
 import type { Resources } from '../../model/resources.js';
 import { dollarsAnHour } from '../../model/text.js';
 import { Reservations } from '../reserved.js';
-import type { FleetNode, Reason } from '../types.js';
+import type { FleetNode, PlannerInput, Reason } from '../types.js';
 import { agentPoolKey, type Option } from './option.js';
 
 const NO_SLOT: Reason = {
@@ -16,13 +15,6 @@ const NO_SLOT: Reason = {
 
 /** Sums of prices are not exact, and a node that just fits under the ceiling must not be refused for that. */
 const COST_SLACK = 1e-6;
-
-interface Allowance {
-  readonly nodePools: readonly NodePool[];
-  readonly quota: Quota;
-  readonly freeSlots: number;
-  readonly ceiling?: CostCeiling;
-}
 
 /** What may still be bought: NodePool limits, vCPU quota, the cost ceiling, agent pool slots and reservations. */
 export class Budget {
@@ -39,13 +31,18 @@ export class Budget {
   ) {}
 
   /** `nodes` is the whole fleet; `planned` is the part of it that quota and slots do not count yet. */
-  static of(allowance: Allowance, nodes: readonly FleetNode[], planned: Iterable<Option>): Budget {
-    const limits = new Map(allowance.nodePools.map(({ name, limits }) => [name, { ...limits }]));
-    const reservations = Reservations.after(allowance.nodePools, nodes);
-    const { quota, freeSlots, ceiling } = allowance;
+  static of(
+    { cluster, market, agentPools }: PlannerInput,
+    nodes: readonly FleetNode[],
+    planned: Iterable<Option>,
+  ): Budget {
+    const limits = new Map(cluster.nodePools.map(({ name, limits }) => [name, { ...limits }]));
+    const reservations = Reservations.after(cluster.nodePools, nodes);
+    const { catalog, ceiling } = market;
     const spent = ceiling ? sumOf(nodes, ({ name, hourlyCost = 0 }) => ceiling.nodeCosts.get(name) ?? hourlyCost) : 0;
+    const freeSlots = agentPools?.freeSlots ?? Infinity;
     const max = ceiling?.maxHourlyCost ?? Infinity;
-    const budget = new Budget(limits, { ...quota }, new Set(), freeSlots, reservations, max, spent);
+    const budget = new Budget(limits, { ...catalog.quota }, new Set(), freeSlots, reservations, max, spent);
     for (const { labels, capacity } of nodes) budget.spendLimits(labels[LABEL.nodePool] ?? '', capacity);
     for (const option of planned) budget.spendInAzure(option);
     return budget;
@@ -57,16 +54,8 @@ export class Budget {
 
   copy(reservations = this.reservations.copy()): Budget {
     const limits = new Map([...this.limitsLeft].map(([name, left]) => [name, { ...left }]));
-    const { slots, maxHourlyCost, hourlyCost } = this;
-    return new Budget(
-      limits,
-      { ...this.quotaLeft },
-      new Set(this.opened),
-      slots,
-      reservations,
-      maxHourlyCost,
-      hourlyCost,
-    );
+    const { quotaLeft, opened, slots, maxHourlyCost, hourlyCost } = this;
+    return new Budget(limits, { ...quotaLeft }, new Set(opened), slots, reservations, maxHourlyCost, hourlyCost);
   }
 
   liftCeiling(): void {
@@ -110,7 +99,7 @@ export class Budget {
     this.verdicts.clear();
   }
 
-  /** Gives back what `spend` took of limits, quota and the ceiling. Its slot stays taken, since other nodes may share the pool. */
+  /** Refunds limits, quota and the ceiling. The slot stays taken, since other nodes may share the pool. */
   refund({ offering }: Option): void {
     this.spendLimits(offering.nodePool.name, offering.capacity, -1);
     this.spendQuota(offering, -1);

@@ -22,7 +22,7 @@ const specKeys = new WeakMap<PodSpec, string>();
 /** The rules that say which options a unit may use, whatever its size. */
 export function eligibilityRules(unit: Unit, placements: Placements): OptionRule[] {
   const specs = unit.map(({ spec }) => spec);
-  const crewVerdicts = new Map<Unit, { reason?: Reason }>();
+  const daemonVerdicts = new Map<Unit, { reason?: Reason }>();
   return [
     ...unit.flatMap((pod): OptionRule[] => {
       const mounts = placements.storage.mountsOf(pod);
@@ -39,12 +39,13 @@ export function eligibilityRules(unit: Unit, placements: Placements): OptionRule
       ];
     }),
     (option) => checkGpuNeed(specs, option.offering.size),
-    ({ daemons }) => memo(crewVerdicts, daemons, () => ({ reason: checkCrew(unit, daemons, placements) })).reason,
+    ({ daemons }) =>
+      memo(daemonVerdicts, daemons, () => ({ reason: checkBesideDaemons(unit, daemons, placements) })).reason,
   ];
 }
 
 /** Equal for units that the rules treat alike and that rank options alike. */
-export function eligibilityKey(unit: Unit, crews: readonly Unit[], placements: Placements): string {
+export function eligibilityKey(unit: Unit, daemonGroups: readonly Unit[], placements: Placements): string {
   const podKeys = unit.map((pod) => {
     const { spec } = pod;
     const specKey = memo(specKeys, spec, () => {
@@ -55,7 +56,10 @@ export function eligibilityKey(unit: Unit, crews: readonly Unit[], placements: P
     const mounts = placements.storage.mountsOf(pod);
     return specKey + mounts.map((mount) => JSON.stringify([mount.topology, mount.diskType, mount.selectedNode]));
   });
-  return [...new Set(podKeys), ...crews.map((daemons) => checkCrew(unit, daemons, placements)?.message)].join();
+  return [
+    ...new Set(podKeys),
+    ...daemonGroups.map((daemons) => checkBesideDaemons(unit, daemons, placements)?.message),
+  ].join();
 }
 
 function requiredKeys({ podAffinity, topologySpread }: PodSpec): string[] {
@@ -63,7 +67,7 @@ function requiredKeys({ podAffinity, topologySpread }: PodSpec): string[] {
   return [...podAffinity, ...spreads].map(({ topologyKey }) => topologyKey).filter((key) => key !== LABEL.hostname);
 }
 
-function checkCrew(unit: Unit, daemons: Unit, { topology }: Placements): Reason | undefined {
+function checkBesideDaemons(unit: Unit, daemons: Unit, { topology }: Placements): Reason | undefined {
   for (const [at, pod] of unit.entries()) {
     const clash = checkDaemons(pod, daemons, topology);
     if (clash) return clash;

@@ -1,16 +1,21 @@
-import type { Market } from '../../catalog/types.js';
-import { compareLists, groupBy, memo, sumOf } from '../../model/collections.js';
-import { LABEL, labelOf, NO_ZONE } from '../../model/labels.js';
+import { listOfferings } from '../../catalog/offerings.js';
+import type { Market, Offering } from '../../catalog/types.js';
+import { adjust, compareLists, compareText, groupBy, memo, sumOf } from '../../model/collections.js';
+import { LABEL, type Labels, labelOf, NO_ZONE } from '../../model/labels.js';
 import type { NodePool } from '../../model/node-pool.js';
+import type { Pod } from '../../model/pod.js';
 import { AZURE_DISK_DRIVER } from '../../model/storage.js';
 import { fits, type Vector } from '../packing/problem.js';
 import type { Placements } from '../placements.js';
+import { Reservations } from '../reserved.js';
 import { unmetMinValues } from '../rules/min-values.js';
 import { preferenceScore } from '../rules/node-affinity.js';
 import { isDiscouraged } from '../rules/taints.js';
+import type { PlannerInput } from '../types.js';
 import type { Budget } from './budget.js';
+import { customLabelChoices } from './custom-labels.js';
 import { eligibilityKey, eligibilityRules, type Unit } from './eligibility.js';
-import { DISKS, type Option } from './option.js';
+import { DISKS, listOptions, type Option } from './option.js';
 import { countPlaces, placeOf } from './strategy.js';
 
 /** Options between which only price decides. */
@@ -28,13 +33,16 @@ export interface Choice {
   readonly option: Option;
 }
 
+/** Known even when every size that has them is in backoff. */
+const STANDARD_RESOURCES = ['cpu', 'memory', 'pods', 'ephemeral-storage', 'nvidia.com/gpu', DISKS];
+
 /** Every option of every NodePool, and which of them a pod may use. Answers are kept between solves. */
 export class OfferingIndex {
   /** Options worth packing into, by the set of tiers that they serve. */
   readonly shortlists = new Map<string, readonly Option[]>();
   /** The options that depend on a reservation. */
   readonly prepaid: readonly Option[];
-  private readonly crews: readonly Unit[];
+  private readonly daemonGroups: readonly Unit[];
   private readonly eligibleByKey = new Map<string, readonly Option[]>();
   private readonly sitesByOptions = new Map<readonly Option[], Map<string, Tier[][]>>();
   private readonly choices = new WeakMap<Budget, Map<string, { choice?: Choice }>>();
@@ -49,7 +57,7 @@ export class OfferingIndex {
     readonly market: Market,
   ) {
     this.prepaid = options.filter(({ prepaid }) => prepaid);
-    this.crews = [...new Set(options.map(({ daemons }) => daemons))];
+    this.daemonGroups = [...new Set(options.map(({ daemons }) => daemons))];
   }
 
   /** Absent when the unit asks for a resource that no size has. */
@@ -67,7 +75,7 @@ export class OfferingIndex {
   }
 
   eligible(unit: Unit): readonly Option[] {
-    return memo(this.eligibleByKey, eligibilityKey(unit, this.crews, this.placements), () => {
+    return memo(this.eligibleByKey, eligibilityKey(unit, this.daemonGroups, this.placements), () => {
       const rules = eligibilityRules(unit, this.placements);
       return this.options.filter((option) => rules.every((rule) => !rule(option)));
     });
@@ -99,7 +107,7 @@ export class OfferingIndex {
 
   private ranking(unit: Unit, eligible: readonly Option[]): (option: Option) => number[] {
     const byPool = groupBy(eligible, ({ offering }) => offering.nodePool);
-    const turnOf = turns(byPool);
+    const positionOf = positions(byPool);
     return (option) => {
       const { nodePool, zone, priced, scarce = false } = option.offering;
       return [
@@ -110,7 +118,7 @@ export class OfferingIndex {
         Number(this.market.avoidedZones?.has(zone) ?? false),
         Number(!priced),
         Number(this.avoidsNoZone && zone === NO_ZONE),
-        turnOf.get(option) ?? 0,
+        positionOf.get(option) ?? 0,
         Number(unmetMinValues(nodePool.requirements, byPool.get(nodePool) ?? [], option.room) !== undefined),
       ];
     };
@@ -129,17 +137,17 @@ export class OfferingIndex {
 }
 
 /** Each `prioritized` NodePool's order, counted from its first option, which competes on price with other NodePools. */
-function turns(byPool: ReadonlyMap<NodePool, readonly Option[]>): Map<Option, number> {
-  const turnOf = new Map<Option, number>();
+function positions(byPool: ReadonlyMap<NodePool, readonly Option[]>): Map<Option, number> {
+  const positionOf = new Map<Option, number>();
   for (const [nodePool, options] of byPool) {
     if (countPlaces(nodePool) === 0) continue;
     const byPlace = [...groupBy(options, ({ labels }) => placeOf(nodePool, labels))].sort(([a], [b]) => a - b);
-    for (const [turn, [, alike]] of byPlace.entries()) {
+    for (const [position, [, alike]] of byPlace.entries()) {
       // What is already paid for is used first, wherever it is listed.
-      for (const option of alike) turnOf.set(option, option.prepaid ? 0 : turn);
+      for (const option of alike) positionOf.set(option, option.prepaid ? 0 : position);
     }
   }
-  return turnOf;
+  return positionOf;
 }
 
 function firstOpen(tiers: readonly Tier[], demand: Vector, budget: Budget): { choice?: Choice } {
@@ -148,4 +156,61 @@ function firstOpen(tiers: readonly Tier[], demand: Vector, budget: Budget): { ch
     if (option) return { choice: { tier, option } };
   }
   return {};
+}
+
+/** Lists offerings on first need, and keeps an index for each set of custom labels that pods have asked for. */
+export class OfferingIndexes {
+  /** By name. */
+  readonly nodePools: readonly NodePool[];
+  private readonly offerings = new Map<NodePool, readonly Offering[]>();
+  private readonly offeringIndexes = new Map<string, OfferingIndex>();
+  private readonly nodesByZone = new Map<string, number>();
+  private readonly clusterUsesZones: boolean;
+
+  constructor(
+    private readonly input: PlannerInput,
+    private readonly placements: Placements,
+  ) {
+    this.nodePools = input.cluster.nodePools.toSorted((a, b) => compareText(a.name, b.name));
+    for (const { labels } of input.fleet) adjust(this.nodesByZone, labels[LABEL.zone] ?? '', 1);
+    this.clusterUsesZones = input.cluster.pods.some(keepsZonesApart);
+  }
+
+  /** `pods` needs only one of each kind. */
+  indexFor(pods: readonly Pod[]): OfferingIndex {
+    const choices = this.nodePools.map((nodePool) => customLabelChoices(nodePool, pods));
+    const avoidsNoZone = !this.nodesByZone.has(NO_ZONE) && (this.clusterUsesZones || pods.some(keepsZonesApart));
+    return memo(this.offeringIndexes, JSON.stringify([choices, avoidsNoZone]), () => this.open(choices, avoidsNoZone));
+  }
+
+  private open(choices: readonly Labels[][], avoidsNoZone: boolean): OfferingIndex {
+    const variants: [Offering, Labels][] = [];
+    const names = new Set(STANDARD_RESOURCES);
+    for (const [at, nodePool] of this.nodePools.entries()) {
+      for (const offering of this.offeringsOf(nodePool)) {
+        for (const name in offering.allocatable) names.add(name);
+        for (const labels of choices[at] ?? []) variants.push([offering, labels]);
+      }
+    }
+    const resources = [...names].sort(compareText);
+    const { cluster, agentPools } = this.input;
+    const daemonSets = cluster.daemonSets.toSorted((a, b) => compareText(a.name, b.name));
+    const { nodePools, nodesByZone } = this;
+    const reservations = Reservations.after(nodePools, []);
+    const options = listOptions(variants, { daemonSets, resources, nodesByZone, agentPools, reservations });
+    return new OfferingIndex(options, resources, this.placements, avoidsNoZone, this.input.market);
+  }
+
+  private offeringsOf(nodePool: NodePool): readonly Offering[] {
+    return memo(this.offerings, nodePool, () => {
+      const nodeClass = this.input.cluster.nodeClasses.find(({ name }) => name === nodePool.nodeClassName);
+      // A node group's size is the user's word, so no pod makes it grow.
+      return nodeClass && nodePool.replicas === undefined ? listOfferings(nodePool, nodeClass, this.input.market) : [];
+    });
+  }
+}
+
+function keepsZonesApart({ spec }: Pod): boolean {
+  const onZone = ({ topologyKey }: { topologyKey: string }): boolean => topologyKey === LABEL.zone;
+  return spec.topologySpread.some(onZone) || spec.podAntiAffinity.some(onZone);
 }

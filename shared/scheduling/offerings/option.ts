@@ -1,5 +1,5 @@
 import type { Offering } from '../../catalog/types.js';
-import { compareText, memo, sumOf } from '../../model/collections.js';
+import { compareLists, compareText, memo, sumOf } from '../../model/collections.js';
 import { LABEL, type Labels, NO_ZONE } from '../../model/labels.js';
 import type { DaemonSet, Pod } from '../../model/pod.js';
 import { startingNode } from '../fleet.js';
@@ -37,7 +37,7 @@ export interface Surroundings {
   readonly daemonSets: readonly DaemonSet[];
   /** The order of resources in every vector. */
   readonly resources: readonly string[];
-  readonly nodesByZone: ReadonlyMap<string, number>;
+  readonly nodesByZone?: ReadonlyMap<string, number>;
   readonly agentPools?: AgentPoolRoom;
   readonly reservations?: Reservations;
 }
@@ -47,12 +47,12 @@ export function listOptions(
   variants: readonly (readonly [Offering, Labels])[],
   { daemonSets, resources, nodesByZone, agentPools, reservations }: Surroundings,
 ): Option[] {
-  const crews = new Map<string, { daemons: Pod[]; overhead: Vector }>();
+  const daemonGroups = new Map<string, { daemons: Pod[]; overhead: Vector }>();
   const options = variants.map(([offering, customLabels]): Option => {
     const labels = { ...offering.labels, ...customLabels, [LABEL.hostname]: UNNAMED, [LABEL.agentPool]: UNNAMED };
     const node = { name: UNNAMED, labels, taints: offering.taints };
     const runs = daemonSets.map((daemonSet) => runsOn(daemonSet, node));
-    const { daemons, overhead } = memo(crews, runs.join(), () => {
+    const { daemons, overhead } = memo(daemonGroups, runs.join(), () => {
       const pods = daemonSets.filter((_, at) => runs[at]).map((daemonSet) => daemonPod(daemonSet, UNNAMED));
       return { daemons: pods, overhead: resources.map((name) => sumOf(pods, ({ spec }) => spec.requests[name] ?? 0)) };
     });
@@ -68,7 +68,8 @@ export function listOptions(
     const offering = prepaid(option.offering);
     options.push({ ...option, offering, cost: weigh(offering, option.needsPool), prepaid: true });
   }
-  const crowding = ({ zone }: Offering): number => (zone === NO_ZONE ? Number.MAX_VALUE : (nodesByZone.get(zone) ?? 0));
+  const crowding = ({ zone }: Offering): number =>
+    zone === NO_ZONE ? Number.MAX_VALUE : (nodesByZone?.get(zone) ?? 0);
   return options.sort(
     ({ cost, offering: a }, { cost: otherCost, offering: b }) =>
       cost - otherCost ||
@@ -90,7 +91,15 @@ export function nodeOf({ offering, labels, taints }: Option, name: string): Flee
   return startingNode(name, { labels, taints, capacity, allocatable, maxDataDisks: size.maxDataDisks, hourlyCost });
 }
 
-export function agentPoolKey({ offering, customLabels }: Option): string {
+export function agentPoolKey({ offering, customLabels }: Pick<Option, 'offering' | 'customLabels'>): string {
   const { nodePool, size, capacityType, zone } = offering;
   return JSON.stringify([nodePool.name, size.name, capacityType, zone, customLabels]);
+}
+
+/** Lower is better, compared from the left. Equals keep their order. */
+export function bestFirst(options: readonly Option[], rankOf: (option: Option) => number[]): Option[] {
+  return options
+    .map((option) => ({ option, rank: rankOf(option) }))
+    .sort((a, b) => compareLists(a.rank, b.rank))
+    .map(({ option }) => option);
 }

@@ -2,7 +2,7 @@ import { memo } from '../../model/collections.js';
 import { fits } from '../packing/problem.js';
 import type { Budget } from './budget.js';
 import type { OfferingIndex, Tier } from './offering-index.js';
-import type { Option } from './option.js';
+import { bestFirst, type Option } from './option.js';
 
 /** What a batch of pods has to choose from. */
 export interface BatchOptions {
@@ -26,25 +26,18 @@ export function shortlistOf(
 ): readonly Option[] {
   if (!price) {
     const key = `${batchOptions.tiers.map(({ id }) => id).sort()} ${batchOptions.dimensions}`;
-    // Reservations run out and come back with every what-if, so the menu that is kept leaves them out.
+    // Reservations run out and come back with every what-if, so the cached shortlist leaves them out.
     const ordinary = (): Option[] => offeringIndex.options.filter(({ prepaid }) => !prepaid);
     const shortlist = memo(offeringIndex.shortlists, key, () => undominated(ordinary(), batchOptions));
     if (shortlist.every((option) => budget.allows(option))) {
       const prepaid = offeringIndex.prepaid.filter((option) => budget.allows(option));
       if (prepaid.length === 0) return shortlist;
-      return undominated(
-        [...prepaid, ...shortlist].sort((a, b) => a.cost - b.cost),
-        batchOptions,
-      );
+      const cheapestFirst = [...prepaid, ...shortlist].sort((a, b) => a.cost - b.cost);
+      return undominated(cheapestFirst, batchOptions);
     }
   }
   const affordable = offeringIndex.options.filter((option) => budget.allows(option));
-  if (!price) return undominated(affordable, batchOptions);
-  const priced = affordable.map((option) => ({ option, cost: price(option) })).sort((a, b) => a.cost - b.cost);
-  return undominated(
-    priced.map(({ option }) => option),
-    batchOptions,
-  );
+  return undominated(price ? bestFirst(affordable, (option) => [price(option)]) : affordable, batchOptions);
 }
 
 /** An option is dominated by a cheaper one that has as much room and serves every tier that it serves. */

@@ -41,7 +41,7 @@ interface Choice {
 
 /** Prices items by what their resources would cost if pods could be poured into nodes like a liquid. */
 export function appraise(problem: Problem): Appraisal {
-  const values = problem.staticCapacity.map(() => 0);
+  const values = problem.quantities.map(() => 0);
   const appeals = [...values];
   const ceilings = new Map<Bin, number>();
   const spending = new Map<Bin, number>();
@@ -68,7 +68,7 @@ export function appraise(problem: Problem): Appraisal {
     // Where slots force the number of nodes, a surplus is there to stay.
     const appeal = nodePrice > 0 ? worth : atLeast(SURPLUS_APPEAL);
     const crowded = new Set(crowd?.items);
-    const bonus = crowd ? (nodePrice * crowd.nodes) / sumOf(crowded, ({ id }) => problem.staticCapacity[id] ?? 0) : 0;
+    const bonus = crowd ? (nodePrice * crowd.nodes) / sumOf(crowded, ({ id }) => problem.quantities[id] ?? 0) : 0;
     for (const [item, count] of choice.entries) {
       const extra = crowded.has(item) ? bonus : 0;
       values[item.id] = priceOf(item.demand, worth) + extra;
@@ -103,13 +103,13 @@ function priceOf(amounts: Vector, prices: Vector): number {
 }
 
 /** Largest first. */
-function crowdsOf({ items, staticCapacity }: Problem): Crowd[] {
+function crowdsOf({ items, quantities }: Problem): Crowd[] {
   const crowds = new Map<number, Crowd>();
   for (const item of items) {
     for (const { slot, count, cap } of item.slots) {
       if (count === 0 || cap === Infinity) continue;
       const crowd = memo(crowds, slot, () => ({ nodes: 0, items: [] }));
-      crowd.nodes += ((staticCapacity[item.id] ?? 0) * count) / cap;
+      crowd.nodes += ((quantities[item.id] ?? 0) * count) / cap;
       crowd.items.push(item);
     }
   }

@@ -2,17 +2,17 @@ import { groupBy, memo } from '../../model/collections.js';
 import { Load } from './load.js';
 import { type Bin, type Effort, fits, type Item, type Pattern, type Problem, type Vector } from './problem.js';
 
-const SHELVES_MAX = 200;
+const BUCKETS_MAX = 200;
 
-/** Similar items. A fill weighs only the first that fits of each shelf, which bounds its work. */
-export interface Shelf {
+/** Similar items. A fill weighs only the first that fits of each bucket, which bounds its work. */
+export interface Bucket {
   readonly items: readonly Item[];
   /** No item here asks for less of any resource. */
   readonly least: Vector;
 }
 
 export interface FillOptions {
-  readonly staticCapacity: readonly number[];
+  readonly quantities: readonly number[];
   /** What a unit is worth, by item id. */
   readonly values: readonly number[];
   /** From 0 to 1: how far an item is judged by its scarcest resource alone, not by all it takes. */
@@ -23,37 +23,37 @@ export interface FillOptions {
 }
 
 interface Cursor {
-  readonly shelf: Shelf;
+  readonly bucket: Bucket;
   item: Item;
   at: number;
 }
 
-export function shelve({ items, staticCapacity }: Problem): Shelf[] {
-  if (items.length <= SHELVES_MAX) return items.map((item) => ({ items: [item], least: item.demand }));
+export function bucketsOf({ items, quantities }: Problem): Bucket[] {
+  if (items.length <= BUCKETS_MAX) return items.map((item) => ({ items: [item], least: item.demand }));
   const choices = new Map<Item['allowed'], number>();
-  const fullestFirst = items.toSorted((a, b) => (staticCapacity[b.id] ?? 0) - (staticCapacity[a.id] ?? 0));
+  const fullestFirst = items.toSorted((a, b) => (quantities[b.id] ?? 0) - (quantities[a.id] ?? 0));
   for (let grain = 16; ; grain /= 2) {
-    const shelves = groupBy(fullestFirst, ({ demand, allowed }) => {
+    const buckets = groupBy(fullestFirst, ({ demand, allowed }) => {
       const sizes = demand.map((amount) => Math.round(Math.log2(amount) * grain));
       return `${memo(choices, allowed, () => choices.size)} ${sizes}`;
     });
-    if (shelves.size <= SHELVES_MAX || grain < 1) return [...shelves.values()].map(shelfOf);
+    if (buckets.size <= BUCKETS_MAX || grain < 1) return [...buckets.values()].map(toBucket);
   }
 }
 
-function shelfOf(items: readonly Item[]): Shelf {
+function toBucket(items: readonly Item[]): Bucket {
   const least = items.map(({ demand }) => demand).reduce((a, b) => a.map((amount, d) => Math.min(amount, b[d] ?? 0)));
   return { items, least };
 }
 
 /** Fills one node with as much value as a quick search finds: a knapsack in several dimensions. */
-export function fill(bin: Bin, shelves: readonly Shelf[], options: FillOptions): Pattern {
-  const { staticCapacity, values, focus, effort } = options;
+export function fill(bin: Bin, buckets: readonly Bucket[], options: FillOptions): Pattern {
+  const { quantities, values, focus, effort } = options;
   const load = new Load(bin.room);
   const available = (item: Item): number => {
-    const inStock = staticCapacity[item.id] ?? 0;
-    const space = inStock > 0 ? load.spaceFor(item) : 0;
-    return space > 0 ? Math.min(space, inStock - (load.contents.get(item) ?? 0)) : 0;
+    const quantity = quantities[item.id] ?? 0;
+    const space = quantity > 0 ? load.spaceFor(item) : 0;
+    return space > 0 ? Math.min(space, quantity - (load.contents.get(item) ?? 0)) : 0;
   };
 
   for (const candidates of options.seeds ?? []) {
@@ -62,13 +62,13 @@ export function fill(bin: Bin, shelves: readonly Shelf[], options: FillOptions):
   }
 
   const cursors: Cursor[] = [];
-  for (const shelf of shelves) {
-    const item = shelf.items[0];
-    if (item?.allowed[bin.id] && (shelf.items.length > 1 || (values[item.id] ?? 0) > 0))
-      cursors.push({ shelf, item, at: 0 });
+  for (const bucket of buckets) {
+    const item = bucket.items[0];
+    if (item?.allowed[bin.id] && (bucket.items.length > 1 || (values[item.id] ?? 0) > 0))
+      cursors.push({ bucket, item, at: 0 });
   }
   const advance = (cursor: Cursor): boolean => {
-    const { items, least } = cursor.shelf;
+    const { items, least } = cursor.bucket;
     if (!fits(least, load.room)) return false;
     for (let item = items[cursor.at]; item; item = items[++cursor.at]) {
       cursor.item = item;
@@ -84,7 +84,7 @@ export function fill(bin: Bin, shelves: readonly Shelf[], options: FillOptions):
     for (let at = 0; at < open; at++) {
       const cursor = cursors[at];
       if (!cursor) break;
-      // Stock and slots cost more to look up than room, so only a contender's are.
+      // Quantities and slots are slower to check than room, so they are checked only for an item that could win.
       let appeal = appealOf(cursor.item, values, load.room, focus);
       if (appeal < 0 || appeal > bestAppeal) {
         if (!advance(cursor)) continue;

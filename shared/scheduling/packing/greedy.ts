@@ -1,6 +1,6 @@
 import { sumOf } from '../../model/collections.js';
 import { appraise } from './appraisal.js';
-import { type FillOptions, fill, type Shelf, shelve } from './fill.js';
+import { type Bucket, bucketsOf, type FillOptions, fill } from './fill.js';
 import { cheapestNode } from './load.js';
 import {
   type Bin,
@@ -11,8 +11,8 @@ import {
   type Pattern,
   type Problem,
   take,
-  timesInStock,
-  withStock,
+  timesAvailable,
+  withQuantities,
 } from './problem.js';
 
 /** The part of the remaining value that is packed before prices are worked out again. */
@@ -24,39 +24,39 @@ const TOLERANCE = 0.99;
 
 /** Buys the node with the most value per dollar, again and again. */
 export function packGreedily(problem: Problem, effort: Effort): Pattern[] {
-  const staticCapacity = [...problem.staticCapacity];
+  const quantities = [...problem.quantities];
   const patterns: Pattern[] = [];
-  let shelves = shelve(problem);
+  let buckets = bucketsOf(problem);
   let finished: Pattern[] | undefined;
-  for (let backoff = problem; backoff.items.length > 0; backoff = withStock(backoff, staticCapacity)) {
+  for (let remaining = problem; remaining.items.length > 0; remaining = withQuantities(remaining, quantities)) {
     // The best node per dollar can leave an awkward remainder, so one node for all the rest is tried too.
     const toBeat = finished ? costOf(finished) - costOf(patterns) : Infinity;
-    const last = cheapestNode(backoff.bins, [contentsOf(backoff)], toBeat);
+    const last = cheapestNode(remaining.bins, [contentsOf(remaining)], toBeat);
     if (last) finished = [...patterns, last];
-    shelves = restock(shelves, staticCapacity);
+    buckets = withoutPacked(buckets, quantities);
     const before = patterns.length;
-    packStride(backoff, shelves, staticCapacity, patterns, effort);
+    packStride(remaining, buckets, quantities, patterns, effort);
     if (patterns.length === before) throw new Error('An item of the packing problem fits no bin');
   }
   return finished && costOf(finished) <= costOf(patterns) ? finished : patterns;
 }
 
 function packStride(
-  backoff: Problem,
-  shelves: Shelf[],
-  staticCapacity: number[],
+  remaining: Problem,
+  buckets: Bucket[],
+  quantities: number[],
   patterns: Pattern[],
   effort: Effort,
 ): void {
-  const { values, appeals, ceilings, spending, seeds } = appraise(backoff);
+  const { values, appeals, ceilings, spending, seeds } = appraise(remaining);
   const worth = (contents: Contents): number => sumOf(contents, ([{ id }, count]) => count * (values[id] ?? 0));
-  const options: FillOptions = { staticCapacity, values: appeals, focus: 1, seeds, effort };
-  // A bin's ratio seldom rises as the stock shrinks, so only the leader is filled afresh.
-  const total = worth(contentsOf(backoff));
+  const options: FillOptions = { quantities, values: appeals, focus: 1, seeds, effort };
+  // A bin's ratio seldom rises as items are packed, so only the leader is filled afresh.
+  const total = worth(contentsOf(remaining));
   const ratios = new Map([...ceilings].map(([bin, ceiling]) => [bin, Math.min(ceiling, total) / bin.cost]));
   const fresh = new Map<Bin, Pattern>();
   // Prices hold only while purchases keep roughly to the ideal mix.
-  const allowances = new Map(backoff.bins.map((bin) => [bin, Math.max(STRAY * total, (spending.get(bin) ?? 0) / 3)]));
+  const allowances = new Map(remaining.bins.map((bin) => [bin, Math.max(STRAY * total, (spending.get(bin) ?? 0) / 3)]));
   let toPack = STRIDE * total;
   while (toPack > 0) {
     const bin = leader(ratios, fresh);
@@ -64,7 +64,7 @@ function packStride(
     if (!bin) return;
     const pattern = fresh.get(bin);
     if (!pattern) {
-      const filled = fill(bin, shelves, options);
+      const filled = fill(bin, buckets, options);
       fresh.set(bin, filled);
       ratios.set(bin, worth(filled.contents) / bin.cost);
       continue;
@@ -72,11 +72,11 @@ function packStride(
     const value = worth(pattern.contents);
     const allowance = allowances.get(bin) ?? 0;
     const times = Math.min(
-      timesInStock(staticCapacity, pattern.contents),
+      timesAvailable(quantities, pattern.contents),
       Math.ceil(Math.min(toPack, allowance) / value),
     );
     for (let time = 0; time < times; time++) patterns.push(pattern);
-    take(staticCapacity, pattern.contents, times);
+    take(quantities, pattern.contents, times);
     if (times * value >= allowance) return;
     allowances.set(bin, allowance - times * value);
     toPack -= times * value;
@@ -97,8 +97,8 @@ function leader(ratios: ReadonlyMap<Bin, number>, fresh: ReadonlyMap<Bin, Patter
   return best;
 }
 
-function restock(shelves: readonly Shelf[], staticCapacity: readonly number[]): Shelf[] {
-  return shelves
-    .map(({ items, least }) => ({ least, items: items.filter(({ id }) => (staticCapacity[id] ?? 0) > 0) }))
+function withoutPacked(buckets: readonly Bucket[], quantities: readonly number[]): Bucket[] {
+  return buckets
+    .map(({ items, least }) => ({ least, items: items.filter(({ id }) => (quantities[id] ?? 0) > 0) }))
     .filter(({ items }) => items.length > 0);
 }

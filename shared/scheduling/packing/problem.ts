@@ -33,7 +33,7 @@ export interface Problem {
   /** Cheapest first. Every item fits one. */
   readonly bins: readonly Bin[];
   /** Units to pack, by item id. */
-  readonly staticCapacity: readonly number[];
+  readonly quantities: readonly number[];
 }
 
 export type Contents = ReadonlyMap<Item, number>;
@@ -76,27 +76,27 @@ export function demandOf(contents: Iterable<readonly [Item, number]>): number[] 
   return total;
 }
 
-export function contentsOf({ items, staticCapacity }: Problem): Map<Item, number> {
-  return new Map(items.map((item) => [item, staticCapacity[item.id] ?? 0]));
+export function contentsOf({ items, quantities }: Problem): Map<Item, number> {
+  return new Map(items.map((item) => [item, quantities[item.id] ?? 0]));
 }
 
-export function withStock(problem: Problem, staticCapacity: readonly number[]): Problem {
-  return { bins: problem.bins, items: problem.items.filter(({ id }) => (staticCapacity[id] ?? 0) > 0), staticCapacity };
+export function withQuantities(problem: Problem, quantities: readonly number[]): Problem {
+  return { bins: problem.bins, items: problem.items.filter(({ id }) => (quantities[id] ?? 0) > 0), quantities };
 }
 
 /** The problem of packing again what these nodes hold. */
 export function repacking(problem: Problem, patterns: readonly Pattern[]): Problem {
-  const staticCapacity = problem.staticCapacity.map(() => 0);
-  for (const { contents } of patterns) take(staticCapacity, contents, -1);
-  return withStock(problem, staticCapacity);
+  const quantities = problem.quantities.map(() => 0);
+  for (const { contents } of patterns) take(quantities, contents, -1);
+  return withQuantities(problem, quantities);
 }
 
-export function take(staticCapacity: number[], contents: Contents, times: number): void {
-  for (const [{ id }, count] of contents) staticCapacity[id] = (staticCapacity[id] ?? 0) - count * times;
+export function take(quantities: number[], contents: Contents, times: number): void {
+  for (const [{ id }, count] of contents) quantities[id] = (quantities[id] ?? 0) - count * times;
 }
 
-export function timesInStock(staticCapacity: readonly number[], contents: Contents): number {
+export function timesAvailable(quantities: readonly number[], contents: Contents): number {
   let times = Infinity;
-  for (const [{ id }, count] of contents) times = Math.min(times, Math.floor((staticCapacity[id] ?? 0) / count));
+  for (const [{ id }, count] of contents) times = Math.min(times, Math.floor((quantities[id] ?? 0) / count));
   return times;
 }

@@ -1,6 +1,6 @@
 import { groupBy, memo, minBy, sumOf } from '../../model/collections.js';
 import { packGreedily } from './greedy.js';
-import { polish } from './polish.js';
+import { polish } from './load.js';
 import {
   type Bin,
   costOf,
@@ -11,7 +11,7 @@ import {
   type Problem,
   repacking,
   shareOf,
-  withStock,
+  withQuantities,
 } from './problem.js';
 
 /** What a plan may grow by, as a part of its cost, to do without one new kind of node, and in all. */
@@ -35,9 +35,9 @@ export function reduceVariety(problem: Problem, plan: Pattern[], isNew: IsNew): 
     const used = new Set(kept.map(({ bin }) => bin));
     const bins = problem.bins.filter((bin) => used.has(bin) || !isNew(bin));
     const moved = patterns.filter(({ bin }) => bin === dropped);
-    const backoff = repacking({ ...problem, bins }, moved);
-    if (!backoff.items.every((item) => bins.some((bin) => holds(bin, item)))) continue;
-    const changed = polish(bins, [...kept, ...packGreedily(backoff, { steps: 0 })]);
+    const remaining = repacking({ ...problem, bins }, moved);
+    if (!remaining.items.every((item) => bins.some((bin) => holds(bin, item)))) continue;
+    const changed = polish(bins, [...kept, ...packGreedily(remaining, { steps: 0 })]);
     if (costOf(changed) <= Math.min(ceiling, costOf(patterns) * (1 + PREMIUM_PER_KIND))) patterns = changed;
   }
   return patterns;
@@ -56,9 +56,9 @@ export function limitVariety(problem: Problem, newKindsMax: number, isNew: IsNew
     chosen.push(best);
     rehouse(problem, homes, best);
   }
-  const staticCapacity = problem.staticCapacity.map(() => 0);
-  for (const { id } of homes.keys()) staticCapacity[id] = problem.staticCapacity[id] ?? 0;
-  return withStock({ ...problem, bins: problem.bins.filter((bin) => chosen.includes(bin)) }, staticCapacity);
+  const quantities = problem.quantities.map(() => 0);
+  for (const { id } of homes.keys()) quantities[id] = problem.quantities[id] ?? 0;
+  return withQuantities({ ...problem, bins: problem.bins.filter((bin) => chosen.includes(bin)) }, quantities);
 }
 
 function holds(bin: Bin, item: Item): boolean {
@@ -77,18 +77,18 @@ function rehouse({ items }: Problem, homes: Map<Item, Bin>, bin: Bin): Map<Item,
 }
 
 /** Roughly what it costs to give each item its home. An item without one outweighs any price. */
-function estimate({ items, bins, staticCapacity }: Problem, homes: ReadonlyMap<Item, Bin>): number {
-  const homeless = sumOf(items, (item) => (homes.has(item) ? 0 : (staticCapacity[item.id] ?? 0)));
-  const prohibitive = (bins.at(-1)?.cost ?? 0) * sumOf(staticCapacity, (count) => count);
+function estimate({ items, bins, quantities }: Problem, homes: ReadonlyMap<Item, Bin>): number {
+  const homeless = sumOf(items, (item) => (homes.has(item) ? 0 : (quantities[item.id] ?? 0)));
+  const prohibitive = (bins.at(-1)?.cost ?? 0) * sumOf(quantities, (count) => count);
   const bill = sumOf(
     groupBy(homes.keys(), (item) => homes.get(item)),
-    ([bin, residents]) => (bin ? bin.cost * nodesNeeded(bin, residents, staticCapacity) : 0),
+    ([bin, residents]) => (bin ? bin.cost * nodesNeeded(bin, residents, quantities) : 0),
   );
   return homeless * prohibitive + bill;
 }
 
-function nodesNeeded(bin: Bin, items: readonly Item[], staticCapacity: readonly number[]): number {
-  const entries = items.map((item) => [item, staticCapacity[item.id] ?? 0] as const);
+function nodesNeeded(bin: Bin, items: readonly Item[], quantities: readonly number[]): number {
+  const entries = items.map((item) => [item, quantities[item.id] ?? 0] as const);
   const bySlot = new Map<number, { nodes: number }>();
   let nodes = shareOf(demandOf(entries), bin.room);
   for (const [{ demand, slots }, units] of entries) {

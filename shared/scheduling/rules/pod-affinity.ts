@@ -1,7 +1,6 @@
 import { labelOf } from '../../model/labels.js';
 import type { Pod } from '../../model/pod.js';
-import type { Tally } from '../state/tally.js';
-import type { Term } from '../state/topology.js';
+import type { Tally, Term } from '../state/topology.js';
 import type { FleetNode, Reason } from '../types.js';
 
 export function checkPodAffinity(

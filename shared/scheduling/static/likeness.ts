@@ -5,9 +5,9 @@ import type { Node } from '../../model/node.js';
 import type { NodePool } from '../../model/node-pool.js';
 import { admits } from '../../model/requirements.js';
 import { customLabelChoices, customRequirements } from '../offerings/custom-labels.js';
-import type { Option } from '../offerings/option.js';
+import { bestFirst, type Option } from '../offerings/option.js';
 import { zoneOf } from './outages.js';
-import { bestFirst, needsNoPod, type StaticCapacity } from './static-capacity.js';
+import { needsNoPod, type StaticCapacity } from './static-capacity.js';
 
 const COMPARED = ['cpu', 'memory', 'pods', 'nvidia.com/gpu', 'amd.com/gpu'];
 
@@ -23,7 +23,7 @@ export function optionsBeside(node: Node, nodePool: NodePool, staticCapacity: St
 export function mostAlikeFirst(
   node: Node,
   options: readonly Option[],
-  isShunned: (offering: Offering) => boolean = () => false,
+  isAvoided: (offering: Offering) => boolean = () => false,
 ): Option[] {
   const capacityType = capacityTypeOf(node.labels);
   return bestFirst(options, ({ offering }) => {
@@ -31,7 +31,7 @@ export function mostAlikeFirst(
     return [
       Number(offering.size.arch !== node.labels[LABEL.arch]),
       Number(offering.capacityType === 'spot' && capacityType !== 'spot'),
-      Number(isShunned(offering)),
+      Number(isAvoided(offering)),
       Number(offering.zone !== zoneOf(node)),
       sameSize ? 0 : shortfallOf(offering, node),
       Number(offering.scarce ?? false),

@@ -1,29 +1,26 @@
 import { listOfferings } from '../../catalog/offerings.js';
 import type { Offering } from '../../catalog/types.js';
-import { compareLists, memo } from '../../model/collections.js';
+import { memo } from '../../model/collections.js';
 import type { Labels } from '../../model/labels.js';
 import type { NodeClass, NodePool } from '../../model/node-pool.js';
-import { sellsOnDemand } from '../headroom.js';
+import { allowsOnDemand } from '../headroom.js';
 import { backoffCauses, missingClass, whyNoOffering } from '../no-offering.js';
 import { Budget } from '../offerings/budget.js';
 import { customLabelChoices } from '../offerings/custom-labels.js';
-import { listOptions, type Option } from '../offerings/option.js';
+import { bestFirst, listOptions, type Option } from '../offerings/option.js';
 import { placeOf } from '../offerings/strategy.js';
 import type { PlannedNode, PlannerInput, Reason } from '../types.js';
 
 /** A node with none of one of these left after its DaemonSets is of no use to anybody. */
 const ESSENTIALS = ['cpu', 'memory', 'pods'];
 
-/** Sells nodes that are wanted for their number and not for any pod, within limits, quota, rests and pool slots. */
+/** Chooses nodes that are wanted for their number and not for a pod, within limits, quota, backoffs and slots. */
 export class StaticCapacity {
-  private readonly shelves = new Map<string, readonly Option[]>();
+  private readonly optionsByKey = new Map<string, readonly Option[]>();
   private readonly budget: Budget;
 
   constructor(private readonly input: PlannerInput) {
-    const { cluster, market, agentPools, fleet } = input;
-    const freeSlots = agentPools?.freeSlots ?? Infinity;
-    const { catalog, ceiling } = market;
-    this.budget = Budget.of({ nodePools: cluster.nodePools, quota: catalog.quota, freeSlots, ceiling }, fleet, []);
+    this.budget = Budget.of(input, input.fleet, []);
   }
 
   /** From here on the cost ceiling refuses nothing. For replacements that lower the bill. */
@@ -33,7 +30,7 @@ export class StaticCapacity {
 
   /** In the order of the NodePool's allocation strategy, whether or not the budget allows them. */
   optionsOf(nodePool: NodePool, customLabels = customLabelChoices(nodePool, [])[0] ?? {}): readonly Option[] {
-    return memo(this.shelves, JSON.stringify([nodePool.name, customLabels]), () => {
+    return memo(this.optionsByKey, JSON.stringify([nodePool.name, customLabels]), () => {
       const nodeClass = this.classOf(nodePool);
       const offerings = nodeClass ? listOfferings(nodePool, nodeClass, this.input.market) : [];
       const options = this.list(offerings.map((offering) => [offering, customLabels]));
@@ -77,35 +74,20 @@ export class StaticCapacity {
 
   private list(variants: readonly (readonly [Offering, Labels])[]): Option[] {
     const { cluster, agentPools } = this.input;
-    const { daemonSets } = cluster;
     const { reservations } = this.budget;
-    return listOptions(variants, {
-      daemonSets,
-      resources: ESSENTIALS,
-      nodesByZone: new Map(),
-      agentPools,
-      reservations,
-    });
+    return listOptions(variants, { daemonSets: cluster.daemonSets, resources: ESSENTIALS, agentPools, reservations });
   }
 }
 
-/** A spot node keeps off the pods that do not tolerate it, so with no pod to ask for one, the NodePool has to. */
+/** Whether it may be bought with no pod in view. Spot is tainted, so only if the NodePool asks for spot. */
 export function needsNoPod({ offering: { capacityType, nodePool } }: Option): boolean {
   return (
     capacityType === 'on-demand' ||
-    !sellsOnDemand(nodePool) ||
+    !allowsOnDemand(nodePool) ||
     nodePool.requirements.some(({ operator, values }) => operator === 'In' && values.includes('spot'))
   );
 }
 
 export function plannedAs({ offering, customLabels }: Option): PlannedNode {
   return { offering, customLabels, pods: [] };
-}
-
-/** Lower is better, compared from the left. Equals keep their order. */
-export function bestFirst(options: readonly Option[], rankOf: (option: Option) => number[]): Option[] {
-  return options
-    .map((option) => ({ option, rank: rankOf(option) }))
-    .sort((a, b) => compareLists(a.rank, b.rank))
-    .map(({ option }) => option);
 }

@@ -42,8 +42,8 @@ export function commandsFor(
 
 function shapeOf(pool: AgentPool): string[] {
   // AKS adds a spot pool's label and taint itself.
-  const own = (tagsAndLabels: readonly string[]): string[] =>
-    tagsAndLabels.filter((mark) => !mark.startsWith('kubernetes.azure.com/'));
+  const own = (labelsOrTaints: readonly string[]): string[] =>
+    labelsOrTaints.filter((each) => !each.startsWith('kubernetes.azure.com/'));
   const flags: Record<string, readonly (string | undefined)[]> = {
     mode: [pool.system ? 'System' : 'User'],
     'node-vm-size': [pool.size],

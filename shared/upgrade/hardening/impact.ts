@@ -124,13 +124,10 @@ function poolImpacts({ nodes, market, hardened }: Switched): PoolImpact[] {
   });
   return [...groupBy(nodes, (node) => JSON.stringify(describe(node)))]
     .sort(([a], [b]) => compareText(a, b))
-    .flatMap(([, alike]) =>
-      alike.slice(0, 1).map((first) => ({
-        ...describe(first),
-        nodes: alike.length,
-        displacedPods: sumOf(alike, ({ displaced }) => displaced.length),
-      })),
-    );
+    .flatMap(([, alike]) => {
+      const displacedPods = sumOf(alike, ({ displaced }) => displaced.length);
+      return alike[0] ? [{ ...describe(alike[0]), nodes: alike.length, displacedPods }] : [];
+    });
 }
 
 function hostLimitWarning({ nodes, market }: Switched, { launch }: Report): string {

@@ -4,6 +4,7 @@ import type { KubeletConfig } from '../../model/hardening.js';
 import type { KubeletOverrides } from '../../model/kubelet-overrides.js';
 import { LABEL } from '../../model/labels.js';
 import { isBeingDeleted, type Node } from '../../model/node.js';
+import { templateNamed } from '../../model/templates.js';
 import { abridged } from '../../model/text.js';
 import { outdatedByHardening } from '../../provider/agent-pools/hardening.js';
 import { leftoverSignals } from '../../provider/agent-pools/soft-eviction.js';
@@ -24,34 +25,34 @@ export interface PoolVerdict {
   readonly reason?: string;
 }
 
-type Scene = Pick<Snapshot, 'pools' | 'cluster' | 'installation' | 'managedCluster'>;
+type Facts = Pick<Snapshot, 'pools' | 'cluster' | 'installation' | 'managedCluster'>;
 
-/** A pool's nodes differ only by when they were imaged, so its oldest are the ones to ask. */
-export function kubeletsToAsk(scene: Scene): string[] {
-  const oldest = linuxPools(scene).flatMap((pool) => workingNodes(pool, scene).slice(0, KUBELETS_ASKED_PER_POOL));
+/** The oldest nodes of each pool, since its nodes differ only by when they were imaged. */
+export function kubeletsToAsk(facts: Facts): string[] {
+  const oldest = linuxPools(facts).flatMap((pool) => workingNodes(pool, facts).slice(0, KUBELETS_ASKED_PER_POOL));
   return oldest.map(({ name }) => name);
 }
 
 /** Judges every Ready node: by its kubelet's configuration where that is given, and else by its allocatable. */
 export function verifyPools(
-  scene: Scene,
+  facts: Facts,
   hardened: boolean,
   configs: ReadonlyMap<string, KubeletConfig>,
 ): PoolVerdict[] {
-  return linuxPools(scene).map((pool) => {
-    const owned = ownerOf(pool) === scene.installation;
-    const nodes = workingNodes(pool, scene);
+  return linuxPools(facts).map((pool) => {
+    const owned = ownerOf(pool) === facts.installation;
+    const nodes = workingNodes(pool, facts);
     if (nodes.length === 0) return { pool: pool.name, owned, verified: false, reason: 'it has no Ready node' };
     const method = nodes.some(({ name }) => configs.has(name)) ? 'configz' : 'allocatable';
+    // The class says what was asked for, since AKS may have written hardening's values to the pool's overrides.
+    const asked = templateNamed(pool.labels[LABEL.nodePool], facts.cluster)?.nodeClass.kubeletOverrides;
     const faults = nodes.flatMap((node) => {
       const config = configs.get(node.name);
-      const fault = config
-        ? configFault(config, hardened, askedFor(pool, scene))
-        : allocatableFault(node, pool, hardened);
+      const fault = config ? configFault(config, hardened, asked) : allocatableFault(node, pool, hardened);
       return fault ? [`${node.name} ${fault}`] : [];
     });
     // Joiner's own pools say when they were created. Of the others, only the kubelet can tell.
-    const mayKeepSoft = !hardened && outdatedByHardening(pool, scene.managedCluster) !== undefined;
+    const mayKeepSoft = !hardened && outdatedByHardening(pool, facts.managedCluster) !== undefined;
     if (faults.length === 0 && mayKeepSoft && method === 'allocatable')
       faults.push('allocatable does not show whether it keeps the soft eviction settings');
     const reason = abridged(faults, 2, '; ') || undefined;
@@ -59,22 +60,16 @@ export function verifyPools(
   });
 }
 
-function linuxPools({ pools }: Scene): AgentPool[] {
+function linuxPools({ pools }: Facts): AgentPool[] {
   return pools.filter(({ windows }) => !windows);
 }
 
-function workingNodes({ name }: AgentPool, { cluster }: Scene): Node[] {
+function workingNodes({ name }: AgentPool, { cluster }: Facts): Node[] {
   const working = nodesOf(name, cluster.nodes).filter((node) => node.ready && !isBeingDeleted(node));
   return working.sort((a, b) => (a.createdAtMs ?? 0) - (b.createdAtMs ?? 0));
 }
 
-/** Not the pool's own overrides: AKS may have written hardening's values there. */
-function askedFor({ labels }: AgentPool, { cluster }: Scene): KubeletOverrides | undefined {
-  const nodePool = cluster.nodePools.find(({ name }) => name === labels[LABEL.nodePool]);
-  return cluster.nodeClasses.find(({ name }) => name === nodePool?.nodeClassName)?.kubeletOverrides;
-}
-
-/** Soft eviction is no proof of hardening: a pool may switch it off, or on without hardening. */
+/** Judges by the system reservation, since a pool may switch soft eviction on or off apart from hardening. */
 function configFault(config: KubeletConfig, hardened: boolean, asked?: KubeletOverrides): string | undefined {
   const signs = [
     Object.keys(config.systemReserved).length > 0,
@@ -86,7 +81,7 @@ function configFault(config: KubeletConfig, hardened: boolean, asked?: KubeletOv
   return left.length > 0 ? `keeps soft eviction for ${left.join(', ')}` : undefined;
 }
 
-/** CPU tells best, since no eviction threshold and no firmware takes any. */
+/** Judges by CPU, since no eviction threshold and no firmware takes any. */
 function allocatableFault({ capacity, allocatable }: Node, pool: AgentPool, hardened: boolean): string | undefined {
   const cpuMillis = capacity.cpu ?? 0;
   const kubeReserved = pool.kubeletOverrides?.kubeReserved?.cpuMillicores ?? kubeReservedCpuMillis(cpuMillis / 1000);

@@ -63,7 +63,7 @@ it.each([
   expect(verdict.checks.filter(({ fix }) => fix)).toHaveLength(1);
 });
 
-it('takes the client id msi for a managed identity, and the lease of NAP for no rival', () => {
+it('takes the client id msi for a managed identity, and the lease of NAP for no other provisioner', () => {
   const properties = { servicePrincipalProfile: { clientId: 'msi' } };
   const facts = factsOf({ properties, cluster: { napEnabled: true }, karpenters: { value: ['kube-system'] } });
   expect(remarks(checkNap(facts))).toEqual([]);

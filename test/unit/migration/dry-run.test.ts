@@ -139,7 +139,7 @@ describe('blockers', () => {
     );
   });
 
-  it("take AKS's own Helm and Flux marks for the effect of defaultNodePools", () => {
+  it("take AKS's own Helm and Flux labels for the effect of defaultNodePools", () => {
     expect(blockersOfOwner(FROM_AKS, 'Auto')).toEqual([expect.stringMatching(/^DefaultNodePools: NodePool apps/)]);
     expect(blockersOfOwner(FROM_AKS, 'None')).toEqual([]);
   });

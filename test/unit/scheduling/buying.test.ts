@@ -153,7 +153,7 @@ describe('when spot runs out', () => {
     expect(typesOf(planFor([batch(1)], aMarket({ sizes: [...sizes, gpu], setbacks })))).toEqual({ spot: 1 });
   });
 
-  it("one NodePool's maximum price does not rest the size for the others", () => {
+  it("one NodePool's maximum price does not put the size in backoff for the others", () => {
     const refused = after('SpotPriceGreaterThanProvidedMaxPrice').marketAt(0);
     expect(tally(planFor([batch(1)], refused))).toEqual({ Standard_D4as_v5: 1 });
     expect(tally(planFor([batch(1), aNodePool({ name: 'other' })], refused))).toEqual({ Standard_D4s_v5: 1 });
@@ -163,7 +163,7 @@ describe('when spot runs out', () => {
 describe('an eviction', () => {
   const planned = () => bought(batch(1));
 
-  it('counts once for each node, and rests its size and zone once', () => {
+  it('counts once for each node, and backs off its size and zone once', () => {
     const ledger = emptyLedger(0);
     for (const name of ['a', 'a', 'b']) recordEviction(ledger, nodeOf(planned(), name), 0);
     expect({ ...ledger, backoffs: offeringBackoffs(ledger) }).toMatchObject({

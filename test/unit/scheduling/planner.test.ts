@@ -309,7 +309,7 @@ describe('reasons', () => {
     ]);
   });
 
-  it('gives the cause when the sizes that fit are resting', () => {
+  it('gives the cause when the sizes that fit are in backoff', () => {
     expect(whyNot(planFor([aPod()], aMarket({ backoffs: [{ untilMs: 1, cause: 'AllocationFailed' }] })))).toContain(
       'AllocationFailed',
     );
@@ -321,10 +321,10 @@ describe('reasons', () => {
   });
 });
 
-it('answers a what-if the same way after each is taken back', () => {
+it('answers a what-if the same way after each is undone', () => {
   const input = inputOf([aNode(), aPod({ nodeName: 'node' })], { market: aMarket({ quota: { cores: 2 } }) });
   const planner = new Planner(input);
-  for (let trial = 0; trial < 2; trial++) {
+  for (let attempt = 0; attempt < 2; attempt++) {
     const undo = planner.placements.checkpoint();
     planner.placements.removeNode('node');
     expect(sizesOf(planner.solve(input.cluster.pods))).toEqual(['Standard_D2s_v5']);

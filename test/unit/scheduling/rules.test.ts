@@ -152,7 +152,7 @@ it.each<[string, object, object[], string | undefined]>([
   expect(new Placements(cluster, fleet).check(pods[0], 'here')?.code).toBe(code);
 });
 
-it('takes back removed nodes and moved pods at a checkpoint', () => {
+it('restores removed nodes and moved pods at a checkpoint', () => {
   const { cluster, fleet, pods } = inputOf([aPod({ labels: web, spec: spread(ZONE, 'web') }), ...twoZones]);
   const placements = new Placements(cluster, fleet);
   const verdicts = () => ['here', 'there'].map((name) => placements.check(pods[0], name)?.code);

@@ -70,7 +70,7 @@ it("counts a pool's own kube-reserved, which hardening leaves alone", () => {
   expect(impact([node('a')], true, pools).hardening.pools[0].lossPerNode.memoryMiB).toBe(575);
 });
 
-it('gives the room back when it is disabled', () => {
+it('frees the room when it is disabled', () => {
   const { hardening, placed, warnings } = impact([node('a', { hardened: true }), aPod({ memory: '14000Mi' })], false);
   expect(hardening.pools[0].lossPerNode).toEqual({ cpuMillis: -100, memoryMiB: -1302, storageMiB: -1024 });
   expect(hardening.addedHourlyCost).toBeLessThan(0);
