@@ -11,7 +11,7 @@ function edited(nodePool, edit: Edit) {
 }
 const merge = (object, patch) => patched(undefined, object, 'application/merge-patch+json', patch);
 
-it('gives back any NodePool as it was, however often it has been edited', () => {
+it('restores any NodePool as it was, however often it has been edited', () => {
   const nodePools = fc.record(
     {
       limits: fc.constantFrom({ cpu: 8 }, { cpu: '500m', memory: '1Gi' }, { cpu: 0 }, { nodes: 3 }),

@@ -13,11 +13,11 @@ it.each(['NAP', 'Joiner'] as const)(
     const cluster = await aCluster(by);
     const id = await cluster.start({ handOver: true });
     const phases = new Set();
-    for (let run = await cluster.record(id); !run.ended; run = await cluster.record(id)) {
-      phases.add(run.state.phase);
+    for (let record = await cluster.record(id); !record.ended; record = await cluster.record(id)) {
+      phases.add(record.state.phase);
       await cluster.world.restartHost();
       const step = ({ state }) => JSON.stringify([state.phase, state.additions, state.updates]);
-      await cluster.until(id, (latest) => latest.ended || step(latest) !== step(run));
+      await cluster.until(id, (latest) => latest.ended || step(latest) !== step(record));
     }
 
     const { result } = await cluster.read(id);
@@ -52,7 +52,7 @@ describe.each(['NAP', 'Joiner'] as const)("cancelling on %s's nodes", (by) => {
   );
 });
 
-it("takes back from an operator's pool only the machines that it added", async () => {
+it("removes from an operator's pool only the machines that it added", async () => {
   const cluster = await aCluster('NAP', {
     pod: { nodeSelector: { 'node.kubernetes.io/instance-type': 'Standard_D2s_v5' } },
   });

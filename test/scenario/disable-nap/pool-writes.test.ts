@@ -5,7 +5,7 @@ import { migrationTags } from '../../../shared/provider/agent-pools/migration-ta
 import { emptyLedger } from '../../../shared/state/ledger.js';
 import { aNode } from '../../support/objects.js';
 
-/** One agent pool, which the test changes behind the run's back. */
+/** One agent pool, which the test changes behind the workflow's back. */
 function aPool(fields = {}, addition = {}) {
   const pool = { name: 'mine', etag: 'a', state: 'Succeeded', count: 1, tags: {}, labels: {}, ...fields };
   const azure = { pool, machines: ['vm0'], nodes: [], writes: [], answer: (_tags?) => ({ kind: 'Accepted' }) };
@@ -28,14 +28,14 @@ function aPool(fields = {}, addition = {}) {
   } as never;
   const stored = state.parse({ additions: [{ pool: 'mine', nodes: 1 }] });
   Object.assign(stored.additions[0], addition);
-  const run = () => ({ id: 'run', state: structuredClone(stored), save: async (edit) => edit(stored) }) as never;
+  const workflow = () => ({ id: 'run', state: structuredClone(stored), save: async (edit) => edit(stored) }) as never;
   return {
     azure,
     addition: stored.additions[0],
-    async settle(turns: number) {
-      for (let turn = 0; turn < turns; turn++) await settleAdditions(context, run());
+    async settle(steps: number) {
+      for (let step = 0; step < steps; step++) await settleAdditions(context, workflow());
     },
-    deleteIfEmpty: () => deleteIfEmpty(context, run(), { pool: 'mine', spec: {} }),
+    deleteIfEmpty: () => deleteIfEmpty(context, workflow(), { pool: 'mine', spec: {} }),
   };
 }
 
@@ -72,14 +72,14 @@ it("keeps waiting for its nodes while the pool is busy, though the cluster's cop
 const FIFTY_TAGS = Object.fromEntries(Array.from({ length: 50 }, (_, index) => [`tag${index}`, '']));
 
 it.each([
-  { writer: 'the run', tags: {}, machines: ['vm1'] },
+  { writer: 'the workflow', tags: {}, machines: ['vm1'] },
   { writer: 'an operator', tags: {}, machines: undefined },
   { writer: 'an operator', tags: { 'migration-write': 'an earlier ETag' }, machines: undefined },
-  { writer: 'the run', tags: FIFTY_TAGS, machines: undefined },
+  { writer: 'the workflow', tags: FIFTY_TAGS, machines: undefined },
 ])('after a lost reply takes $machines for its own, where $writer set the count (%#)', async (row) => {
   const { azure, addition, settle } = aPool({ tags: row.tags });
   azure.answer = (signature) => {
-    const tags = { ...row.tags, ...(row.writer === 'the run' && signature) };
+    const tags = { ...row.tags, ...(row.writer === 'the workflow' && signature) };
     Object.assign(azure.pool, { etag: 'b', count: 2, tags });
     azure.machines = ['vm0', 'vm1'];
     throw new Error('socket hang up');

@@ -6,7 +6,7 @@ import { aCluster, NODE_POOL } from './support.js';
 const TAINT = { key: 'karpenter.azure.com/disable', effect: 'NoSchedule' };
 const PROTECTED = { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } };
 const objectsIn = ({ body }) => loadAll(body);
-const inPhase = (phase: string) => (run) => run.state.phase === phase;
+const inPhase = (phase: string) => (workflow) => workflow.state.phase === phase;
 
 it.each(['NAP', 'Joiner'] as const)(
   "moves the pods of %s's nodes to fixed pools, and then has nothing to do",
@@ -53,7 +53,7 @@ it('refuses a blocker that is not accepted and a missing permission, and changes
 it.each(['NAP', 'Joiner'] as const)("says what holds a node of %s's when nothing moves", async (by) => {
   const cluster = await aCluster(by, { replicas: 1, pod: PROTECTED });
   const id = await cluster.start({ accept: ['DoNotDisrupt'] });
-  const { progress } = await cluster.until(id, (run) => run.progress?.message.includes('Nothing is moving'));
+  const { progress } = await cluster.until(id, (workflow) => workflow.progress?.message.includes('Nothing is moving'));
 
   expect(progress).toMatchObject({ phase: 'Draining', done: 0, total: 1 });
   expect(progress.message).toMatch(new RegExp(`${cluster.nodes()[0].metadata.name}: .*default/web.*do-not-disrupt`));
@@ -81,7 +81,7 @@ it('pauses when its edits are reverted, and backs up and edits a NodePool that a
   expect(nodePools.map(({ spec }) => spec.limits)).toEqual([{ cpu: 64 }, undefined]);
 });
 
-it('backs up the originals in a second run, after the first was lost with its edits in place', async () => {
+it('backs up the originals in a second workflow, after the first was lost with its edits in place', async () => {
   const cluster = await aCluster('NAP', { replicas: 1, pod: PROTECTED });
   const before = cluster.spec();
   const terms = { accept: ['DoNotDisrupt'] };
@@ -133,7 +133,9 @@ describe('when Azure does not deliver', () => {
     const cluster = await aCluster('NAP');
     cluster.world.azure.limitCapacity();
     const id = await cluster.start();
-    const { progress } = await cluster.until(id, (run) => run.progress?.message.includes('Nothing can be bought'));
+    const { progress } = await cluster.until(id, (workflow) =>
+      workflow.progress?.message.includes('Nothing can be bought'),
+    );
     await cluster.world.run(2 * MINUTE);
 
     expect(progress.message).toContain('AllocationFailed');

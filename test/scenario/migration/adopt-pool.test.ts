@@ -18,12 +18,12 @@ async function withAutoscaledPool(pool = {}, pod = {}, options = {}) {
 
 it('moves the pods to the printed NodePool and leaves the pool empty, though the host is killed at every step', async () => {
   const cluster = await withAutoscaledPool({ nodeLabels: { team: 'shop' } }, { nodeSelector: { team: 'shop' } });
-  const rehearsal = await cluster.dryRun();
-  expect(codesOf(rehearsal)).toEqual(['NoNodePool']);
-  expect(rehearsal).toMatchObject({ launch: [{ nodePool: 'apps' }, { nodePool: 'apps' }], unschedulable: [] });
+  const dryRun = await cluster.dryRun();
+  expect(codesOf(dryRun)).toEqual(['NoNodePool']);
+  expect(dryRun).toMatchObject({ launch: [{ nodePool: 'apps' }, { nodePool: 'apps' }], unschedulable: [] });
   expect((await cluster.post()).status).toBe(409);
 
-  cluster.kubernetes.apply(...objectsIn(rehearsal.manifests));
+  cluster.kubernetes.apply(...objectsIn(dryRun.manifests));
   expect((await cluster.post()).status).toBe(202);
   expect(await cluster.killAtEveryStep()).toEqual(
     expect.arrayContaining(['TakingOver', 'Draining/Launching', 'Draining/Draining', 'Draining/Deleting']),
@@ -42,7 +42,7 @@ it('moves the pods to the printed NodePool and leaves the pool empty, though the
 }, 60_000);
 
 it.each(['Requested', 'TakingOver', 'Draining/Launching', 'Draining/Draining', 'Draining/Deleting'])(
-  'cancelled at %s, gives the pool back to the autoscaler with its bounds',
+  'cancelled at %s, returns the pool to the autoscaler with its bounds',
   async (step) => {
     const cluster = await withAutoscaledPool({ minCount: 2 });
     await cluster.post();

@@ -63,7 +63,7 @@ it('removes a node whose VM Azure has deallocated meanwhile, and does not wait f
   expect(await cluster.outcome()).toMatchObject({ status: 'succeeded', result: { poolsLeft: [] } });
 }, 60_000);
 
-it('gives the node back and pauses when NAP places no pod, and carries on when resumed', async () => {
+it('cancels the disruption and pauses when NAP places no pod, and carries on when resumed', async () => {
   const cluster = await withJoinersNodes();
   cluster.kubernetes.nap.stalled = true;
   await cluster.post();

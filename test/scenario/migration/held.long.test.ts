@@ -8,7 +8,7 @@ const setMode = ({ world }, mode: string) => world.http('PUT', '/api/clusters/de
 it.each([
   { request: { type: 'adopt-pool', pool: 'apps' }, step: 'Draining/Launching' },
   { request: { type: 'enable-nap' }, step: 'Draining/Draining' },
-])('provision-only gives back the node of a running $request.type, which goes on in active', async (row) => {
+])('provision-only cancels the disruption of a running $request.type, which goes on in active', async (row) => {
   const cluster = await aMigration(row.request);
   if (row.request.pool) cluster.azure.addPool('apps', { vmSize: 'Standard_D2s_v5', count: 2 });
   await cluster.deploy();
@@ -47,6 +47,6 @@ it('provision-only ends a running drain, and its node keeps its pod', async () =
   await cluster.until(id, ({ state }) => state.moved);
   await setMode(cluster, 'provision-only');
 
-  expect((await cluster.outcome(id)).error).toMatch(/given back, because the mode was set to provision-only/);
+  expect((await cluster.outcome(id)).error).toMatch(/was cancelled, because the mode was set to provision-only/);
   expect([cluster.running()[0].spec.nodeName, cluster.kubernetes.evictions()]).toEqual([node, []]);
 });
