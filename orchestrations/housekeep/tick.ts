@@ -6,14 +6,14 @@ import { readCluster } from '../../shared/kubernetes/read.js';
 import { messageOf } from '../../shared/model/errors.js';
 import { measureCluster } from '../../shared/reporting/io/gauges.js';
 import { reportHealth } from '../../shared/reporting/io/health.js';
-import { forgetEndedMode } from '../../shared/state/control.js';
+import { clearSupersededModeOverride } from '../../shared/state/control.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { reviveWorkflows } from '../../shared/state/io/workflows.js';
 import { isOrphan } from '../../shared/state/leases.js';
 
 /** The timer's check of Nodes and agent pools: says whether anything needs housekeeping. */
 export async function housekeepingTick(context: ClusterContext): Promise<boolean> {
-  await context.control.change((control) => forgetEndedMode(control, context.settings.mode));
+  await context.control.change((control) => clearSupersededModeOverride(control, context.settings.mode));
   await reviveWorkflows(context);
   const managedCluster = await context.managedCluster();
   const { pools } = managedCluster;

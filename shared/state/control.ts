@@ -43,7 +43,7 @@ function narrowedAtMsOf(control: Control, configured: Mode): number | undefined 
 }
 
 /** Clears the API's override once the configured mode changes, so that reverting the setting cannot revive it. */
-export function forgetEndedMode(control: Control, configured: Mode): void {
+export function clearSupersededModeOverride(control: Control, configured: Mode): void {
   if (control.mode?.over === configured) return;
   control.narrowedAtMs = narrowedAtMsOf(control, configured);
   control.mode = undefined;

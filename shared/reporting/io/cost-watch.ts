@@ -48,8 +48,8 @@ async function sampleIfDue(
 ): Promise<void> {
   const { lastSample } = context;
   const nowMs = context.ports.clock.nowMs();
-  if (lastSample.mark === fingerprint && nowMs - lastSample.atMs < SAMPLE_EVERY_MS) return;
-  Object.assign(lastSample, { mark: fingerprint, atMs: nowMs });
+  if (lastSample.fingerprint === fingerprint && nowMs - lastSample.atMs < SAMPLE_EVERY_MS) return;
+  Object.assign(lastSample, { fingerprint, atMs: nowMs });
   try {
     const { sample, estimate } = await read(await context.costs.read());
     measure(context, 'joiner_hourly_cost_dollars', sample.cost, {});

@@ -37,7 +37,7 @@ export interface ClusterAccess {
   readonly hardening: ClusterDocument<Hardening>;
   readonly costs: ClusterDocument<Costs>;
   /** When this instance last sampled the costs, and a digest of what it saw. */
-  readonly lastSample: { atMs: number; mark?: string };
+  readonly lastSample: { atMs: number; fingerprint?: string };
   /** When this instance may next check for nodes to remove. */
   readonly nextConsolidation: { atMs: number };
   readonly history: DecisionLog;

@@ -58,7 +58,7 @@ it('fails with the cause when the node is protected while its replacement starts
 
   expect(await untilEnded()).toMatchObject({
     status: 'failed',
-    error: expect.stringMatching(/given back.*do-not-disrupt/),
+    error: expect.stringMatching(/was cancelled.*do-not-disrupt/),
   });
   expect(running()[0].spec.nodeName).toBe(node);
 });

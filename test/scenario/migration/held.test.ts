@@ -1,4 +1,4 @@
-import { controlSchema, forgetEndedMode, holdSince } from '../../../shared/state/control.js';
+import { clearSupersededModeOverride, controlSchema, holdSince } from '../../../shared/state/control.js';
 import { refusal } from '../../../shared/state/modes.js';
 import { policyOf } from '../../../shared/state/reasons.js';
 
@@ -25,7 +25,7 @@ it('keeps holding when the narrower mode is then written into the settings, unti
   const control = controlSchema.parse({ formatVersion: 1, mode: { value: 'observe', over: 'active', setAtMs: 2000 } });
   const holdsUnder = (configured: 'observe' | 'active') => {
     const atOnce = holdSince(control, configured, REQUESTED_AT_MS);
-    forgetEndedMode(control, configured);
+    clearSupersededModeOverride(control, configured);
     return [atOnce, holdSince(control, configured, REQUESTED_AT_MS)].map(Boolean);
   };
 

@@ -1,8 +1,7 @@
 import { expect, it } from '@jest/globals';
 import { deleteOverdue } from '../../../orchestrations/steps/replace/force.js';
 import { forcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
-import { aPod } from '../../emulator/kubernetes/support.js';
-import { aNode, clusterOf } from '../../support/objects.js';
+import { aNode, aPod, clusterOf } from '../../support/objects.js';
 
 const MINUTE = 60_000;
 
