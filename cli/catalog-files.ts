@@ -1,5 +1,6 @@
 import { CatalogError, parsePrices, parseSkus, parseUsage, withPrices } from '../shared/catalog/parse.js';
-import { sampleCatalog } from '../shared/catalog/sample.js';
+import { rowsIn } from '../shared/catalog/rows.js';
+import { sampleCatalog, samplePriceRows, sampleSkus } from '../shared/catalog/sample.js';
 import type { Catalog } from '../shared/catalog/types.js';
 import { displayName, readJsonFile } from './files.js';
 import { InputError } from './input-error.js';
@@ -26,11 +27,23 @@ export async function readCatalog(files: CatalogFiles, warn: (warning: string) =
   return { region, sizes: withPrices(sizes, prices), quota };
 }
 
-export async function parseFile<Parsed>(path: string, parse: (json: unknown) => Parsed): Promise<Parsed> {
+async function parseFile<Parsed>(path: string, parse: (json: unknown) => Parsed): Promise<Parsed> {
   const json = await readJsonFile(path);
   try {
     return parse(json);
   } catch (error) {
     throw error instanceof CatalogError ? new InputError(`${displayName(path)}: ${error.message}`) : error;
   }
+}
+
+/** The rows that emulated Azure will serve. Files are checked here, where an error can still name them. */
+export async function readCatalogRows(options: CatalogFiles): Promise<{ skus: unknown[]; prices: unknown[] }> {
+  const read = (json: unknown): { json: unknown; region: string } => ({ json, region: parseSkus(json).region });
+  const { json: skus, region } = options.skus ? await parseFile(options.skus, read) : read(sampleSkus());
+  const checkPrices = (json: unknown): unknown => {
+    parsePrices(json, region, Date.now());
+    return json;
+  };
+  const prices = options.prices ? await parseFile(options.prices, checkPrices) : samplePriceRows();
+  return { skus: rowsIn(skus, 'value') ?? [], prices: rowsIn(prices, 'Items') ?? [] };
 }

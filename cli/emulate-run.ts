@@ -14,18 +14,17 @@ import { startSocketWorld } from '../emulator/world/socket-world.js';
 import { Teardown } from '../emulator/world/teardown.js';
 import { messageOf } from '../shared/model/errors.js';
 import { kubeconfigSetting, SettingError } from '../shared/settings.js';
+import { readCatalogRows } from './catalog-files.js';
 import type { EmulateOptions } from './emulate.js';
-import { readCatalogRows } from './emulate-catalog.js';
-import { dashboardLink, printNextSteps } from './emulate-next-steps.js';
+import { printable } from './format.js';
 import { InputError } from './input-error.js';
 import { readKubeconfig } from './live/kubeconfig.js';
-import { printable } from './terminal.js';
-import { isToldByTour } from './tour/explain.js';
+import { isToldByTour, STUCK_APP } from './tour/scenes.js';
 import { runTour, TOUR_SPEED, TOUR_VMS } from './tour/tour.js';
 
 const DEFAULT_PORT = 7071;
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-/** In real time nobody wants to wait minutes for a pretended VM. */
+/** Short boot times, since without the tour the clock runs in real time. */
 const QUICK_VMS = { bootMs: [2000, 4000], newPoolMs: 1000, operationMs: 1000 } as const;
 
 export async function emulate(options: EmulateOptions): Promise<void> {
@@ -76,7 +75,7 @@ async function attach(path: string, teardown: Teardown): Promise<{ cluster: Remo
   }
 }
 
-/** Those that say how the app behaves. Where its services are is the emulator's to say. */
+/** The settings that change how the app behaves. The emulator sets the addresses of its services itself. */
 function settingsFromEnvironment(): Record<string, string> {
   const passed = /^JOINER_(\w+_SCHEDULE|KUBECONFIG_DEMO)$/;
   return Object.fromEntries(
@@ -132,9 +131,29 @@ To try the relay, put the key in JOINER_TOPIC_KEY and run:
   joiner relay --cluster ${DEFAULT_CLUSTER} --topic ${world.topicUrl} --kubeconfig ${JSON.stringify(kubeconfigPath)}`);
 }
 
-/** The tour tells the story itself, and its next steps must stay on the screen, so only trouble is printed. */
+/** During the tour, prints only warnings and errors, so that its own lines stay on the screen. */
 function printLog({ level, functionName, message }: Parameters<Log>[0], touring: boolean): void {
   if (touring && isToldByTour(message)) return;
   if (/^(warn|error|critical)/.test(level)) console.error(printable(`${level} ${functionName}: ${message}`));
   else if (!touring && level.startsWith('info')) console.log(printable(`${functionName}: ${message}`));
+}
+
+/** `key` is absent when the user chose it: theirs is never printed. */
+function dashboardLink({ apiUrl }: SocketServices, key?: string): string {
+  return `${apiUrl}/api/dashboard${key ? `#key=${key}` : ''}`;
+}
+
+function printNextSteps(world: SocketServices, key?: string): void {
+  const stuck = world
+    .cluster()
+    .kubernetes.list('Pod')
+    .find(({ metadata }) => metadata.labels?.app === STUCK_APP)?.metadata;
+  console.log(`
+Open the dashboard:
+  ${dashboardLink(world, key)}
+
+In another terminal${key ? '' : ' that has JOINER_KEY'}, ask why a pod is pending, then move the cluster to fixed pools:
+  export JOINER_URL=${world.apiUrl}${key ? ` JOINER_KEY=${key}` : ''}
+  npx joiner explain pod ${stuck?.namespace}/${stuck?.name}
+  npx joiner nap disable`);
 }

@@ -1,10 +1,9 @@
 import { type Command, Option } from 'commander';
 import { parsePort } from '../relay/command.js';
+import type { CatalogFiles } from './catalog-files.js';
 
-export interface EmulateOptions {
+export interface EmulateOptions extends Pick<CatalogFiles, 'skus' | 'prices'> {
   readonly port?: number;
-  readonly skus?: string;
-  readonly prices?: string;
   readonly kubeconfig?: string;
   readonly tour?: boolean;
   readonly exit?: boolean;

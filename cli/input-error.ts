@@ -1,2 +1,8 @@
-/** Bad input or usage: the command prints the message and exits with 2. */
-export class InputError extends Error {}
+import { EXIT, Failure } from './exit.js';
+
+/** Bad input or usage. */
+export class InputError extends Failure {
+  constructor(message: string) {
+    super(EXIT.badInput, message);
+  }
+}

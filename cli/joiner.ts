@@ -4,18 +4,17 @@ import manifest from '../package.json' with { type: 'json' };
 import { defineRelayCommand } from '../relay/command.js';
 import { messageOf } from '../shared/model/errors.js';
 import { addAdminCommands } from './admin/commands.js';
-import { EXIT } from './admin/exit.js';
 import { addEmulateCommand } from './emulate.js';
-import { InputError } from './input-error.js';
+import { EXIT, Failure } from './exit.js';
+import { printable } from './format.js';
 import { addPlanCommand } from './plan/command.js';
 import { addReleaseCommand } from './release/command.js';
-import { printable } from './terminal.js';
 
 function exitCodeFor(error: unknown): number {
   // Commander has already printed its help or its complaint.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.badInput;
   process.stderr.write(`error: ${printable(messageOf(error))}\n`);
-  return error instanceof InputError ? EXIT.badInput : EXIT.failed;
+  return error instanceof Failure ? error.exitCode : EXIT.failed;
 }
 
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

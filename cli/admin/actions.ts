@@ -1,8 +1,6 @@
+// The action of each admin command. They load together and late, so that `joiner plan` and `--help` do not pay for them.
 export { showDecisions, showReport } from './history.js';
-export { setMode, showMode } from './mode.js';
 export { explain, showNodes } from './nodes.js';
-export { Session } from './session.js';
-export { showNodePools, showPreflight, showStatus } from './status.js';
-export { watch } from './watch.js';
-export { getWorkflow, listWorkflows, printBackup, steer } from './workflows.js';
-export { adopt, consolidate, disableNap, drain, enableNap, harden, upgrade } from './works.js';
+export { adopt, consolidate, disableNap, drain, enableNap, harden, upgrade } from './start.js';
+export { showNodePools, showOrSetMode, showPreflight, showStatus } from './status.js';
+export { getWorkflow, listWorkflows, printBackup, steerWorkflow, watchWorkflow } from './workflows.js';

@@ -1,9 +1,9 @@
-import { InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../shared/model/time.js';
 
 const UNIT_MS: Readonly<Record<string, number>> = { m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 
-/** Repeated, or separated by commas. An empty list would mean "all" to the app, so it is refused. */
+/** A list, from a repeated flag or separated by commas. An empty list would mean "all" to the app, so it is refused. */
 export function parseList(text: string, earlier: readonly string[] = []): string[] {
   const items = text.split(/[\s,]+/).filter(Boolean);
   if (items.length === 0) throw new InvalidArgumentError('Give at least one name.');
@@ -36,4 +36,39 @@ export function parseTime(text: string): string {
     throw new InvalidArgumentError('Give a date, or a time with its zone, such as 2026-03-01 or 2026-03-01T08:00Z.');
   }
   return new Date(text).toISOString();
+}
+
+/** What was typed, so that a hint can offer a command that is ready to paste. */
+export interface Typed {
+  /** The subcommands and their arguments. */
+  readonly words: readonly string[];
+  /** The innermost subcommand, such as `pause`. */
+  readonly verb: string;
+  /** By long name. */
+  readonly flags: Record<string, unknown>;
+}
+
+export function typedAs(command: Command): Typed {
+  const chain: Command[] = [];
+  for (let each = command; each.parent; each = each.parent) chain.unshift(each);
+  const flags = chain.flatMap((each) =>
+    each.options
+      .filter((option) => each.getOptionValueSource(option.attributeName()) === 'cli')
+      .map((option) => [option.long, option.negate || each.getOptionValue(option.attributeName())]),
+  );
+  const words = [...chain.map((each) => each.name()), ...command.args];
+  return { words, verb: command.name(), flags: Object.fromEntries(flags) };
+}
+
+/** Writes a command for a shell. A flag that is `true` stands alone, and one that is undefined is left out. */
+export function commandLine({ words, flags }: Omit<Typed, 'verb'>): string {
+  const options = Object.entries(flags).flatMap(([flag, value]) => {
+    if (value === undefined) return [];
+    return value === true ? [flag] : [flag, String(value)];
+  });
+  return ['joiner', ...words, ...options].map(quoted).join(' ');
+}
+
+function quoted(word: string): string {
+  return /^[\w%+,./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

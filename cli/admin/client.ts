@@ -1,7 +1,9 @@
+import { isIPv4 } from 'node:net';
 import { z } from 'zod';
 import { messageOf } from '../../shared/model/errors.js';
-import { DEFAULT_URL, type Endpoint } from './endpoint.js';
-import { badInput, EXIT, Failure, Unanswered } from './exit.js';
+import { EXIT, Failure } from '../exit.js';
+import { InputError } from '../input-error.js';
+import { DEFAULT_URL, type Surroundings } from './surroundings.js';
 
 /** Azure's front end cuts a reply off after 230 seconds. */
 const TIMEOUT_MS = 240_000;
@@ -9,7 +11,14 @@ const CHECK_URL = 'Check --url or JOINER_URL';
 
 const problem = z.object({ detail: z.string() });
 
-interface Call {
+/** The app gave no verdict: the request may or may not have taken effect, and a later one may work. */
+export class Unanswered extends Failure {
+  constructor(message: string) {
+    super(EXIT.failed, message);
+  }
+}
+
+export interface Call {
   readonly method?: 'POST' | 'PUT';
   readonly body?: object;
   readonly query?: Readonly<Record<string, string | number | undefined>>;
@@ -43,7 +52,7 @@ export class Client {
 
   private urlOf(path: readonly string[], { query = {} }: Call): URL {
     const nameless = path.find((segment) => /^\.{0,2}$/.test(segment));
-    if (nameless !== undefined) throw badInput(`${JSON.stringify(nameless)} is not a name`);
+    if (nameless !== undefined) throw new InputError(`${JSON.stringify(nameless)} is not a name`);
     const url = new URL([this.endpoint.base, ...path.map(encodeURIComponent)].join('/'));
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     return url;
@@ -78,12 +87,13 @@ export class Client {
       return new Unanswered(`${base} answered ${status}${detail ? `: ${detail}` : ''}`);
     }
     if (status < 400) {
-      return badInput(
+      return new InputError(
         `${base} answered with a redirect, which the key does not follow. ${CHECK_URL}, or set JOINER_TOKEN if the app asks for an Entra sign-in`,
       );
     }
-    if (status === 401) return badInput(`${this.credentialHint()}${detail ? `\nIt says: ${detail}` : ''}`);
-    if (status === 403 && !detail) return badInput(`${base} denies access. Check JOINER_TOKEN and its network rules`);
+    if (status === 401) return new InputError(`${this.credentialHint()}${detail ? `\nIt says: ${detail}` : ''}`);
+    if (status === 403 && !detail)
+      return new InputError(`${base} denies access. Check JOINER_TOKEN and its network rules`);
     if (!detail) return this.notJoiner();
     return new Failure(status === 409 ? EXIT.no : EXIT.badInput, detail);
   }
@@ -96,7 +106,7 @@ export class Client {
   }
 
   private notJoiner(): Failure {
-    return badInput(`${this.endpoint.base} is not Joiner's API, or is too old for this command. ${CHECK_URL}`);
+    return new InputError(`${this.endpoint.base} is not Joiner's API, or is too old for this command. ${CHECK_URL}`);
   }
 }
 
@@ -106,4 +116,47 @@ function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+interface Endpoint {
+  /** Ends in `/api`. */
+  readonly base: string;
+  readonly key?: string;
+  readonly token?: string;
+}
+
+export function readEndpoint(flag: string | undefined, env: Surroundings['env']): Endpoint {
+  const url = parseUrl(flag ?? (env.JOINER_URL || DEFAULT_URL), flag === undefined ? 'JOINER_URL' : '--url');
+  return {
+    base: `${url.origin}${url.pathname.replace(/(\/api)?\/*$/, '')}/api`,
+    key: readSecret('JOINER_KEY', env.JOINER_KEY),
+    token: readSecret('JOINER_TOKEN', env.JOINER_TOKEN?.replace(/^\s*Bearer /i, '')),
+  };
+}
+
+/** No message quotes the text, because the portal's URLs hold the key. */
+function parseUrl(text: string, source: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol !== 'https:' && url?.protocol !== 'http:') {
+    throw new InputError(`${source}: expected the app's address, such as https://<app>.azurewebsites.net`);
+  }
+  if (url.username || url.password || url.search) {
+    throw new InputError(`${source}: leave out the query, user and password. The key goes in JOINER_KEY`);
+  }
+  if (url.protocol === 'http:' && !isLoopback(url.hostname)) {
+    throw new InputError(`${source}: use https. Plain http would expose the key, so it is only for this machine`);
+  }
+  return url;
+}
+
+function isLoopback(hostname: string): boolean {
+  return hostname === 'localhost' || hostname === '[::1]' || (isIPv4(hostname) && hostname.startsWith('127.'));
+}
+
+/** Refuses a secret that no header may carry, because `fetch` would quote a bad header in its error. */
+function readSecret(name: string, text = ''): string | undefined {
+  const secret = text.trim();
+  if (/[^ -~]/.test(secret))
+    throw new InputError(`${name} holds a line break or another character that no header may carry`);
+  return secret || undefined;
 }

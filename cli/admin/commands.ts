@@ -1,159 +1,154 @@
-import { Argument, type Command, Option } from 'commander';
+import { Argument, type Command, type CommandOptions, Option } from 'commander';
 import { MODES } from '../../shared/model/node-pool.js';
-import { parseCount, parseList, parsePercent, parseSpanMs, parseTime } from './arguments.js';
-import { apiCommand, type Bind, binder, confirmed, disruptive, watched } from './define.js';
-import { processSurroundings, type Surroundings } from './surroundings.js';
+import { EXIT, type ExitCode, Failure } from '../exit.js';
+import { printable } from '../format.js';
+import { outputOption } from '../options.js';
+import { parseCount, parseList, parsePercent, parseSpanMs, parseTime, typedAs } from './arguments.js';
+import type { Flags, Session } from './session.js';
+import { DEFAULT_URL, processSurroundings, type Surroundings } from './surroundings.js';
+
+const HELP = `
+The key comes from JOINER_KEY and, with Entra authentication on, the token from JOINER_TOKEN.
+
+Exit codes:
+  0    done
+  1    blocked, declined, failed, paused, cancelled or not ready
+  2    bad usage, name, URL or key, or --yes is needed
+  3    the app could not be reached, or failed
+  130  Ctrl+C stopped the watching; the workflow goes on`;
+
+type ActionName = keyof typeof import('./actions.js');
+type Action = (session: Session, ...args: string[]) => Promise<ExitCode>;
+/** Adds a command to `parent`. One with no action only holds subcommands. */
+type Define = (parent: Command, usage: string, about: string, action?: ActionName, options?: CommandOptions) => Command;
 
 /** The commands that call the admin API. */
 export function addAdminCommands(program: Command, surroundings: Surroundings = processSurroundings()): void {
-  const bind = binder(surroundings);
-  for (const add of [addViews, addHistory, addMode, addNodeWork, addNap, addSwitches, addWorkflows]) add(program, bind);
+  const define: Define = (parent, usage, about, action, options) => {
+    const command = parent.command(usage, options).description(about);
+    if (parent === program) addAppFlags(command);
+    if (action) command.addHelpText('after', HELP).action(() => perform(command, action, surroundings));
+    return command;
+  };
+  for (const add of [addViews, addNodeCommands, addMigrations, addWorkflows]) add(program, define);
 }
 
-function addViews(program: Command, bind: Bind): void {
-  bind(
-    apiCommand(program, 'status', "show a cluster's mode, cost, NodePools, pending pods and work under way").addOption(
-      allClusters('list every cluster'),
-    ),
-    ({ showStatus }, session, flags) => showStatus(session, flags),
-  );
-  bind(apiCommand(program, 'nodes', 'list the nodes with their cost and use'), ({ showNodes }, session) =>
-    showNodes(session),
-  );
-  bind(
-    apiCommand(program, 'nodepools', 'list the NodePools with their health and limits'),
-    ({ showNodePools }, session) => showNodePools(session),
-  );
-  bind(
-    apiCommand(program, 'explain', 'say why a pod is pending, or why a node was bought and why it stays')
-      .argument('<kind>', 'pod or node, or pod/<name> or node/<name>')
-      .argument('[name]', 'its name; for a pod also <namespace>/<name>')
-      .option('-n, --namespace <name>', "the pod's namespace (default: default)"),
-    ({ explain }, session, { namespace }, ...words) => explain(session, words, namespace),
-  );
-  bind(
-    apiCommand(program, 'preflight', 'check whether Joiner and managed NAP can run on the cluster').addOption(
-      new Option('--for <provisioner>', 'whose verdict sets the exit code')
-        .choices(['joiner', 'nap'])
-        .default('joiner'),
-    ),
-    ({ showPreflight }, session, flags) => showPreflight(session, flags.for),
-  );
-}
-
-function addHistory(program: Command, bind: Bind): void {
-  bind(
-    apiCommand(program, 'decisions', 'list what Joiner decided and why, newest first')
-      .option('--limit <count>', 'how many to show', parseCount)
-      .option('--cursor <cursor>', 'where the page before ended'),
-    ({ showDecisions }, session, flags) => showDecisions(session, flags),
-  );
-  bind(
-    apiCommand(program, 'report', 'total what the cluster cost, and what Joiner saved or would have saved')
-      .addOption(
-        new Option('--since <span>', 'a period that ends now, such as 7d (default: 24h)')
-          .argParser(parseSpanMs)
-          .conflicts(['from', 'to']),
-      )
-      .option('--from <time>', 'its start, such as 2026-03-01 or 2026-03-01T08:00Z', parseTime)
-      .option('--to <time>', 'its end (default: now)', parseTime),
-    ({ showReport }, session, flags) => showReport(session, flags),
-  );
-}
-
-function addMode(program: Command, bind: Bind): void {
-  bind(
-    confirmed(apiCommand(program, 'mode', 'show or set what Joiner may do'))
-      .addArgument(new Argument('[mode]', 'the mode to set').choices(MODES))
-      .addOption(allClusters('every cluster')),
-    ({ setMode, showMode }, session, { all = false }, word) => {
-      const mode = MODES.find((each) => each === word);
-      return mode ? setMode(session, mode, all) : showMode(session, all);
-    },
-  );
-}
-
-function addNodeWork(program: Command, bind: Bind): void {
-  bind(
-    disruptive(apiCommand(program, 'consolidate', 'remove and replace nodes until nothing more can be saved')),
-    ({ consolidate }, session) => consolidate(session),
-  );
-  bind(
-    disruptive(apiCommand(program, 'upgrade', 'replace out-of-date nodes, a canary first'))
-      .option('--nodepool <names>', 'only these NodePools', parseList)
-      .option('--retry-rejected', 'give rejected images another canary')
-      .addOption(
-        new Option('--agent-pool <names>', "instead, run AKS's own image upgrade on pools that Joiner does not own")
-          .argParser(parseList)
-          .conflicts(['nodepool', 'retryRejected']),
-      )
-      .option('--force', 'delete pods that block a drain for 15 minutes; with --agent-pool, take a rejected image'),
-    ({ upgrade }, session, flags) => upgrade(session, flags),
-  );
-  bind(
-    disruptive(apiCommand(program, 'drain <node>', "move the pods off one of Joiner's nodes, and delete it")),
-    ({ drain }, session, _, node) => drain(session, node),
-  );
-}
-
-function addNap(program: Command, bind: Bind): void {
-  const nap = apiCommand(program, 'nap', 'move a cluster off or onto managed node auto-provisioning');
-  bind(
-    disruptive(nap.command('disable').description('move the pods to fixed agent pools, and turn NAP off'))
-      .addOption(acceptCodes())
-      .option('--margin <percent>', 'room to spare on the fixed pools (default: 10)', parsePercent)
-      .option('--hand-over', 'carry on until Joiner provisions the cluster')
-      .option('--force', "delete pods that block a drain of Joiner's nodes for 15 minutes"),
-    ({ disableNap }, session, flags) => disableNap(session, flags),
-  );
-  bind(
-    disruptive(nap.command('enable').description("turn NAP on, and hand it the pods of Joiner's nodes"))
-      .addOption(acceptCodes())
-      .addOption(
-        new Option('--default-node-pools <value>', 'whether AKS adds NodePools of its own').choices(['Auto', 'None']),
-      ),
-    ({ enableNap }, session, flags) => enableNap(session, flags),
-  );
-  bind(
-    nap.command('backup [workflow]').description('print the NodePools that the newest `nap disable` backed up'),
-    ({ printBackup }, session, _, id) => printBackup(session, id),
-  );
-}
-
-function addSwitches(program: Command, bind: Bind): void {
-  bind(
-    disruptive(apiCommand(program, 'adopt <pool>', 'take an agent pool over from the cluster autoscaler'))
-      .addOption(acceptCodes())
-      .option('--manifests', 'only print a NodePool and an AKSNodeClass that match the pool'),
-    ({ adopt }, session, flags, pool) => adopt(session, pool, flags),
-  );
-  const hardening = apiCommand(program, 'hardening', "switch Node Hardening, and replace Joiner's nodes");
-  for (const verb of ['enable', 'disable'] as const) {
-    bind(
-      disruptive(hardening.command(verb).description(`${verb} it for the whole cluster`)).option(
-        '--accept-unschedulable',
-        'go ahead although some pods would then fit on no node',
-      ),
-      ({ harden }, session, flags) => harden(session, verb, flags),
-    );
+async function perform(command: Command, name: ActionName, surroundings: Surroundings): Promise<void> {
+  const [actions, { Session }] = await Promise.all([import('./actions.js'), import('./session.js')]);
+  const action: Action = actions[name];
+  try {
+    const session = new Session(surroundings, command.optsWithGlobals<Flags>(), typedAs(command));
+    surroundings.setExitCode(await action(session, ...command.args));
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    surroundings.stderr(`${error.exitCode === EXIT.interrupted ? '' : 'error: '}${printable(error.message)}\n`);
+    surroundings.setExitCode(error.exitCode);
   }
 }
 
-function addWorkflows(program: Command, bind: Bind): void {
-  const workflows = apiCommand(program, 'workflows', 'list, watch, pause, resume or cancel workflows');
-  const about = (verb: string, description: string): Command =>
-    workflows.command(`${verb} <id>`).description(description);
-  bind(
-    workflows.command('list', { isDefault: true }).description('list them, newest first'),
-    ({ listWorkflows }, session) => listWorkflows(session),
+function addViews(program: Command, define: Define): void {
+  define(
+    program,
+    'status',
+    "show a cluster's mode, cost, NodePools, pending pods and work under way",
+    'showStatus',
+  ).addOption(allClusters('list every cluster'));
+  define(program, 'nodes', 'list the nodes with their cost and use', 'showNodes');
+  define(program, 'nodepools', 'list the NodePools with their health and limits', 'showNodePools');
+  define(program, 'explain', 'say why a pod is pending, or why a node was bought and why it stays', 'explain')
+    .argument('<kind>', 'pod or node, or pod/<name> or node/<name>')
+    .argument('[name]', 'its name; for a pod also <namespace>/<name>')
+    .option('-n, --namespace <name>', "the pod's namespace (default: default)");
+  define(
+    program,
+    'preflight',
+    'check whether Joiner and managed NAP can run on the cluster',
+    'showPreflight',
+  ).addOption(
+    new Option('--for <provisioner>', 'whose verdict sets the exit code').choices(['joiner', 'nap']).default('joiner'),
   );
-  bind(about('get', 'show one'), ({ getWorkflow }, session, _, id) => getWorkflow(session, id));
-  bind(about('watch', 'follow one until it ends or pauses'), ({ watch }, session, _, id) => watch(session, { id }));
-  bind(about('pause', 'let it start nothing more'), ({ steer }, session, _, id) => steer(session, 'pause', id));
-  bind(watched(about('resume', 'let it carry on')), ({ steer }, session, _, id) => steer(session, 'resume', id));
-  bind(watched(about('cancel', 'stop it, and undo what it can')), ({ steer }, session, _, id) =>
-    steer(session, 'cancel', id),
-  );
+  define(program, 'decisions', 'list what Joiner decided and why, newest first', 'showDecisions')
+    .option('--limit <count>', 'how many to show', parseCount)
+    .option('--cursor <cursor>', 'where the page before ended');
+  define(program, 'report', 'total what the cluster cost, and what Joiner saved or would have saved', 'showReport')
+    .addOption(
+      new Option('--since <span>', 'a period that ends now, such as 7d (default: 24h)')
+        .argParser(parseSpanMs)
+        .conflicts(['from', 'to']),
+    )
+    .option('--from <time>', 'its start, such as 2026-03-01 or 2026-03-01T08:00Z', parseTime)
+    .option('--to <time>', 'its end (default: now)', parseTime);
+  confirmed(define(program, 'mode', 'show or set what Joiner may do', 'showOrSetMode'))
+    .addArgument(new Argument('[mode]', 'the mode to set').choices(MODES))
+    .addOption(allClusters('every cluster'));
+}
+
+function addNodeCommands(program: Command, define: Define): void {
+  disruptive(define(program, 'consolidate', 'remove and replace nodes until nothing more can be saved', 'consolidate'));
+  disruptive(define(program, 'upgrade', 'replace out-of-date nodes, a canary first', 'upgrade'))
+    .option('--nodepool <names>', 'only these NodePools', parseList)
+    .option('--retry-rejected', 'give rejected images another canary')
+    .addOption(
+      new Option('--agent-pool <names>', "instead, run AKS's own image upgrade on pools that Joiner does not own")
+        .argParser(parseList)
+        .conflicts(['nodepool', 'retryRejected']),
+    )
+    .option('--force', 'delete pods that block a drain for 15 minutes; with --agent-pool, take a rejected image');
+  disruptive(define(program, 'drain <node>', "move the pods off one of Joiner's nodes, and delete it", 'drain'));
+}
+
+function addMigrations(program: Command, define: Define): void {
+  const nap = define(program, 'nap', 'move a cluster off or onto managed node auto-provisioning');
+  disruptive(define(nap, 'disable', 'move the pods to fixed agent pools, and turn NAP off', 'disableNap'))
+    .addOption(acceptCodes())
+    .option('--margin <percent>', 'room to spare on the fixed pools (default: 10)', parsePercent)
+    .option('--hand-over', 'carry on until Joiner provisions the cluster')
+    .option('--force', "delete pods that block a drain of Joiner's nodes for 15 minutes");
+  disruptive(define(nap, 'enable', "turn NAP on, and hand it the pods of Joiner's nodes", 'enableNap'))
+    .addOption(acceptCodes())
+    .addOption(
+      new Option('--default-node-pools <value>', 'whether AKS adds NodePools of its own').choices(['Auto', 'None']),
+    );
+  define(nap, 'backup [workflow]', 'print the NodePools that the newest `nap disable` backed up', 'printBackup');
+  disruptive(define(program, 'adopt <pool>', 'take an agent pool over from the cluster autoscaler', 'adopt'))
+    .addOption(acceptCodes())
+    .option('--manifests', 'only print a NodePool and an AKSNodeClass that match the pool');
+  const hardening = define(program, 'hardening', "switch Node Hardening, and replace Joiner's nodes");
+  for (const verb of ['enable', 'disable']) {
+    const command = disruptive(define(hardening, verb, `${verb} it for the whole cluster`, 'harden'));
+    command.option('--accept-unschedulable', 'go ahead although some pods would then fit on no node');
+  }
+}
+
+function addWorkflows(program: Command, define: Define): void {
+  const workflows = define(program, 'workflows', 'list, watch, pause, resume or cancel workflows');
+  define(workflows, 'list', 'list them, newest first', 'listWorkflows', { isDefault: true });
+  define(workflows, 'get <id>', 'show one', 'getWorkflow');
+  define(workflows, 'watch <id>', 'follow one until it ends or pauses', 'watchWorkflow');
+  define(workflows, 'pause <id>', 'let it start nothing more', 'steerWorkflow');
+  watched(define(workflows, 'resume <id>', 'let it carry on', 'steerWorkflow'));
+  watched(define(workflows, 'cancel <id>', 'stop it, and undo what it can', 'steerWorkflow'));
+}
+
+/** The flags of every top-level command. Its subcommands take them too, before or after their name. */
+function addAppFlags(command: Command): void {
+  command
+    .configureHelp({ showGlobalOptions: true })
+    .option('--url <url>', `the app's address (default: JOINER_URL, or ${DEFAULT_URL})`)
+    .option('-c, --cluster <name>', 'the cluster (default: JOINER_CLUSTER, or the only one)')
+    .addOption(outputOption());
+}
+
+function confirmed(command: Command): Command {
+  return command.option('--dry-run', 'show what would happen, and change nothing').option('-y, --yes', 'do not ask');
+}
+
+function watched(command: Command): Command {
+  return command.option('--no-wait', 'return at once, and leave the workflow running');
+}
+
+function disruptive(command: Command): Command {
+  return watched(confirmed(command));
 }
 
 function allClusters(description: string): Option {

@@ -1,25 +1,13 @@
 import { type DecisionView, decisionsView, type ReportView, reportView } from '../../shared/api/views.js';
 import { dollarsAnHour } from '../../shared/model/text.js';
-import { monthly } from '../plan/table.js';
-import { commandLine } from './command-line.js';
-import { EXIT, type ExitCode } from './exit.js';
-import { fields, sections, table, timestamp } from './format.js';
+import { EXIT, type ExitCode } from '../exit.js';
+import { fields, monthly, sections, table, timestamp } from '../format.js';
+import { commandLine } from './arguments.js';
 import type { Session } from './session.js';
 
-export interface Page {
-  readonly limit?: number;
-  readonly cursor?: string;
-}
-
-export interface Period {
-  readonly from?: string;
-  readonly to?: string;
-  /** In milliseconds. */
-  readonly since?: number;
-}
-
-export async function showDecisions(session: Session, { limit, cursor }: Page): Promise<ExitCode> {
-  const page = await session.client.json(decisionsView, await session.path('decisions'), { query: { limit, cursor } });
+export async function showDecisions(session: Session): Promise<ExitCode> {
+  const { limit, cursor } = session.flags;
+  const page = await session.request(decisionsView, ['decisions'], { query: { limit, cursor } });
   session.print(page, ({ decisions }) => renderDecisions(decisions) || 'No decision is on record.');
   if (page.next && session.flags.output !== 'json') {
     const { words, flags } = session.typed;
@@ -28,9 +16,10 @@ export async function showDecisions(session: Session, { limit, cursor }: Page): 
   return EXIT.ok;
 }
 
-export async function showReport(session: Session, { from, to, since }: Period): Promise<ExitCode> {
+export async function showReport(session: Session): Promise<ExitCode> {
+  const { from, to, since } = session.flags;
   const query = { from: since === undefined ? from : new Date(Date.now() - since).toISOString(), to };
-  session.print(await session.client.json(reportView, await session.path('report'), { query }), renderReport);
+  session.print(await session.request(reportView, ['report'], { query }), renderReport);
   return EXIT.ok;
 }
 

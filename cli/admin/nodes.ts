@@ -7,41 +7,40 @@ import {
   podView,
 } from '../../shared/api/views.js';
 import { abridged, dollarsAnHour } from '../../shared/model/text.js';
-import { describeReason } from '../plan/table.js';
-import { badInput, EXIT, type ExitCode } from './exit.js';
-import { fields, list, sections, table, timestamp } from './format.js';
+import { EXIT, type ExitCode } from '../exit.js';
+import { describeReason, fields, list, sections, table, timestamp } from '../format.js';
+import { InputError } from '../input-error.js';
 import { renderDecisions } from './history.js';
 import type { Session } from './session.js';
 
 const PODS_SHOWN_MAX = 30;
 const USAGE = 'Name a pod or a node: joiner explain pod web-0 -n shop, or joiner explain node/aks-apps-0';
 
-export async function showNodes(session: Session): Promise<ExitCode> {
-  const answer = await session.client.json(nodesView, await session.path('nodes'));
-  session.print(answer, ({ nodes }) => renderNodes(nodes) || 'The cluster has no nodes.');
-  return EXIT.ok;
+export function showNodes(session: Session): Promise<ExitCode> {
+  return session.show(nodesView, ['nodes'], ({ nodes }) => renderNodes(nodes) || 'The cluster has no nodes.');
 }
 
 /** Takes `pod name`, `pod/name`, `pod namespace/name` and kubectl's other names for the two kinds. */
-export function explain(session: Session, words: readonly string[], namespace?: string): Promise<ExitCode> {
-  const [kind = '', first, second, ...rest] = words.join('/').split('/');
-  if (first === undefined || rest.length > 0) throw badInput(USAGE);
+export function explain(session: Session, ...words: string[]): Promise<ExitCode> {
+  const { namespace } = session.flags;
+  const [kind = '', first, second, ...extra] = words.join('/').split('/');
+  if (first === undefined || extra.length > 0) throw new InputError(USAGE);
   if (/^(no|nodes?)$/i.test(kind) && second === undefined) return explainNode(session, first);
-  if (!/^(po|pods?)$/i.test(kind)) throw badInput(USAGE);
+  if (!/^(po|pods?)$/i.test(kind)) throw new InputError(USAGE);
   if (second === undefined) return explainPod(session, namespace ?? 'default', first);
-  if (namespace !== undefined && namespace !== first) throw badInput(`The namespace is both ${first} and ${namespace}`);
+  if (namespace !== undefined && namespace !== first)
+    throw new InputError(`The namespace is both ${first} and ${namespace}`);
   return explainPod(session, first, second);
 }
 
 async function explainPod(session: Session, namespace: string, name: string): Promise<ExitCode> {
-  const pod = await session.client.json(podView, await session.path('pods', namespace, name));
+  const pod = await session.request(podView, ['pods', namespace, name]);
   session.print(pod, renderPod);
   return pod.state === 'Unschedulable' ? EXIT.no : EXIT.ok;
 }
 
-async function explainNode(session: Session, name: string): Promise<ExitCode> {
-  session.print(await session.client.json(nodeExplanationView, await session.path('nodes', name)), renderNode);
-  return EXIT.ok;
+function explainNode(session: Session, name: string): Promise<ExitCode> {
+  return session.show(nodeExplanationView, ['nodes', name], renderNode);
 }
 
 function renderNodes(nodes: readonly NodeView[]): string {

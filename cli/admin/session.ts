@@ -1,28 +1,49 @@
+import type { z } from 'zod';
 import { clustersView } from '../../shared/api/status-views.js';
-import { printable } from '../terminal.js';
-import { Client } from './client.js';
-import { commandLine, type Typed } from './command-line.js';
-import { readEndpoint } from './endpoint.js';
-import { badInput, EXIT, Failure } from './exit.js';
+import { EXIT, type ExitCode, Failure } from '../exit.js';
+import { printable } from '../format.js';
+import { InputError } from '../input-error.js';
+import { commandLine, type Typed } from './arguments.js';
+import { type Call, Client, readEndpoint } from './client.js';
 import type { Surroundings } from './surroundings.js';
 
-export interface CommonFlags {
+/** The flags of all the admin commands. Each command has only some. */
+export interface Flags {
   readonly url?: string;
   readonly cluster?: string;
   readonly output: 'table' | 'json';
   readonly dryRun?: boolean;
   readonly yes?: boolean;
   readonly wait?: boolean;
+  readonly all?: boolean;
+  readonly for: 'joiner' | 'nap';
+  readonly namespace?: string;
+  readonly limit?: number;
+  readonly cursor?: string;
+  readonly from?: string;
+  readonly to?: string;
+  /** In milliseconds. */
+  readonly since?: number;
+  readonly accept?: readonly string[];
+  readonly acceptUnschedulable?: boolean;
+  readonly agentPool?: readonly string[];
+  readonly defaultNodePools?: string;
+  readonly force?: boolean;
+  readonly handOver?: boolean;
+  readonly manifests?: boolean;
+  readonly margin?: number;
+  readonly nodepool?: readonly string[];
+  readonly retryRejected?: boolean;
 }
 
-/** One run of one command. Its answer goes to stdout, and all talk to stderr. */
+/** One invocation of one command. Its answer goes to stdout, and all other messages to stderr. */
 export class Session {
   readonly client: Client;
   private clusterName?: string;
 
   constructor(
     readonly surroundings: Surroundings,
-    readonly flags: CommonFlags,
+    readonly flags: Flags,
     readonly typed: Typed,
   ) {
     this.client = new Client(readEndpoint(flags.url, surroundings.env), surroundings.fetch);
@@ -33,8 +54,8 @@ export class Session {
     if (this.clusterName !== undefined) return this.clusterName;
     const names = (await this.client.json(clustersView, ['clusters'])).clusters.map(({ name }) => name);
     const [only] = names;
-    if (only === undefined) throw badInput('The app serves no cluster. Add one to its setting JOINER_CLUSTERS');
-    if (names.length > 1) throw badInput(`Choose a cluster with -c or JOINER_CLUSTER: ${names.join(', ')}`);
+    if (only === undefined) throw new InputError('The app serves no cluster. Add one to its setting JOINER_CLUSTERS');
+    if (names.length > 1) throw new InputError(`Choose a cluster with -c or JOINER_CLUSTER: ${names.join(', ')}`);
     this.clusterName = only;
     return only;
   }
@@ -42,6 +63,21 @@ export class Session {
   /** A route of the chosen cluster. */
   async path(...segments: string[]): Promise<string[]> {
     return ['clusters', await this.cluster(), ...segments];
+  }
+
+  /** Calls a route of the chosen cluster. */
+  async request<Answer>(schema: z.ZodType<Answer>, segments: readonly string[], call?: Call): Promise<Answer> {
+    return this.client.json(schema, await this.path(...segments), call);
+  }
+
+  /** Prints what a route of the chosen cluster answers, which is the whole of most commands. */
+  async show<Answer>(
+    schema: z.ZodType<Answer>,
+    segments: string[],
+    render: (answer: Answer) => string,
+  ): Promise<ExitCode> {
+    this.print(await this.request(schema, segments), render);
+    return EXIT.ok;
   }
 
   print<Answer>(answer: Answer, render: (answer: Answer) => string): void {
@@ -57,7 +93,8 @@ export class Session {
   async confirm(question: string): Promise<void> {
     if (this.flags.yes) return;
     const { ask } = this.surroundings;
-    if (!ask) throw badInput('Nothing was changed, because there is no terminal to ask at. Add --yes to go ahead');
+    if (!ask)
+      throw new InputError('Nothing was changed, because there is no terminal to ask at. Add --yes to go ahead');
     const answer = await ask(printable(`${question} [y/N] `));
     if (!/^y(es)?$/i.test(answer.trim())) throw new Failure(EXIT.no, 'Not confirmed, so nothing was changed');
   }
@@ -68,7 +105,7 @@ export class Session {
   }
 }
 
-/** JSON leaves DEL and the C1 controls bare, and a terminal obeys them. */
+/** Escapes DEL and the C1 controls, which JSON leaves bare and a terminal obeys. */
 function inertJson(value: unknown): string {
   return JSON.stringify(value, null, 2).replace(
     /[\u007f-\u009f]/g,

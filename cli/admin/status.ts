@@ -3,59 +3,53 @@ import {
   type ClusterView,
   clustersView,
   clusterView,
+  modeSetView,
   type NodePoolView,
   nodePoolsView,
   preflightView,
 } from '../../shared/api/status-views.js';
 import { pendingPodsView, workflowsView } from '../../shared/api/views.js';
 import type { Verdict } from '../../shared/migration/preflight/check.js';
+import { MODES, type Mode } from '../../shared/model/node-pool.js';
 import { abridged, counted, dollarsAnHour } from '../../shared/model/text.js';
-import { describeReason, monthly } from '../plan/table.js';
-import { EXIT, type ExitCode } from './exit.js';
-import { fields, list, sections, table } from './format.js';
-import { renderWorkflows } from './render-workflow.js';
+import { EXIT, type ExitCode } from '../exit.js';
+import { describeReason, fields, list, monthly, sections, table } from '../format.js';
+import { InputError } from '../input-error.js';
 import type { Session } from './session.js';
+import { renderWorkflows } from './workflows.js';
 
 const PENDING_SHOWN_MAX = 10;
 
-export async function showStatus(session: Session, { all }: { all?: boolean }): Promise<ExitCode> {
-  if (all) return showClusters(session);
-  const status = await session.client.json(clusterView, await session.path());
+export async function showStatus(session: Session): Promise<ExitCode> {
+  if (session.flags.all) return showClusters(session);
+  const status = await session.request(clusterView, []);
   const activity = session.flags.output === 'json' ? '' : await renderActivity(session, status);
   session.print(status, () => sections(renderStatus(status), activity));
   return EXIT.ok;
 }
 
-async function showClusters(session: Session): Promise<ExitCode> {
-  const answer = await session.client.json(clustersView, ['clusters']);
-  session.print(answer, ({ clusters }) => renderClusters(clusters));
-  return answer.clusters.some(({ error }) => error !== undefined) ? EXIT.no : EXIT.ok;
-}
-
-export function renderClusters(clusters: readonly ClusterSummaryView[]): string {
+function renderClusters(clusters: readonly ClusterSummaryView[]): string {
   const rows = table(clusters, {
     CLUSTER: ({ name }) => name,
     MODE: ({ mode }) => mode,
     'SET TO': ({ configuredMode }) => configuredMode,
     BY: ({ modeSet }) => modeSet?.by,
     NOTE: ({ error, standingDown = [] }) =>
-      error ? `unreachable: ${error}` : standingDown.map((rival) => `standing down: ${rival}`).join('; '),
+      error ? `unreachable: ${error}` : standingDown.map((other) => `standing down: ${other}`).join('; '),
   });
   return rows || 'The app serves no cluster.';
 }
 
-export async function showNodePools(session: Session): Promise<ExitCode> {
-  const answer = await session.client.json(nodePoolsView, await session.path('nodepools'));
-  session.print(answer, ({ nodePools }) => renderNodePools(nodePools));
-  return EXIT.ok;
+export function showNodePools(session: Session): Promise<ExitCode> {
+  return session.show(nodePoolsView, ['nodepools'], ({ nodePools }) => renderNodePools(nodePools));
 }
 
-export async function showPreflight(session: Session, target: 'joiner' | 'nap'): Promise<ExitCode> {
-  const answer = await session.client.json(preflightView, await session.path('preflight'));
+export async function showPreflight(session: Session): Promise<ExitCode> {
+  const answer = await session.request(preflightView, ['preflight']);
   session.print(answer, ({ joiner, nap }) =>
     sections(renderVerdict('Joiner', joiner), renderVerdict('Managed NAP', nap)),
   );
-  return answer[target].ready ? EXIT.ok : EXIT.no;
+  return answer[session.flags.for].ready ? EXIT.ok : EXIT.no;
 }
 
 function renderStatus(status: ClusterView): string {
@@ -85,8 +79,8 @@ function renderStatus(status: ClusterView): string {
 async function renderActivity(session: Session, { pendingPods }: ClusterView): Promise<string> {
   const query = { limit: PENDING_SHOWN_MAX };
   const [{ workflows }, pending] = await Promise.all([
-    session.client.json(workflowsView, await session.path('workflows')),
-    pendingPods > 0 ? session.client.json(pendingPodsView, await session.path('pods'), { query }) : undefined,
+    session.request(workflowsView, ['workflows']),
+    pendingPods > 0 ? session.request(pendingPodsView, ['pods'], { query }) : undefined,
   ]);
   const pods = pending?.pods ?? [];
   const more = (pending?.total ?? 0) - pods.length;
@@ -127,4 +121,47 @@ function renderVerdict(subject: string, { ready, checks }: Verdict): string {
         `${status.padEnd(9)}${code}: ${message}${fix ? `\n${' '.repeat(9)}Fix: ${fix}` : ''}`,
     ),
   );
+}
+
+export function showOrSetMode(session: Session, word?: string): Promise<ExitCode> {
+  const mode = MODES.find((each) => each === word);
+  return mode ? setMode(session, mode) : showClusters(session);
+}
+
+async function showClusters(session: Session): Promise<ExitCode> {
+  const answer = await readClusters(session);
+  session.print(answer, ({ clusters }) => renderClusters(clusters));
+  return answer.clusters.some(({ error }) => error !== undefined) ? EXIT.no : EXIT.ok;
+}
+
+/** Only `active` asks first. The other modes are the emergency stop, and must not wait. */
+async function setMode(session: Session, mode: Mode): Promise<ExitCode> {
+  const before = session.flags.dryRun || mode === 'active' ? (await readClusters(session)).clusters : [];
+  const changes = before.map(({ name, configuredMode }) => ({ cluster: name, from: configuredMode, to: mode }));
+  const summary = table(changes, { CLUSTER: ({ cluster }) => cluster, FROM: ({ from }) => from, TO: ({ to }) => to });
+  if (session.flags.dryRun) {
+    session.print({ changes }, () => summary);
+    return EXIT.ok;
+  }
+  if (mode === 'active' && !session.flags.yes) {
+    session.say(summary);
+    await session.confirm('In active mode Joiner drains and deletes nodes by itself. Go ahead?');
+  }
+  const path = session.flags.all ? ['mode'] : await session.path('mode');
+  const answer = await session.client.json(modeSetView, path, { method: 'PUT', body: { mode } });
+  session.print(answer, ({ clusters }) => `The mode of ${clusters.join(', ')} is set to ${mode}.`);
+  for (const { name, standingDown = [] } of before) {
+    for (const other of standingDown) session.say(`warning: Joiner only observes ${name} for as long as ${other}`);
+  }
+  return EXIT.ok;
+}
+
+/** The chosen cluster, or all of them. They come from the list, which answers even when a cluster cannot be read. */
+async function readClusters(session: Session): Promise<{ clusters: ClusterSummaryView[] }> {
+  const answer = await session.client.json(clustersView, ['clusters']);
+  if (session.flags.all) return answer;
+  const wanted = await session.cluster();
+  const found = answer.clusters.find(({ name }) => name === wanted);
+  if (!found) throw new InputError(`No cluster is named ${JSON.stringify(wanted)}.`);
+  return { clusters: [found] };
 }

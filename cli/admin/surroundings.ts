@@ -1,6 +1,9 @@
 import { createInterface } from 'node:readline/promises';
 import { setTimeout } from 'node:timers/promises';
 
+/** Where `joiner emulate` and `func start` listen. */
+export const DEFAULT_URL = 'http://127.0.0.1:7071';
+
 /** What the admin commands use of the process. */
 export interface Surroundings {
   readonly env: Readonly<Record<string, string | undefined>>;
@@ -35,7 +38,7 @@ export function processSurroundings(): Surroundings {
   };
 }
 
-/** Ctrl+C and Ctrl+D close the prompt, which counts as no answer. */
+/** Prompts at the terminal. Ctrl+C and Ctrl+D close the prompt, which counts as no answer. */
 async function ask(question: string): Promise<string> {
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await new Promise<string | undefined>((resolve) => {

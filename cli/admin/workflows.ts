@@ -1,23 +1,46 @@
-import { workflowsView, workflowView } from '../../shared/api/views.js';
-import { badInput, EXIT, type ExitCode } from './exit.js';
-import { renderWorkflow, renderWorkflows } from './render-workflow.js';
+import { dump } from 'js-yaml';
+import { z } from 'zod';
+import { type WorkflowView, workflowsView, workflowView } from '../../shared/api/views.js';
+import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import { isLongWorkflow } from '../../shared/work.js';
+import { EXIT, type ExitCode, Failure } from '../exit.js';
+import { fields, list, sections, table, timestamp } from '../format.js';
+import { InputError } from '../input-error.js';
+import { Unanswered } from './client.js';
 import type { Session } from './session.js';
-import { watch } from './watch.js';
 
-export async function listWorkflows(session: Session): Promise<ExitCode> {
-  const answer = await session.client.json(workflowsView, await session.path('workflows'));
-  session.print(answer, ({ workflows }) => renderWorkflows(workflows) || 'No workflow is on record.');
-  return EXIT.ok;
+const POLL_MS = 2 * SECOND_MS;
+/** Longer than a deployment or a restart of the app takes. */
+const MISSES_MAX = (10 * MINUTE_MS) / POLL_MS;
+
+/** What the results of different workflows have in common. */
+const workflowResult = z.looseObject({
+  message: z.string().optional(),
+  followUps: z.array(z.string()).optional(),
+  blockers: z.array(z.string()).optional(),
+  moves: z.array(z.object({ removed: z.array(z.string()), cause: z.string().optional() })).optional(),
+});
+
+export function listWorkflows(session: Session): Promise<ExitCode> {
+  return session.show(
+    workflowsView,
+    ['workflows'],
+    ({ workflows }) => renderWorkflows(workflows) || 'No workflow is on record.',
+  );
 }
 
-export async function getWorkflow(session: Session, id: string): Promise<ExitCode> {
-  session.print(await session.client.json(workflowView, await session.path('workflows', id)), renderWorkflow);
-  return EXIT.ok;
+export function getWorkflow(session: Session, id: string): Promise<ExitCode> {
+  return session.show(workflowView, ['workflows', id], renderWorkflow);
 }
 
-export async function steer(session: Session, verb: 'pause' | 'resume' | 'cancel', id: string): Promise<ExitCode> {
-  const path = await session.path('workflows', id, verb);
-  const workflow = await session.client.json(workflowView, path, { method: 'POST' });
+export function watchWorkflow(session: Session, id: string): Promise<ExitCode> {
+  return watch(session, { id });
+}
+
+/** Pauses, resumes or cancels. */
+export async function steerWorkflow(session: Session, id: string): Promise<ExitCode> {
+  const { verb } = session.typed;
+  const workflow = await session.request(workflowView, ['workflows', id, verb], { method: 'POST' });
   if (session.flags.wait) return watch(session, workflow, verb === 'cancel' ? 'cancelled' : 'succeeded');
   session.print(workflow, renderWorkflow);
   return EXIT.ok;
@@ -29,15 +52,127 @@ export async function printBackup(session: Session, id?: string): Promise<ExitCo
   return EXIT.ok;
 }
 
-/** For `kubectl apply`, so no character is replaced. YAML has already escaped those that steer a terminal. */
+/** Prints for `kubectl apply`, so no character is replaced. YAML has already escaped those that steer a terminal. */
 export function printManifests(session: Session, manifests: string): void {
   if (session.flags.output === 'json') session.print({ manifests }, String);
   else session.surroundings.stdout(manifests);
 }
 
 async function newestMigration(session: Session): Promise<string> {
-  const { workflows } = await session.client.json(workflowsView, await session.path('workflows'));
+  const { workflows } = await session.request(workflowsView, ['workflows']);
   const newest = workflows.find(({ type }) => type === 'disable-nap');
-  if (!newest) throw badInput('No disable-nap workflow is on record. For an older backup, give its workflow id');
+  if (!newest) throw new InputError('No disable-nap workflow is on record. For an older backup, give its workflow id');
   return newest.id;
+}
+
+interface Watched {
+  readonly id: string;
+  /** Unknown until the app has answered. */
+  readonly type?: string;
+}
+
+/** Follows a workflow until it ends or pauses, and prints it. The exit code says whether it ended as `expected`. */
+export async function watch(
+  session: Session,
+  watched: Watched,
+  expected: WorkflowView['status'] = 'succeeded',
+): Promise<ExitCode> {
+  const workflow = await follow(session, watched);
+  session.print(workflow, renderWorkflow);
+  if (workflow.status === 'running') session.say(`\nIt waits for you.\n${nextSteps(session, workflow, 'resume')}`);
+  const { blockers = [], moves = [] } = workflowResult.safeParse(workflow.result).data ?? {};
+  const fellShort = blockers.length > 0 || moves.some(({ cause }) => cause !== undefined);
+  return workflow.status === expected && !fellShort ? EXIT.ok : EXIT.no;
+}
+
+export function nextSteps(session: Session, { id, type }: Watched, verb: 'watch' | 'resume' = 'watch'): string {
+  const verbs = type === undefined || isLongWorkflow(type) ? [verb, 'cancel'] : [verb];
+  return verbs.map((each) => `  To ${each} it: ${session.suggest('workflows', each, id)}`).join('\n');
+}
+
+async function follow(session: Session, watched: Watched): Promise<WorkflowView> {
+  const path = await session.path('workflows', watched.id);
+  const signal = session.surroundings.catchInterrupt();
+  let latest: WorkflowView | undefined;
+  let misses = 0;
+  while (!signal.aborted) {
+    try {
+      const workflow = await session.client.json(workflowView, path, { signal });
+      if (workflow.status !== 'running' || workflow.paused) return workflow;
+      if (misses > 0 || !latest || lineOf(workflow) !== lineOf(latest)) session.say(lineOf(workflow));
+      latest = workflow;
+      misses = 0;
+    } catch (error) {
+      if (signal.aborted) break;
+      // Until the app has answered once, the address may simply be wrong.
+      if (!(error instanceof Unanswered) || (latest ?? watched).type === undefined) throw error;
+      if (++misses === 1) session.say(`warning: ${error.message}. Still trying`);
+      if (misses > MISSES_MAX) {
+        throw new Failure(EXIT.failed, `${error.message}\nThe workflow may still run.\n${nextSteps(session, watched)}`);
+      }
+    }
+    await session.surroundings.sleep(POLL_MS, signal);
+  }
+  throw new Failure(EXIT.interrupted, `\nThe workflow goes on.\n${nextSteps(session, latest ?? watched)}`);
+}
+
+function lineOf(workflow: WorkflowView): string {
+  return describeProgress(workflow) ?? 'Running';
+}
+
+export function renderWorkflows(workflows: readonly WorkflowView[]): string {
+  return table(workflows, {
+    WORKFLOW: ({ id }) => id,
+    TYPE: ({ type }) => type,
+    STATUS: stateOf,
+    CREATED: ({ createdAt }) => timestamp(createdAt),
+    'ASKED BY': ({ requestedBy }) => requestedBy,
+    PROGRESS: (workflow) => workflow.error ?? workflow.pausedBecause ?? describeProgress(workflow),
+  });
+}
+
+function renderWorkflow(workflow: WorkflowView): string {
+  return sections(
+    fields({
+      Workflow: workflow.id,
+      Type: workflow.type,
+      Status: stateOf(workflow),
+      'Asked by': workflow.requestedBy,
+      Created: timestamp(workflow.createdAt),
+      Ended: workflow.endedAt && timestamp(workflow.endedAt),
+      Progress: describeProgress(workflow),
+      'Paused because': workflow.pausedBecause,
+      Error: workflow.error,
+    }),
+    renderResult(workflow.result),
+  );
+}
+
+function describeProgress({ progress }: WorkflowView): string | undefined {
+  if (!progress) return undefined;
+  const { phase, message, done = 0, total } = progress;
+  return `${phase}${total ? ` ${done}/${total}` : ''}: ${message}`;
+}
+
+function stateOf({ status, paused, cancelling }: WorkflowView): string {
+  if (status !== 'running') return status;
+  if (cancelling) return 'cancelling';
+  return paused ? 'paused' : status;
+}
+
+function renderResult(result: unknown): string {
+  const { message, followUps = [], blockers = [], moves, ...others } = workflowResult.safeParse(result).data ?? {};
+  const details = Object.entries(others).filter(([, value]) => !Array.isArray(value) || value.length > 0);
+  return sections(
+    message,
+    details.length > 0 && dump(Object.fromEntries(details), { lineWidth: -1 }).trimEnd(),
+    moves?.length === 0 && 'No node was moved.',
+    list('Removed', moves?.flatMap(({ removed }) => removed) ?? []),
+    list('Disruption cancelled, because', moves?.flatMap(({ cause }) => cause ?? []) ?? []),
+    list('Blockers', blockers),
+    list(
+      'Still to do',
+      followUps.map((step) => `- ${step}`),
+    ),
+  );
 }

@@ -25,7 +25,7 @@ const answer = z.object({
 
 export type ExecCredential = z.output<typeof answer>['status'];
 
-/** The library's runner keeps the plugin's stderr to itself, so kubelogin would wait on a device code that nobody sees. */
+/** Runs a credential plugin with its stderr shown. The library hides it, and with it kubelogin's device code. */
 export async function runExecPlugin(userName: string, exec: unknown): Promise<ExecCredential> {
   const { data, error } = plugin.safeParse(exec);
   if (!data) {

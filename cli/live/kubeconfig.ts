@@ -3,10 +3,9 @@ import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { didYouMean, nearest, quote } from '../../shared/model/parse/suggest.js';
-import { readText } from '../files.js';
+import { likelyCause, placeOf, readText } from '../files.js';
 import { InputError } from '../input-error.js';
-import { likelyCause, placeOf } from '../syntax-errors.js';
-import type { KubeconfigOptions } from './options.js';
+import type { KubeconfigOptions } from '../options.js';
 
 /**
  * The kubeconfig that kubectl would use. The library's own search is not: it lets the last file choose the context,
@@ -38,7 +37,7 @@ function defaultPaths(): string[] {
   );
 }
 
-/** With the paths in it made absolute. */
+/** Reads one kubeconfig, and makes the paths in it absolute. */
 export async function readKubeconfig(path: string): Promise<KubeConfig> {
   const text = await readText(path);
   const config = new KubeConfig();

@@ -3,12 +3,16 @@ import { KubeConfig } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { KubernetesApi } from '../../shared/kubernetes/api.js';
 import type { Connection } from '../../shared/kubernetes/connection.js';
+import { isController, type Kind } from '../../shared/kubernetes/kinds.js';
+import { EVERYTHING } from '../../shared/kubernetes/read.js';
 import { messageOf } from '../../shared/model/errors.js';
+import type { SourcedObject } from '../../shared/model/parse/cluster.js';
+import { refOf } from '../../shared/model/parse/reader.js';
 import { networkTransport } from '../../shared/transport.js';
 import { InputError } from '../input-error.js';
+import type { KubeconfigOptions } from '../options.js';
 import { type ExecCredential, runExecPlugin } from './exec-plugin.js';
 import { findKubeconfig } from './kubeconfig.js';
-import type { KubeconfigOptions } from './options.js';
 
 export interface LiveCluster {
   readonly context: string;
@@ -26,9 +30,9 @@ export async function openKubernetes(options: KubeconfigOptions): Promise<LiveCl
   const config = await findKubeconfig(options);
   let login = await logIn(config);
   // Requests that run side by side must not each start a plugin.
-  const inTurn = pLimit(1);
+  const oneAtATime = pLimit(1);
   const api = new KubernetesApi(networkTransport(), () =>
-    inTurn(async () => {
+    oneAtATime(async () => {
       if (Date.now() >= login.expiresAtMs) login = await logIn(config);
       return login.connection;
     }),
@@ -36,7 +40,7 @@ export async function openKubernetes(options: KubeconfigOptions): Promise<LiveCl
   return { context: config.currentContext, server: login.connection.server, api };
 }
 
-/** For a read that the command cannot go on without. */
+/** The error for a failed read that the command cannot go on without. */
 export function unreadable({ context, server }: LiveCluster, cause: unknown): Error {
   return new Error(`Could not read context ${context} (${server}): ${messageOf(cause)}`, { cause });
 }
@@ -64,4 +68,25 @@ function withCredential(config: KubeConfig, credential: ExecCredential): KubeCon
   const resolved = new KubeConfig();
   resolved.loadFromOptions({ ...config, users: config.users.map((user) => ({ ...user, ...fromPlugin })) });
   return resolved;
+}
+
+interface LiveObjects {
+  /** Stands where a file's name would. */
+  readonly source: string;
+  readonly objects: readonly SourcedObject[];
+}
+
+/** What the service reads, in its order: Nodes first, so that no pod on a listed node is missed. */
+export async function readLiveObjects(options: KubeconfigOptions): Promise<LiveObjects> {
+  const cluster = await openKubernetes(options);
+  const source = `context ${cluster.context}`;
+  const { Node: nodes, ...others } = EVERYTHING;
+  const sourced = (body: object): SourcedObject => ({ body, file: source, hasPods: isController(refOf(body).kind) });
+  try {
+    const first = await cluster.api.list('Node', nodes);
+    const later = await Promise.all(Object.entries(others).map(([kind, only]) => cluster.api.list(kind as Kind, only)));
+    return { source, objects: [first, ...later].flat().map(sourced) };
+  } catch (error) {
+    throw unreadable(cluster, error);
+  }
 }

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { INPUT_MIB_MAX } from '../files.js';
-import { kubeconfigOptions, matching } from '../live/options.js';
+import { kubeconfigOptions, matching, outputOption } from '../options.js';
 import type { PlanOptions } from './run.js';
 
 const HELP = `
@@ -80,7 +80,7 @@ export function addPlanCommand(program: Command): void {
       ),
     )
     .option('--discount <percent>', 'your discount on the list prices of on-demand VMs, such as 15', parsePercent)
-    .addOption(new Option('-o, --output <format>', 'output format').choices(['table', 'json']).default('table'))
+    .addOption(outputOption())
     .addHelpText('after', HELP)
     .action(async (options: PlanOptions) => {
       const { runPlan } = await import('./run.js');

@@ -4,19 +4,30 @@ import type { Cluster } from '../../shared/model/cluster.js';
 import { groupBy } from '../../shared/model/collections.js';
 import { LABEL } from '../../shared/model/labels.js';
 import type { Node } from '../../shared/model/node.js';
-import type { Pod } from '../../shared/model/pod.js';
+import { type Pod, wantsNode } from '../../shared/model/pod.js';
+import { censusOfNodes } from '../../shared/provisioning/node-groups/members.js';
+import { planWithNodeGroups } from '../../shared/provisioning/node-groups/top-up.js';
 import { withQuotaSpent } from '../../shared/reporting/repack/market.js';
 import { type Outcome, type Scene, systemStays } from '../../shared/reporting/repack/outcome.js';
+import { withStorage } from '../../shared/reporting/repack/storage.js';
 import { fleetNodeOf } from '../../shared/scheduling/fleet.js';
-import { isHeadroom } from '../../shared/scheduling/headroom.js';
+import { headroomPods, isHeadroom } from '../../shared/scheduling/headroom.js';
 import { daemonPod, runsOn } from '../../shared/scheduling/state/daemons.js';
 import type { Placement, PlannedNode, Reason } from '../../shared/scheduling/types.js';
-import { provision } from './provision.js';
 
 const NOT_MANAGED: Reason = {
   code: 'NotManaged',
   message: `its ${LABEL.nodePool} label names no NodePool in the input; --repack shows what replacing it would save`,
 };
+
+/** Finds room for the pending pods and for each NodePool's headroom. */
+export function provision(scene: Scene, warn: (warning: string) => void): Outcome {
+  const cluster = withStorage(scene.cluster, warn);
+  const pods = [...cluster.pods.filter(wantsNode), ...headroomPods(cluster.nodePools)];
+  const fleet = cluster.nodes.map(fleetNodeOf);
+  const plan = planWithNodeGroups({ pods, fleet, cluster, market: scene.market }, censusOfNodes(cluster, Date.now()));
+  return { cluster, plan, assumptions: [] };
+}
 
 /** As in the service, pending pods get their nodes first, and then the whole fleet settles, those nodes included. */
 export function consolidate(scene: Scene, warn: (warning: string) => void): Outcome {

@@ -1,6 +1,6 @@
 import yaml from 'js-yaml';
+import { likelyCause, placeOf } from '../files.js';
 import { InputError } from '../input-error.js';
-import { likelyCause, placeOf } from '../syntax-errors.js';
 
 const DEPTH_MAX = 100;
 /** Aliases may multiply a file this many times, on top of an allowance for small files. */
@@ -43,7 +43,7 @@ function parseYaml(text: string, file: string): unknown[] {
   }
 }
 
-/** An alias costs nothing to parse, but everything that reads the document pays for each copy. */
+/** Limits size and depth with aliases expanded: an alias is free to parse, but every reader pays for each copy. */
 function refuseOversized(documents: readonly unknown[], charsMax: number, file: string): void {
   let chars = 0;
   function visit(value: unknown, depth: number): void {

@@ -3,12 +3,11 @@ import { abridged, counted } from '../../shared/model/text.js';
 import { isUserNode } from '../../shared/provisioning/plan-report.js';
 import type { HardeningImpact, HardeningReport } from '../../shared/upgrade/hardening/impact.js';
 import type { Switched } from '../../shared/upgrade/hardening/impact-nodes.js';
-import { columns, groups } from './columns.js';
-import { monthly } from './table.js';
+import { groups, monthly, sections, table } from '../format.js';
 
 const GROUPS_SHOWN_MAX = 20;
 
-/** A repack moves the pods of non-System nodes anyway, and must see which node each comes from. */
+/** Keeps the displaced pods of non-System nodes bound: a repack moves them anyway, and must see where each comes from. */
 export function forRepack({ cluster, nodes }: Switched): Cluster {
   const leaving = nodes.filter(({ node }) => isUserNode(node)).flatMap(({ displaced }) => displaced);
   const bound = new Map(leaving.map(({ pod }) => [pod.uid, pod]));
@@ -25,37 +24,19 @@ export function renderHardening({ hardening }: HardeningReport): string {
       ? `${counted(displaced.length, 'running pod')} would no longer fit.`
       : 'Every running pod still fits.';
   const summary = `Node Hardening ${bill} this plan.${pools.length > 0 ? ` ${fit}` : ''}`;
-  return [renderPools(pools), [summary, renderDisplaced(displaced)].filter(Boolean).join('\n')]
-    .filter(Boolean)
-    .join('\n\n');
+  return sections(renderPools(pools), [summary, renderDisplaced(displaced)].filter(Boolean).join('\n'));
 }
 
 function renderPools(pools: HardeningImpact['pools']): string {
-  if (pools.length === 0) return '';
-  const rows = pools.map(({ agentPool, size, system, nodes, lossPerNode, hostMemoryLimitMiB, displacedPods }) => {
-    const { cpuMillis, memoryMiB, storageMiB } = lossPerNode;
-    const loss =
-      cpuMillis === 0 ? 'nothing: already hardened' : `${cpuMillis}m, ${memoryMiB}Mi memory, ${storageMiB}Mi disk`;
-    return [
-      `${agentPool || '-'}${system ? ' (System)' : ''}`,
-      size || '-',
-      nodes,
-      loss,
-      `${hostMemoryLimitMiB}Mi`,
-      displacedPods,
-    ];
+  return table(pools, {
+    'AGENT POOL': ({ agentPool, system }) => `${agentPool || '-'}${system ? ' (System)' : ''}`,
+    SIZE: ({ size }) => size,
+    '>NODES': ({ nodes }) => nodes,
+    'EACH NODE LOSES': ({ lossPerNode: { cpuMillis, memoryMiB, storageMiB } }) =>
+      cpuMillis === 0 ? 'nothing: already hardened' : `${cpuMillis}m, ${memoryMiB}Mi memory, ${storageMiB}Mi disk`,
+    '>HOST CAP': ({ hostMemoryLimitMiB }) => `${hostMemoryLimitMiB}Mi`,
+    '>DISPLACED': ({ displacedPods }) => displacedPods,
   });
-  return columns(
-    {
-      'AGENT POOL': 'left',
-      SIZE: 'left',
-      NODES: 'right',
-      'EACH NODE LOSES': 'left',
-      'HOST CAP': 'right',
-      DISPLACED: 'right',
-    },
-    rows,
-  );
 }
 
 function renderDisplaced(displaced: HardeningImpact['displaced']): string {

@@ -54,7 +54,7 @@ async function filesUnder(directory: string): Promise<string[]> {
   return files.flat().sort();
 }
 
-/** Such as a chart's values, which lie beside manifests. */
+/** Whether it is YAML of another kind, such as a chart's values, which lie beside manifests. */
 function isOtherYaml(document: unknown): boolean {
   return isRecord(document) && !['kind', 'metadata', 'spec', 'items'].some((key) => key in document);
 }

@@ -9,14 +9,11 @@ import { fleetNodeOf } from '../../shared/scheduling/fleet.js';
 import { spotAdvice } from '../../shared/scheduling/spot-advice.js';
 import { type HardeningReport, withImpact } from '../../shared/upgrade/hardening/impact.js';
 import { switchHardening, withHardening } from '../../shared/upgrade/hardening/impact-nodes.js';
-import { printable } from '../terminal.js';
-import { type Comparison, compare } from './comparison.js';
-import { consolidate } from './consolidate.js';
+import { printable } from '../format.js';
+import { consolidate, provision } from './consolidate.js';
 import { forRepack, renderHardening } from './hardening.js';
-import { type InputOptions, readInput } from './input.js';
-import { provision } from './provision.js';
-import { remarksOn } from './remarks.js';
-import { renderSavings } from './savings.js';
+import { type InputOptions, readInput, remarksOn } from './input.js';
+import { type Comparison, compare, renderSavings } from './savings.js';
 import { renderTable } from './table.js';
 
 export interface PlanOptions extends InputOptions {

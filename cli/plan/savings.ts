@@ -1,15 +1,115 @@
-import { sumOf } from '../../shared/model/collections.js';
+import { vmOf } from '../../shared/catalog/node-price.js';
+import type { Catalog } from '../../shared/catalog/types.js';
+import type { Cluster } from '../../shared/model/cluster.js';
+import { groupBy, sumOf } from '../../shared/model/collections.js';
+import { LABEL } from '../../shared/model/labels.js';
+import type { Node } from '../../shared/model/node.js';
+import { isFinished, mustMove, type Pod, podKey } from '../../shared/model/pod.js';
+import { addResources, type Resources } from '../../shared/model/resources.js';
 import { abridged, counted } from '../../shared/model/text.js';
-import type { Report } from '../../shared/provisioning/plan-report.js';
-import { columns, groups } from './columns.js';
-import { type Comparison, hourlyCostOf, type PresentNode } from './comparison.js';
-import { monthly, renderLaunches, renderOutcome, renderUnschedulable, renderWarnings } from './table.js';
+import { isUserNode, priceUserNodes, type Report } from '../../shared/provisioning/plan-report.js';
+import { poolNameOf, unique } from '../../shared/reporting/repack/stand-ins.js';
+import { groups, monthly, sections, table } from '../format.js';
+import { renderLaunches, renderOutcome, renderUnschedulable, renderWarnings } from './table.js';
 
 const REASONS_SHOWN_MAX = 10;
 
+/** A non-System node of the input. */
+interface PresentNode {
+  readonly name: string;
+  readonly pool: string;
+  readonly size: string;
+  readonly capacityType: string;
+  /** Absent when the catalog lacks the size. */
+  readonly hourlyCost?: number;
+  readonly allocatable: Resources;
+  readonly requested: Resources;
+  readonly removed: boolean;
+}
+
+/** What a reader needs to judge the difference between `before` and `after`. */
+export interface Comparison {
+  readonly present: readonly PresentNode[];
+  /** Nodes that count as removed, although one of their pods has nowhere else to go. */
+  readonly stranded: readonly PresentNode[];
+  /** Whether each removed node has a real price. */
+  readonly priced: boolean;
+  /** Why the difference may be larger than the true saving. */
+  readonly caveats: readonly string[];
+}
+
+export function compare(cluster: Cluster, catalog: Catalog, report: Report): Comparison {
+  const removed = new Set(report.remove.map(({ node }) => node));
+  const prices = priceUserNodes(cluster, catalog, removed);
+  const podsByNode = groupBy(
+    cluster.pods.filter((pod) => !isFinished(pod)),
+    ({ nodeName }) => nodeName,
+  );
+  const podsOn = ({ name }: Pick<Node, 'name'>): Pod[] => podsByNode.get(name) ?? [];
+  const present = cluster.nodes.filter(isUserNode).map(
+    (node): PresentNode => ({
+      name: node.name,
+      pool: poolNameOf(node),
+      size: node.labels[LABEL.instanceType] ?? 'unknown',
+      capacityType: vmOf(node, catalog).capacityType,
+      hourlyCost: prices.get(node.name),
+      allocatable: node.allocatable,
+      requested: podsOn(node)
+        .map(({ spec }) => spec.requests)
+        .reduce(addResources, {}),
+      removed: removed.has(node.name),
+    }),
+  );
+  const unplaced = new Set(report.unschedulable.map(({ pod }) => pod));
+  const stranded = present.filter((node) => node.removed && podsOn(node).some((pod) => unplaced.has(podKey(pod))));
+  const leaving = cluster.nodes.filter((node) => removed.has(node.name));
+  const evicted = leaving.flatMap(podsOn);
+  const caveats = [
+    strandedCaveat(stranded),
+    report.launch.length > 0 ? daemonCaveat(evicted, cluster) : undefined,
+    requestCaveat(evicted),
+  ];
+  return {
+    present,
+    stranded,
+    priced: leaving.map((node) => vmOf(node, catalog)).every(({ size }) => size?.prices['on-demand'] !== undefined),
+    caveats: caveats.filter((caveat) => caveat !== undefined),
+  };
+}
+
+function hourlyCostOf(nodes: readonly PresentNode[]): number {
+  return sumOf(nodes, ({ hourlyCost = 0 }) => hourlyCost);
+}
+
+function strandedCaveat(stranded: readonly PresentNode[]): string | undefined {
+  if (stranded.length === 0) return undefined;
+  const names = abridged(
+    stranded.map(({ name }) => name),
+    3,
+  );
+  const cost = hourlyCostOf(stranded).toFixed(3);
+  return `Part of the saving comes from leaving out running pods that cannot be placed. Keeping their ${counted(stranded.length, 'node')} (${names}) adds $${cost} an hour.`;
+}
+
+function daemonCaveat(pods: readonly Pod[], { daemonSets }: Cluster): string | undefined {
+  const known = new Set(daemonSets.map(podKey));
+  const owners = pods.flatMap(({ namespace, owner }) =>
+    owner?.kind === 'DaemonSet' ? [`${namespace}/${owner.name}`] : [],
+  );
+  const missing = unique(owners).filter((key) => !known.has(key));
+  if (missing.length === 0) return undefined;
+  return `The saving is overstated: new nodes keep no room for ${counted(missing.length, 'DaemonSet')} that the input lacks (${abridged(missing, 3)}). Add daemonsets to the dump.`;
+}
+
+function requestCaveat(pods: readonly Pod[]): string | undefined {
+  const lax = pods.filter((pod) => mustMove(pod) && !(pod.spec.requests.cpu && pod.spec.requests.memory));
+  if (lax.length === 0) return undefined;
+  return `The saving may be overstated: nodes are sized by requests, and the CPU or memory request is missing from ${counted(lax.length, 'moved pod')} (${abridged(lax.map(podKey), 3)}).`;
+}
+
 /** The table for `--consolidate` and `--repack`. The answer comes last, where a terminal leaves it in view. */
 export function renderSavings(report: Report, comparison: Comparison, assumptions: readonly string[]): string {
-  const sections = [
+  return sections(
     titled('Now', renderPresent(comparison.present)),
     titled('Launch', renderLaunches(report.launch)),
     titled('Nodes that stay', renderStays(report)),
@@ -18,8 +118,7 @@ export function renderSavings(report: Report, comparison: Comparison, assumption
     renderWarnings(report),
     renderCosts(report, comparison),
     [renderOutcome(report), verdict(report, comparison), ...comparison.caveats].join('\n'),
-  ];
-  return sections.filter(Boolean).join('\n\n');
+  );
 }
 
 function titled(title: string, body: string): string {
@@ -27,27 +126,20 @@ function titled(title: string, body: string): string {
 }
 
 function renderPresent(nodes: readonly PresentNode[]): string {
-  if (nodes.length === 0) return '';
-  const rows = groups(nodes, ({ pool, size, capacityType, hourlyCost }) => [pool, size, capacityType, hourlyCost]).map(
-    (alike) => {
-      const [{ pool, size, capacityType, hourlyCost }] = alike;
-      const removed = alike.filter((node) => node.removed).length;
-      const shares = ['cpu', 'memory'].map((resource) => shareRequested(alike, resource));
-      return [alike.length, pool, size, capacityType, ...shares, hourlyCost?.toFixed(4) ?? 'unknown', removed];
-    },
-  );
-  return columns(
+  const kinds = groups(nodes, ({ pool, size, capacityType, hourlyCost }) => [pool, size, capacityType, hourlyCost]);
+  return table(
+    kinds,
     {
-      NODES: 'right',
-      POOL: 'left',
-      SIZE: 'left',
-      CAPACITY: 'left',
-      'CPU REQUESTED': 'right',
-      'MEMORY REQUESTED': 'right',
-      '$/H EACH': 'right',
-      REMOVE: 'right',
+      '>NODES': (alike) => alike.length,
+      POOL: ([{ pool }]) => pool,
+      SIZE: ([{ size }]) => size,
+      CAPACITY: ([{ capacityType }]) => capacityType,
+      '>CPU REQUESTED': (alike) => shareRequested(alike, 'cpu'),
+      '>MEMORY REQUESTED': (alike) => shareRequested(alike, 'memory'),
+      '>$/H EACH': ([{ hourlyCost }]) => hourlyCost?.toFixed(4) ?? 'unknown',
+      '>REMOVE': (alike) => alike.filter(({ removed }) => removed).length,
     },
-    rows,
+    '',
   );
 }
 
@@ -74,24 +166,20 @@ function renderStays({ keep }: Report): string {
 }
 
 function renderCosts({ launch, hourlyCost: { before, after } }: Report, { present, stranded }: Comparison): string {
-  const row = (label: string, nodes: number, cost: number): (string | number)[] => [
-    label,
-    nodes,
-    cost.toFixed(3),
-    monthly(cost),
-  ];
   const nodesAfter = present.filter(({ removed }) => !removed).length + launch.length;
-  const withStranded = row(
-    'With Joiner, keeping their nodes',
-    nodesAfter + stranded.length,
-    after + hourlyCostOf(stranded),
-  );
-  return columns({ COST: 'left', NODES: 'right', '$/HOUR': 'right', '$/MONTH': 'right' }, [
-    row('Now', present.length, before),
-    ...(stranded.length > 0
-      ? [row('With Joiner, less the unplaced pods', nodesAfter, after), withStranded]
-      : [row('With Joiner', nodesAfter, after)]),
-  ]);
+  const rows = [{ label: 'Now', nodes: present.length, cost: before }];
+  if (stranded.length === 0) rows.push({ label: 'With Joiner', nodes: nodesAfter, cost: after });
+  else {
+    const kept = { nodes: nodesAfter + stranded.length, cost: after + hourlyCostOf(stranded) };
+    rows.push({ label: 'With Joiner, less the unplaced pods', nodes: nodesAfter, cost: after });
+    rows.push({ label: 'With Joiner, keeping their nodes', ...kept });
+  }
+  return table(rows, {
+    COST: ({ label }) => label,
+    '>NODES': ({ nodes }) => nodes,
+    '>$/HOUR': ({ cost }) => cost.toFixed(3),
+    '>$/MONTH': ({ cost }) => monthly(cost),
+  });
 }
 
 function verdict({ hourlyCost: { before, after } }: Report, { stranded, priced }: Comparison): string {

@@ -1,54 +1,34 @@
 import { compareText, sumOf } from '../../shared/model/collections.js';
 import { NO_ZONE } from '../../shared/model/labels.js';
 import { abridged, counted } from '../../shared/model/text.js';
-import { HOURS_A_MONTH } from '../../shared/model/time.js';
 import type { Launch, Report } from '../../shared/provisioning/plan-report.js';
-import { columns, groups } from './columns.js';
+import { describeReason, groups, monthly, sections, table } from '../format.js';
 
 const WARNINGS_SHOWN_MAX = 50;
 
 export function renderTable(report: Report, assumptions: readonly string[]): string {
-  const sections = [
+  return sections(
     renderLaunches(report.launch),
     renderUnschedulable(report),
     renderWarnings(report),
     [renderOutcome(report), renderCost(report.hourlyCost), ...assumptions].join('\n'),
-  ];
-  return sections.filter(Boolean).join('\n\n');
+  );
 }
 
 export function renderLaunches(launches: readonly Launch[]): string {
-  if (launches.length === 0) return '';
   const sorted = launches.toSorted((a, b) => compareText(a.nodePool, b.nodePool) || b.hourlyCost - a.hourlyCost);
   const kinds = groups(sorted, (node) => [node.nodePool, node.size, node.zone, node.capacityType, node.hourlyCost]);
-  const rows = kinds.map((alike) => {
-    const [{ nodePool, size, zone, capacityType, allocatable, hourlyCost }] = alike;
-    return [
-      alike.length,
-      nodePool,
-      size,
-      zone === NO_ZONE ? 'none' : zone,
-      capacityType,
-      (allocatable.cpuMillis / 1000).toFixed(2),
-      `${(allocatable.memoryMiB / 1024).toFixed(1)}Gi`,
-      hourlyCost.toFixed(4),
-      podsOn(alike),
-    ];
+  return table(kinds, {
+    '>NODES': (alike) => alike.length,
+    NODEPOOL: ([{ nodePool }]) => nodePool,
+    SIZE: ([{ size }]) => size,
+    ZONE: ([{ zone }]) => (zone === NO_ZONE ? 'none' : zone),
+    CAPACITY: ([{ capacityType }]) => capacityType,
+    '>CPU': ([{ allocatable }]) => (allocatable.cpuMillis / 1000).toFixed(2),
+    '>MEMORY': ([{ allocatable }]) => `${(allocatable.memoryMiB / 1024).toFixed(1)}Gi`,
+    '>$/H EACH': ([{ hourlyCost }]) => hourlyCost.toFixed(4),
+    '>PODS': podsOn,
   });
-  return columns(
-    {
-      NODES: 'right',
-      NODEPOOL: 'left',
-      SIZE: 'left',
-      ZONE: 'left',
-      CAPACITY: 'left',
-      CPU: 'right',
-      MEMORY: 'right',
-      '$/H EACH': 'right',
-      PODS: 'right',
-    },
-    rows,
-  );
 }
 
 export function renderUnschedulable({ unschedulable }: Report): string {
@@ -59,18 +39,6 @@ export function renderUnschedulable({ unschedulable }: Report): string {
       return [heading, ...alike[0].reasons.map(describeReason)].join('\n  ');
     })
     .join('\n\n');
-}
-
-export function describeReason({
-  code,
-  message,
-  nodePool,
-}: {
-  code: string;
-  message: string;
-  nodePool?: string;
-}): string {
-  return `${code}${nodePool ? ` (${nodePool})` : ''}: ${message}`;
 }
 
 export function renderCost({ before, after }: Report['hourlyCost']): string {
@@ -95,10 +63,6 @@ export function renderOutcome({ launch, placed, remove, unschedulable }: Report)
     unschedulable.length > 0 && `${counted(unschedulable.length, 'pod')} cannot be placed.`,
   ];
   return outcome.filter(Boolean).join(' ');
-}
-
-export function monthly(hourlyCost: number): string {
-  return Math.round(hourlyCost * HOURS_A_MONTH).toLocaleString('en-US');
 }
 
 function podsOn(launches: readonly Launch[]): number {

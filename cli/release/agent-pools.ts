@@ -1,16 +1,26 @@
+import { ContainerServiceClient } from '@azure/arm-containerservice';
+import { AgentPools } from '../../shared/azure/agent-pools.js';
+import { armClientOptions } from '../../shared/azure/client-options.js';
+import { agentPoolPreviewPolicy } from '../../shared/azure/preview.js';
 import type { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { readPoolNodes } from '../../shared/kubernetes/read.js';
 import { type AgentPool, type AzureFailure, hasFailed, isBusy, ownerOf } from '../../shared/model/agent-pool.js';
+import type { Node } from '../../shared/model/node.js';
 import { counted } from '../../shared/model/text.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
+import type { Clock } from '../../shared/ports.js';
 import { joinersOwnTags } from '../../shared/provider/agent-pools/tags.js';
 import { announcedEviction, isDoomed } from '../../shared/state/interruptions.js';
-import type { AzureSide } from './managed-cluster.js';
-import type { Pending, Step } from './step.js';
+import { InputError } from '../input-error.js';
+import { type Home, homesOf, readEndpoints, userPorts } from '../live/azure.js';
+import { CLUSTER_ID } from './command.js';
+import type { Pending, Step } from './steps.js';
 
 const ATTEMPTS_MAX = 3;
 const WAIT_MAX_MS = 15 * MINUTE_MS;
 const POLL_MAX_MS = 30 * SECOND_MS;
+/** A repeated PUT carries the same If-Match, so it cannot land twice. */
+const RETRIES_MAX = 2;
 
 type Sides = AzureSide & { readonly kubernetes: KubernetesApi };
 
@@ -23,13 +33,13 @@ export async function poolStep(sides: Sides, pool: AgentPool): Promise<Step> {
     kind: 'AgentPool',
     name: pool.name,
     changes: ownTagsOf(pool).map((key) => `tag ${key}`),
-    // Whatever made this look fail is met again, and reported, before the write.
+    // Whatever made this read fail is met again, and reported, before the write.
     obstacle: await obstacleTo(sides, pool).catch(() => undefined),
     apply: () => release(sides, pool),
   };
 }
 
-/** Tags change only by a PUT of the whole pool, and AKS makes the count in it true. */
+/** Why a write is unsafe now. Tags change only by a PUT of the whole pool, and AKS then scales to the count in it. */
 async function obstacleTo({ pools, kubernetes, clock }: Sides, pool: AgentPool): Promise<string | undefined> {
   if (isBusy(pool)) return `it is ${pool.state}; run again afterwards`;
   if (hasFailed(pool)) return `it is ${pool.state}, and a write would resume that operation; repair it first`;
@@ -84,4 +94,52 @@ async function awaitOperation({ pools, clock }: Sides, url: string): Promise<voi
 
 function failed(what: string, { code, message }: AzureFailure): Error {
   return new Error(`${what}: ${code}: ${message}`);
+}
+
+interface AzureSide {
+  readonly resourceId: string;
+  readonly pools: AgentPools;
+  readonly clock: Clock;
+}
+
+/** The AKS cluster that these Nodes belong to. */
+export async function openManagedCluster(nodes: readonly Node[], givenId: string | undefined): Promise<AzureSide> {
+  const endpoint = readEndpoints().resourceManager;
+  const homes = homesOf(nodes);
+  const subscriptionId = givenId ? partsOf(givenId).subscriptionId : homes[0]?.subscriptionId;
+  if (!subscriptionId) throw new Error('no Node is an Azure VM, so the AKS cluster is unknown');
+  const ports = userPorts(subscriptionId);
+  const options = { ...armClientOptions(ports, endpoint), retryOptions: { maxRetries: RETRIES_MAX } };
+  const client = new ContainerServiceClient(ports.credential, subscriptionId, options);
+  client.pipeline.addPolicy(agentPoolPreviewPolicy(ports.clock));
+  const resourceId = givenId ? await checked(client, givenId, homes) : await search(client, subscriptionId, homes);
+  return { resourceId, pools: new AgentPools(client, ports, partsOf(resourceId)), clock: ports.clock };
+}
+
+async function search(client: ContainerServiceClient, subscriptionId: string, homes: readonly Home[]): Promise<string> {
+  for await (const { id, nodeResourceGroup } of client.managedClusters.list()) {
+    if (id && isAmong(homes, subscriptionId, nodeResourceGroup)) return id;
+  }
+  throw new Error(`no cluster that you may read in subscription ${subscriptionId} has these Nodes; give --resource-id`);
+}
+
+/** Checks that the id names the kubeconfig's cluster, or one cluster's Nodes would be released with another's pools. */
+async function checked(client: ContainerServiceClient, resourceId: string, homes: readonly Home[]): Promise<string> {
+  const { subscriptionId, resourceGroup, resourceName } = partsOf(resourceId);
+  const { nodeResourceGroup } = await client.managedClusters.get(resourceGroup, resourceName);
+  if (isAmong(homes, subscriptionId, nodeResourceGroup)) return resourceId;
+  throw new InputError(
+    `--resource-id: no Node of the kubeconfig's cluster belongs to ${resourceName}; check --context`,
+  );
+}
+
+function isAmong(homes: readonly Home[], subscriptionId: string, group = ''): boolean {
+  return homes.some(
+    (home) => home.subscriptionId === subscriptionId.toLowerCase() && home.nodeResourceGroup === group.toLowerCase(),
+  );
+}
+
+function partsOf(resourceId: string): Record<'subscriptionId' | 'resourceGroup' | 'resourceName', string> {
+  const [, subscriptionId = '', resourceGroup = '', resourceName = ''] = CLUSTER_ID.exec(resourceId) ?? [];
+  return { subscriptionId, resourceGroup, resourceName };
 }

@@ -1,6 +1,16 @@
-import { type Command, Option } from 'commander';
-import { kubeconfigOptions, matching } from '../live/options.js';
-import { CLUSTER_ID, type ReleaseOptions } from './options.js';
+import type { Command } from 'commander';
+import { type KubeconfigOptions, kubeconfigOptions, matching, outputOption } from '../options.js';
+
+export const CLUSTER_ID =
+  /^\/subscriptions\/([\da-f-]{36})\/resourceGroups\/([^/]+)\/providers\/Microsoft\.ContainerService\/managedClusters\/([^/]+)$/i;
+
+export interface ReleaseOptions extends KubeconfigOptions {
+  readonly installation?: string;
+  readonly resourceId?: string;
+  readonly dryRun?: boolean;
+  readonly yes?: boolean;
+  readonly output: 'table' | 'json';
+}
 
 const HELP = `
 Stop the function app first, or it will carry on. This command does not call it: it uses your
@@ -12,7 +22,7 @@ Examples:
 
 Exit codes:
   0  nothing of Joiner's is left, or with --dry-run would be
-  1  something is left or could not be looked at (the report says what), or you answered no
+  1  something is left or could not be read (the report says what), or you answered no
   2  bad input or usage
   3  an unexpected failure, such as a Kubernetes API that cannot be reached`;
 
@@ -34,7 +44,7 @@ export function addReleaseCommand(program: Command): void {
     )
     .option('--dry-run', 'show what would be removed, and change nothing')
     .option('-y, --yes', 'do not ask for confirmation')
-    .addOption(new Option('-o, --output <format>', 'output format').choices(['table', 'json']).default('table'))
+    .addOption(outputOption())
     .addHelpText('after', HELP)
     .action(async (options: ReleaseOptions) => {
       const { runRelease } = await import('./run.js');

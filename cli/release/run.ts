@@ -1,11 +1,22 @@
+import { abridged, counted } from '../../shared/model/text.js';
 import { processSurroundings } from '../admin/surroundings.js';
+import { EXIT } from '../exit.js';
+import { groups, printable } from '../format.js';
 import { InputError } from '../input-error.js';
 import { openKubernetes } from '../live/kubernetes.js';
-import { printable } from '../terminal.js';
-import { applySteps, planned } from './apply.js';
-import type { ReleaseOptions } from './options.js';
-import { isComplete, type Report, renderReport, summaryOf } from './report.js';
-import { snapshot } from './survey.js';
+import type { ReleaseOptions } from './command.js';
+import { type Snapshot, snapshot } from './snapshot.js';
+import { applySteps, type Outcome, planned } from './steps.js';
+
+const NAMES_SHOWN_MAX = 10;
+const HEADINGS = { planned: 'To release', released: 'Released', left: 'Not released' } as const;
+
+interface Report extends Omit<Snapshot, 'steps'> {
+  readonly context: string;
+  readonly server: string;
+  readonly dryRun: boolean;
+  readonly objects: readonly Outcome[];
+}
 
 export async function runRelease(options: ReleaseOptions): Promise<void> {
   const cluster = await openKubernetes(options);
@@ -16,7 +27,7 @@ export async function runRelease(options: ReleaseOptions): Promise<void> {
 
   if (!options.yes && !(await confirm(plan))) {
     say('Not confirmed, so nothing was changed');
-    process.exitCode = 1;
+    process.exitCode = EXIT.no;
     return;
   }
   say(`${summaryOf(plan)} AKS may take some minutes to update an agent pool.`);
@@ -24,7 +35,7 @@ export async function runRelease(options: ReleaseOptions): Promise<void> {
 }
 
 function finish(report: Report, { output }: ReleaseOptions): void {
-  process.exitCode = isComplete(report) ? 0 : 1;
+  process.exitCode = isComplete(report) ? EXIT.ok : EXIT.no;
   process.stdout.write(`${output === 'json' ? JSON.stringify(report, null, 2) : printable(renderReport(report))}\n`);
 }
 
@@ -37,4 +48,35 @@ async function confirm(plan: Report): Promise<boolean> {
 
 function say(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
+}
+
+function isComplete({ objects, errors }: Report): boolean {
+  return errors.length === 0 && objects.every(({ status }) => status !== 'left');
+}
+
+function renderReport(report: Report): string {
+  const { context, server, resourceId, installation, objects, warnings, errors } = report;
+  const subject = [
+    `Context:      ${context} (${server})`,
+    resourceId && `Cluster:      ${resourceId}`,
+    installation && `Installation: ${installation}`,
+  ];
+  const remarks = [...warnings.map((text) => `Warning: ${text}`), ...errors.map((text) => `Error: ${text}`)];
+  const parts = groups(objects, ({ kind, status, changes, reason }) => [kind, status, changes, reason]).map(section);
+  return [subject.filter(Boolean).join('\n'), ...parts, remarks.join('\n'), summaryOf(report)].join('\n\n');
+}
+
+function section(alike: [Outcome, ...Outcome[]]): string {
+  const [{ kind, status, changes, reason }] = alike;
+  const names = alike.map(({ name }) => name);
+  const heading = `${HEADINGS[status]}: ${counted(names.length, kind)} (${abridged(names, NAMES_SHOWN_MAX)})`;
+  return [heading, ...(reason ? [`  ${reason}`] : changes.map((change) => `  - ${change}`))].join('\n');
+}
+
+function summaryOf({ objects, errors, dryRun }: Report): string {
+  const counts = groups(objects, ({ status }) => status).map(
+    (alike) => `${counted(alike.length, 'object')} ${HEADINGS[alike[0].status].toLowerCase()}`,
+  );
+  const nothing = errors.length > 0 ? 'Nothing to release in what could be read' : 'Nothing to release';
+  return `${counts.join(', ') || nothing}.${dryRun ? ' This was a dry run, and changed nothing.' : ''}`;
 }

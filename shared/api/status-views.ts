@@ -58,7 +58,7 @@ const launch = z.object({
   shortfall: z.string().optional(),
 });
 
-const rest = z.object({
+const backoff = z.object({
   nodePool: z.string().optional(),
   quotaFamily: z.string().optional(),
   minVCpus: z.number().optional(),
@@ -99,7 +99,7 @@ export const clusterView = clusterSummaryView.omit({ error: true }).extend({
   launches: z.array(launch),
   moves: z.array(z.object({ reason: z.string(), phase: z.string(), nodes: z.array(z.string()), saving: dollars })),
   breaker: z.string().optional().describe('Why no node is removed voluntarily'),
-  resting: z.array(rest),
+  resting: z.array(backoff),
   lastDecision: lastDecision.optional(),
   images: z.array(image),
   stalePools: z.array(z.object({ agentPool: z.string(), image: z.string(), newestImage: z.string() })),

@@ -175,7 +175,11 @@ describe('watching', () => {
     ['the key is revoked', 401, 2],
     ['the workflow fails', { ...RUNNING, status: 'failed' }, 1],
     ['someone cancels it', { ...RUNNING, status: 'cancelled' }, 1],
-    ['a node was given back', { ...RUNNING, status: 'succeeded', result: { moves: [{ removed: [], cause: 'x' }] } }, 1],
+    [
+      'a disruption was cancelled',
+      { ...RUNNING, status: 'succeeded', result: { moves: [{ removed: [], cause: 'x' }] } },
+      1,
+    ],
   ])('ends with an error code when %s', async (_, answer, code) => {
     expect((await anApp(at(0), answer).joiner('workflows watch w1')).code).toBe(code);
   });

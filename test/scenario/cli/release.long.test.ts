@@ -11,7 +11,7 @@ const ownedBy = (installation: string) => ({ 'joiner-installation': installation
 async function aCluster() {
   const operator = await anOperator();
   const { azure, kubernetes, joiner } = operator;
-  const mark = (name: string, metadata: object = {}, spec: object = {}) =>
+  const patchNode = (name: string, metadata: object = {}, spec: object = {}) =>
     kubernetes.apply({
       apiVersion: 'v1',
       kind: 'Node',
@@ -20,12 +20,12 @@ async function aCluster() {
     });
   return {
     ...operator,
-    mark,
+    patchNode,
     /** Answers with the names of its Nodes, each with the finalizer. */
     addPool(name: string, properties: object = {}) {
       azure.addPool(name, { count: 1, tags: ownedBy('prod'), ...properties });
       const nodes = azure.machines(name).map((machine) => machine.name);
-      for (const node of nodes) mark(node);
+      for (const node of nodes) patchNode(node);
       return nodes;
     },
     pool: (name: string) => azure.pools().find((pool) => pool.name === name),
@@ -37,13 +37,13 @@ async function aCluster() {
 const reasons = ({ objects }) =>
   Object.fromEntries(objects.filter(({ status }) => status === 'left').map(({ name, reason }) => [name, reason]));
 
-it("takes off every mark of Joiner's and no other, evicts nothing, and has nothing to do a second time", async () => {
-  const { azure, kubernetes, addPool, mark, pool, release, writes } = await aCluster();
+it("takes off every finalizer, taint, label and tag of Joiner's and no other, evicts nothing, and has nothing to do a second time", async () => {
+  const { azure, kubernetes, addPool, patchNode, pool, release, writes } = await aCluster();
   azure.subscription.registerFeature(PREVIEW_FEATURE);
   const kubeletConfig = { kubeReserved: { memoryMB: 900 } };
   const [leaving, noticed, deleted] = addPool('jown', { count: 3, kubeletConfig, nodeLabels: { tier: 'web' } });
   const deadline = '2030-01-01T00:00:00Z';
-  mark(
+  patchNode(
     leaving,
     {
       finalizers: [FINALIZER, 'example.com/keep'],
@@ -52,12 +52,12 @@ it("takes off every mark of Joiner's and no other, evicts nothing, and has nothi
     },
     { taints: [DISRUPTED, THEIRS, { key: 'joiner/placing', effect: 'NoSchedule' }] },
   );
-  mark(
+  patchNode(
     noticed,
     { annotations: { 'joiner/cordoned': 'true', 'joiner/eviction-deadline': deadline } },
     { unschedulable: true },
   );
-  mark('theirs', { labels: { [EXCLUDED]: 'karpenter' } }, { taints: [DISRUPTED], unschedulable: true });
+  patchNode('theirs', { labels: { [EXCLUDED]: 'karpenter' } }, { taints: [DISRUPTED], unschedulable: true });
   kubernetes.delete('Node', deleted);
   const undo = { 'migration.joiner/undo': '{"limit":"100","taint":true}' };
   const taints = [THEIRS, { key: 'karpenter.azure.com/disable', effect: 'NoSchedule' }];
@@ -113,7 +113,7 @@ it('changes nothing in a dry run, without a confirmation, or given the id of a c
 });
 
 it('writes to no pool whose VMs a write could change, and releases the rest', async () => {
-  const { azure, addPool, mark, pool, finalizers, release } = await aCluster();
+  const { azure, addPool, patchNode, pool, finalizers, release } = await aCluster();
   const spot = { scaleSetPriority: 'Spot' };
   const [evicted] = addPool('jevicted', spot);
   const [noticed] = addPool('jnoticed', spot);
@@ -121,8 +121,8 @@ it('writes to no pool whose VMs a write could change, and releases the rest', as
   addPool('jauto', { enableAutoScaling: true, minCount: 1, maxCount: 2 });
   addPool('jsound', { ...spot, tags: { 'joiner-installation': 'prod' } });
   azure.vanish(evicted);
-  mark(noticed, { annotations: { 'joiner/eviction-deadline': '2030-01-01T00:00:00Z' } });
-  mark(leaving, { annotations: { 'joiner/move': 'm' } }, { taints: [DISRUPTED] });
+  patchNode(noticed, { annotations: { 'joiner/eviction-deadline': '2030-01-01T00:00:00Z' } });
+  patchNode(leaving, { annotations: { 'joiner/move': 'm' } }, { taints: [DISRUPTED] });
   azure.holdPool('jbusy', 'Scaling');
 
   const { status, json } = await release();
@@ -183,9 +183,9 @@ it('releases the Nodes when Azure cannot be reached, and says what is left', asy
 });
 
 it('gives a surged pod back to its ReplicaSet', async () => {
-  const { kubernetes, addPool, mark, release } = await aCluster();
+  const { kubernetes, addPool, patchNode, release } = await aCluster();
   const [node] = addPool('jown');
-  mark(node, { annotations: { 'joiner/move': 'm' } }, { taints: [DISRUPTED] });
+  patchNode(node, { annotations: { 'joiner/move': 'm' } }, { taints: [DISRUPTED] });
   const { spec } = aDeployment({ labels: { 'pod-template-hash': 'a1' } });
   kubernetes.apply({
     apiVersion: 'apps/v1',

@@ -1,9 +1,9 @@
-import { marksOn } from '../../../cli/release/node-marks.js';
+import { cleanupOf } from '../../../cli/release/nodes.js';
 import type { Node } from '../../../shared/model/node.js';
 
 it("takes the note of why a node was bought off it, and no other's annotation", () => {
   const annotations = { 'joiner/bought': 'Bought for 2 pods', team: 'shop' };
   const node = { annotations, labels: {}, taints: [], finalizers: [] } as unknown as Node;
 
-  expect(marksOn(node).edit.annotations).toEqual({ 'joiner/bought': null });
+  expect(cleanupOf(node).edit.annotations).toEqual({ 'joiner/bought': null });
 });

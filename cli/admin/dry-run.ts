@@ -1,11 +1,36 @@
+import { z } from 'zod';
+import { dryRunView } from '../../shared/api/views.js';
 import { abridged, counted } from '../../shared/model/text.js';
-import { groups } from '../plan/columns.js';
-import { describeReason, renderCost, renderLaunches, renderUnschedulable, renderWarnings } from '../plan/table.js';
-import type { DryRun } from './answers.js';
-import { list, sections, table } from './format.js';
+import { describeReason, groups, list, sections, table } from '../format.js';
+import { renderCost, renderLaunches, renderUnschedulable, renderWarnings } from '../plan/table.js';
 
 const NAMES_SHOWN_MAX = 5;
 const GROUPS_SHOWN_MAX = 20;
+
+// What some types of workflow add to a dry run, as far as the CLI shows it.
+
+const texts = z.array(z.string());
+
+const poolChange = z.object({
+  action: z.string(),
+  name: z.string(),
+  nodes: z.number(),
+  count: z.number(),
+  size: z.string(),
+  zones: texts,
+  capacityType: z.string(),
+});
+const poolUpgrade = z.object({ agentPool: z.string(), from: z.string().optional(), to: z.string().optional() });
+
+export const dryRunAnswer = dryRunView.extend({
+  agentPools: z.array(z.union([poolChange, poolUpgrade])).optional(),
+  quota: z.array(z.object({ family: z.string(), needed: z.number(), left: z.number().nullable() })).optional(),
+  drifted: z.array(z.object({ node: z.string(), causes: texts })).optional(),
+  hardening: z.object({ displaced: z.array(z.object({ pod: z.string() })) }).optional(),
+  manifests: z.string().optional(),
+});
+
+export type DryRun = z.output<typeof dryRunAnswer>;
 
 export function renderDryRun(plan: DryRun): string {
   const displaced = plan.hardening?.displaced.map(({ pod }) => pod) ?? [];

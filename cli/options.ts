@@ -5,6 +5,10 @@ export interface KubeconfigOptions {
   readonly context?: string;
 }
 
+export function outputOption(): Option {
+  return new Option('-o, --output <format>', 'output format').choices(['table', 'json']).default('table');
+}
+
 export function kubeconfigOptions(): Option[] {
   return [
     new Option('--kubeconfig <file>', 'the kubeconfig to use, in place of $KUBECONFIG or ~/.kube/config'),

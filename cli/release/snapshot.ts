@@ -8,18 +8,16 @@ import { describeProblem } from '../../shared/model/parse/cluster.js';
 import { didYouMean, nearest } from '../../shared/model/parse/suggest.js';
 import { InputError } from '../input-error.js';
 import { type LiveCluster, unreadable } from '../live/kubernetes.js';
-import { ownTagsOf, poolStep } from './agent-pools.js';
-import { openManagedCluster } from './managed-cluster.js';
-import { findNodePoolSteps } from './node-pools.js';
-import { findNodeSteps } from './nodes.js';
-import type { ReleaseOptions } from './options.js';
-import type { Findings } from './step.js';
+import { openManagedCluster, ownTagsOf, poolStep } from './agent-pools.js';
+import type { ReleaseOptions } from './command.js';
+import { findNodePoolSteps, findNodeSteps } from './nodes.js';
+import type { Findings } from './steps.js';
 
 const POOL_READS_AT_ONCE = 4;
 const APP_WARNING =
   'Stop the function app first. A running Joiner carries on: it puts finalizers back, finishes its drains and creates new agent pools.';
 
-interface Snapshot extends Required<Findings> {
+export interface Snapshot extends Required<Findings> {
   readonly resourceId?: string;
   readonly installation?: string;
 }
@@ -30,7 +28,7 @@ interface PoolFindings extends Findings, Pick<Snapshot, 'resourceId' | 'installa
   readonly foreign: readonly AgentPool[];
 }
 
-/** Finds every mark, and changes nothing. */
+/** Finds all that there is to release, and changes nothing. */
 export async function snapshot(cluster: LiveCluster, options: ReleaseOptions): Promise<Snapshot> {
   const { nodes, problems } = await readCluster(cluster.api, { Node: {} }).catch((error: unknown) => {
     throw unreadable(cluster, error);
@@ -72,7 +70,7 @@ async function findPoolSteps(
   return { resourceId: azure.resourceId, installation, pools, foreign, steps, errors };
 }
 
-/** A slip in the name looks just like a second run, so it stops nothing, and is no success. */
+/** Reports an installation that owns no pool. A typo and a repeated release are alike, so the command goes on. */
 function doubtsAbout(installation: string, owners: readonly string[]): string[] {
   if (owners.length === 0 || owners.includes(installation)) return [];
   const hint = didYouMean(nearest(installation, owners));
@@ -91,11 +89,11 @@ function withoutAzure(error: unknown, { installation }: ReleaseOptions): PoolFin
     warnings: [
       "Only an agent pool's tags name its installation, so without Azure the Nodes of every one are released.",
     ],
-    errors: [`The agent pools were not looked at, and keep their tags: ${messageOf(error).trim()}`],
+    errors: [`The agent pools could not be read, and keep their tags: ${messageOf(error).trim()}`],
   };
 }
 
-/** A NodePool does not say which installation edited it. */
+/** Leaves all NodePools alone, because a NodePool does not say which installation edited it. */
 function leftToOthers(foreign: readonly AgentPool[]): Findings {
   const owners = ownersOf(foreign).join(' and ');
   return { steps: [], warnings: [`The agent pools of ${owners}, their Nodes and all NodePools are left alone.`] };
