@@ -62,7 +62,7 @@ export function connectToAzure(environment: Environment): Pick<Ports, 'credentia
   };
 }
 
-/** The SDK's own message is dropped, because it may quote the secret. */
+/** Creates a client from a setting. The SDK's own error is dropped, because it may quote the secret. */
 function open<Client>(setting: string, expected: string, create: () => Client): Client {
   try {
     return create();

@@ -1,5 +1,6 @@
 import { isRestError } from '@azure/core-rest-pipeline';
 import type { InvocationContext } from '@azure/functions';
+import type { DurableClient, DurableOrchestrationStatus } from 'durable-functions';
 import * as df from 'durable-functions';
 import { Flow, type Steps } from '../orchestrations/flow.js';
 import { ACTIVITIES, ORCHESTRATORS } from '../orchestrations/registry.js';
@@ -10,17 +11,17 @@ import { messageOf } from '../shared/model/errors.js';
 import { SECOND_MS } from '../shared/model/time.js';
 import type { Service } from './service.js';
 
-/** Steps that came back together would share each refill of Azure's bucket, and none would get all the reads it needs. */
+/** Jitter for throttled steps. Retried together, they would share each refill of Azure's bucket, and all fail again. */
 const THROTTLE_SPREAD_SECONDS = 20;
 
 export function registerDurable(service: Service): void {
   for (const [name, orchestrator] of Object.entries(ORCHESTRATORS)) {
-    const run = orchestrator as (flow: Flow, input: object) => Steps<unknown>;
+    const steps = orchestrator as (flow: Flow, input: object) => Steps<unknown>;
     df.app.orchestration(name, function* (invocation) {
       const { df: durable } = invocation;
       const input = durable.getInput<{ cluster: string }>();
       try {
-        return yield* run(new Flow(durable, input.cluster), input);
+        return yield* steps(new Flow(durable, input.cluster), input);
       } catch (error) {
         // The instance ends here, so this is never replayed.
         const context = service.cluster(input.cluster, invocation, workflowOf(durable.instanceId));
@@ -64,5 +65,15 @@ async function attempt(
     const waitMs = Math.max(RETRY_MS, (retryAfterSeconds || 0) * SECOND_MS) + spreadSeconds * SECOND_MS;
     context.log.warn(`${invocation.functionName} will be tried again in ${waitMs / SECOND_MS} s: ${messageOf(error)}`);
     return { kind: 'Wait', waitMs, error: messageOf(error) };
+  }
+}
+
+export async function findInstance(client: DurableClient, id: string): Promise<DurableOrchestrationStatus | undefined> {
+  try {
+    return await client.getStatus(id);
+  } catch (error) {
+    // The client reports an unknown id only in its message.
+    if (messageOf(error).includes('HTTP 404')) return undefined;
+    throw error;
   }
 }

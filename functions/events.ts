@@ -13,8 +13,8 @@ const common = { subject: z.string().default(''), data: z.unknown().optional() }
 const envelope = z.union([
   z
     .object({ ...common, eventType: z.string(), eventTime: z.string().optional(), topic: z.string().nullish() })
-    .transform(({ eventType, eventTime, topic, ...rest }) => ({
-      ...rest,
+    .transform(({ eventType, eventTime, topic, ...event }) => ({
+      ...event,
       type: eventType,
       time: eventTime,
       source: topic ?? undefined,

@@ -19,7 +19,7 @@ import {
   type Work,
   workSchema,
 } from '../shared/work.js';
-import { findInstance } from './instances.js';
+import { findInstance } from './durable.js';
 import type { Service } from './service.js';
 
 /** After an outage the queue is full of ticks, and only the newest matter. */
@@ -49,7 +49,7 @@ async function handle(service: Service, message: unknown, invocation: Invocation
   const { type, tickAtMs } = work;
   if (type === IMAGE_WATCH) {
     return watchImages(context).catch((error: unknown) =>
-      context.log.warn(`The look at node images failed: ${messageOf(error)}`),
+      context.log.warn(`The check of node images failed: ${messageOf(error)}`),
     );
   }
   if (tickAtMs !== undefined && (isLongWorkflow(type) || !(await isDue(context, type, tickAtMs)))) return;
@@ -58,7 +58,7 @@ async function handle(service: Service, message: unknown, invocation: Invocation
   if (work.id) await forgetRequest(context, work.id);
 }
 
-/** A failed tick is not repeated: the next one is. */
+/** Whether the tick finds work for a workflow. A failed tick is not retried, since the next one follows soon. */
 async function isDue(context: ClusterContext, type: ShortWorkflowType, tickAtMs: number): Promise<boolean> {
   const count = (outcome: string): void => measure(context, 'joiner_ticks_total', 1, { type, outcome });
   if (context.ports.clock.nowMs() - tickAtMs > TICK_AGE_MAX_MS) {
@@ -76,7 +76,7 @@ async function isDue(context: ClusterContext, type: ShortWorkflowType, tickAtMs:
   }
 }
 
-/** Sharing an id only saves work. It is the ledger that keeps two workflows from buying the same node. */
+/** Starts the workflow unless its id is taken. That only saves work: it is the ledger that prevents a double launch. */
 async function start(client: df.DurableClient, { cluster, type, id }: Work, nowMs: number): Promise<void> {
   const instanceId = id ?? `${cluster}-${type}-${Math.floor(nowMs / BATCH_IDLE_MS).toString(36)}`;
   if (await findInstance(client, instanceId)) return;

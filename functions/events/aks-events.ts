@@ -15,7 +15,7 @@ const UPGRADE = "Upgrade the control plane, and Joiner's nodes follow";
 
 type News = Pick<Notice, 'type' | 'message'>;
 
-const EVENTS = [
+export const AKS_EVENTS: Readonly<Record<string, Handler>> = Object.fromEntries([
   aksEvent('NewKubernetesVersionAvailable', offer, (data) => ({
     type: 'Normal',
     message: `AKS offers Kubernetes ${data.latestSupportedKubernetesVersion}. ${UPGRADE}`,
@@ -49,9 +49,7 @@ const EVENTS = [
     (data) => ({ type: 'Warning', message: `AKS failed to replace the nodes of agent pool ${data.nodePoolName}` }),
     resume,
   ),
-];
-
-export const AKS_EVENTS: Readonly<Record<string, Handler>> = Object.fromEntries(EVENTS);
+]);
 
 /** The pool has a new image or version, and the work that waited for it can go on. */
 async function resume(context: ClusterContext): Promise<void> {
@@ -59,7 +57,7 @@ async function resume(context: ClusterContext): Promise<void> {
   await Promise.all([wake(context, 'housekeep'), wake(context, 'consolidate')]);
 }
 
-/** Its source is the cluster's resource id. A failure is only logged, or Event Grid would hold up other events. */
+/** Handles an event whose source is a cluster. Failing to record it is only logged, so as not to hold up other events. */
 function aksEvent<Data>(
   name: string,
   schema: z.ZodType<Data>,

@@ -19,7 +19,7 @@ export type Handler<Data = unknown> = (
   invocation: InvocationContext,
 ) => Promise<unknown>;
 
-/** Delivering it again would not help. */
+/** An event that redelivery would not make usable. */
 export class UnusableEvent extends Error {}
 
 export function withData<Data>(schema: z.ZodType<Data>, handle: Handler<Data>): Handler {

@@ -42,7 +42,7 @@ export const VM_EVENTS: Readonly<Record<string, Handler>> = {
   ),
 };
 
-/** After a freeze or a reboot the node carries on. */
+/** What a scheduled event means for the node. A freeze or a reboot means nothing, since the node carries on. */
 function newsOf({ EventType, EventStatus, NotBefore }: z.output<typeof maintenance>, atMs: number): VmNews | undefined {
   if (!['Preempt', 'Redeploy', 'Terminate'].includes(EventType)) return undefined;
   const deadlineMs = Date.parse(NotBefore ?? '');
@@ -63,7 +63,7 @@ function vmsIn(scope: string, names: readonly string[]): Vm[] {
   });
 }
 
-/** A failure is only logged: Event Grid would hold up the news of every cluster for the sake of one. */
+/** Tells every cluster. A failure is only logged, or Event Grid would hold up all clusters' events for one. */
 async function tell(service: Service, invocation: InvocationContext, vms: readonly Vm[], news: VmNews): Promise<void> {
   const contexts = service.everyCluster(invocation);
   await Promise.all(

@@ -1,7 +1,7 @@
 import type { HttpRequest } from '@azure/functions';
 import { z } from 'zod';
 import { AUTOMATIC } from '../../shared/state/workflows.js';
-import { Refusal } from './problem.js';
+import { Refusal } from './route.js';
 
 export const APP_ROLES = { reader: 'Joiner.Reader', operator: 'Joiner.Operator' } as const;
 export type Role = keyof typeof APP_ROLES;
@@ -12,7 +12,7 @@ export interface Caller {
   readonly roles: readonly string[];
 }
 
-/** A key says nothing about who holds it. */
+/** The caller when Entra is off: a key says nothing about who holds it. */
 export const KEY_HOLDER: Caller = { name: 'function key', roles: [APP_ROLES.operator] };
 
 /** A user's sign-in name, or else an application's id. App Service gives some claims long names. */
@@ -33,7 +33,7 @@ const principal = z.object({
   claims: z.array(z.object({ typ: z.string(), val: z.string() })),
 });
 
-/** Anybody can send these headers, unless App Service authentication is on and replaces them. */
+/** Reads the caller from headers that only App Service authentication makes trustworthy: it replaces any that are sent. */
 export function signedInCaller({ headers }: HttpRequest): Caller {
   const header = headers.get('x-ms-client-principal');
   if (!header) throw new Refusal(401, 'Entra authentication is on. Sign in, or send a bearer token beside the key.');
@@ -44,7 +44,7 @@ export function signedInCaller({ headers }: HttpRequest): Caller {
     headers.get('x-ms-client-principal-name'),
     headers.get('x-ms-client-principal-id'),
   ];
-  // A run that bears Joiner's own name counts as unasked.
+  // Joiner's own name is skipped, since a workflow that bears it counts as automatic.
   const name = names.find((each) => each && each !== AUTOMATIC);
   if (!name) throw new Refusal(401, 'The token does not say who is calling.');
   return { name, roles: ['roles', role_typ].flatMap(valuesOf) };

@@ -1,5 +1,11 @@
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
+import {
+  createDocument,
+  type ZodOpenApiObject,
+  type ZodOpenApiOperationObject,
+  type ZodOpenApiResponseObject,
+} from 'zod-openapi';
 import * as statusViews from '../../shared/api/status-views.js';
 import * as views from '../../shared/api/views.js';
 import { groupBy } from '../../shared/model/collections.js';
@@ -7,57 +13,56 @@ import { APP_ROLES } from './caller.js';
 import { drainRequest, workflowRequest } from './requests.js';
 import type { Route } from './route.js';
 
-/** As input, so that defaults are optional and an answer may gain fields. */
-const AS_INPUT = { io: 'input' } as const;
-
-const NAMED = z.registry<{ id: string }>();
+// A schema with an id becomes a named component.
 for (const [name, schema] of Object.entries({ ...views, ...statusViews, drainRequest, workflowRequest })) {
-  NAMED.add(schema, { id: name.replace(/View$/, '').replace(/^./, (first) => first.toUpperCase()) });
+  const id = name.replace(/View$/, '').replace(/^./, (first) => first.toUpperCase());
+  z.globalRegistry.add(schema, { ...schema.meta(), id });
 }
 
-/** OpenAPI 3.1, whose schemas are JSON Schema as zod writes it. */
 export function openApiDocument(routes: readonly Route[]): object {
-  const { schemas } = z.toJSONSchema(NAMED, { ...AS_INPUT, uri: pointerTo });
   const paths = [...groupBy(routes, ({ path }) => path)].map(([path, all]) => [
     `/${path}`,
     Object.fromEntries(all.map((route) => [route.method.toLowerCase(), operationOf(route)])),
   ]);
-  return {
+  const document: ZodOpenApiObject = {
     openapi: '3.1.0',
     info: { title: 'Joiner admin API', version: '1' },
     servers: [{ url: '/api' }],
     paths: Object.fromEntries(paths),
     components: {
-      schemas: Object.fromEntries(Object.entries(schemas).map(([id, schema]) => [id, embedded(schema)])),
       securitySchemes: {
         key: { type: 'apiKey', in: 'header', name: 'x-functions-key' },
         entra: { type: 'http', scheme: 'bearer', description: 'Needed beside the key where JOINER_ENTRA is true' },
       },
     },
   };
+  return createDocument(document, {
+    // An answer may gain fields, so its schema must not forbid unknown ones.
+    override({ jsonSchema, io }) {
+      if (io === 'output' && jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
+    },
+  });
 }
 
-function operationOf(route: Route): object {
-  const { name, summary, role, body } = route;
-  const answers = Object.entries(route.responses).map(([status, schema]) => ({
-    status,
-    content:
-      typeof schema === 'string' ? { [schema]: { schema: { type: 'string' } } } : contentOf('application/json', schema),
-  }));
-  const problems = problemsOf(route).map((status) => ({
-    status,
-    content: contentOf('application/problem+json', views.problemView),
-  }));
+function operationOf(route: Route): ZodOpenApiOperationObject {
+  const { name, summary, role, path, query, body } = route;
+  const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, parameter]) => [parameter, z.string()]);
+  const answers = Object.entries(route.responses).map(([status, schema]) =>
+    typeof schema === 'string' ? response(status, schema, z.string()) : response(status, 'application/json', schema),
+  );
+  const problems = problemsOf(route).map((status) => response(status, 'application/problem+json', views.problemView));
   return {
     operationId: name,
     summary,
     security: role === 'anyone' ? [] : [{ key: [] }, { key: [], entra: [APP_ROLES[role]] }],
-    parameters: parametersOf(route),
-    requestBody: body && { required: !body.safeParse({}).success, content: contentOf('application/json', body) },
-    responses: Object.fromEntries(
-      [...answers, ...problems].map(({ status, content }) => [status, { description: STATUS_CODES[status], content }]),
-    ),
+    requestParams: { path: z.object(Object.fromEntries(inPath)), ...(query && { query }) },
+    requestBody: body && { required: !body.safeParse({}).success, content: { 'application/json': { schema: body } } },
+    responses: Object.fromEntries([...answers, ...problems]),
   };
+}
+
+function response(status: string | number, mediaType: string, schema: z.ZodType): [string, ZodOpenApiResponseObject] {
+  return [`${status}`, { description: STATUS_CODES[status] ?? '', content: { [mediaType]: { schema } } }];
 }
 
 function problemsOf({ role, path, query, body, conflicts }: Route): number[] {
@@ -71,35 +76,4 @@ function problemsOf({ role, path, query, body, conflicts }: Route): number[] {
     body ? 413 : [],
     502,
   ].flat();
-}
-
-function parametersOf({ path, query }: Route): object[] {
-  const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
-    name,
-    in: 'path',
-    required: true,
-    schema: { type: 'string' },
-  }));
-  const { properties = {}, required = [] } = query ? z.toJSONSchema(query, AS_INPUT) : {};
-  const inQuery = Object.entries(properties).map(([name, schema]) => ({
-    name,
-    in: 'query',
-    required: required.includes(name),
-    schema,
-  }));
-  return [...inPath, ...inQuery];
-}
-
-function contentOf(mediaType: string, schema: z.ZodType): object {
-  const id = NAMED.get(schema)?.id;
-  return { [mediaType]: { schema: id ? { $ref: pointerTo(id) } : embedded(z.toJSONSchema(schema, AS_INPUT)) } };
-}
-
-function pointerTo(id: string): string {
-  return `#/components/schemas/${id}`;
-}
-
-/** Without the keywords that would make it a document of its own. */
-function embedded({ $schema, $id, ...schema }: z.core.JSONSchema.BaseSchema): object {
-  return schema;
 }

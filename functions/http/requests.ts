@@ -1,7 +1,11 @@
 import { z } from 'zod';
 import { WORKFLOWS_BY_TYPE } from '../../orchestrations/workflows.js';
-import type { LongWorkflowType } from '../../shared/work.js';
-import { LONG_WORKFLOW_TYPES, SHORT_WORKFLOW_TYPES, type ShortWorkflowType } from '../../shared/work.js';
+import {
+  LONG_WORKFLOW_TYPES,
+  type LongWorkflowType,
+  SHORT_WORKFLOW_TYPES,
+  type ShortWorkflowType,
+} from '../../shared/work.js';
 
 // All are strict, so that a misspelt or misplaced `dryRun` cannot start the real thing.
 

@@ -3,7 +3,6 @@ import type { DurableClient } from 'durable-functions';
 import type { z } from 'zod';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Role } from './caller.js';
-import { Refusal } from './problem.js';
 import type { SharedReads } from './shared-reads.js';
 
 /** A request that has been authorised and validated. */
@@ -35,19 +34,22 @@ export interface Route<Query = unknown, Body = unknown> {
   handle(call: Call<Query, Body>): Promise<HttpResponseInit>;
 }
 
-interface ClusterRoute<Query, Body> extends Omit<Route<Query, Body>, 'handle'> {
+type Defaulted = 'method' | 'role';
+type Definition<Query, Body> = Omit<Route<Query, Body>, Defaulted> & Partial<Pick<Route, Defaulted>>;
+
+interface ClusterRoute<Query, Body> extends Omit<Definition<Query, Body>, 'handle'> {
   handle(context: ClusterContext, call: Call<Query, Body>): Promise<HttpResponseInit>;
 }
 
-/** Types the handler by the schemas beside it. */
-export function route<Query, Body>(definition: Route<Query, Body>): Route {
-  return definition;
+/** Types the handler by the schemas beside it. By default a route is a GET for readers; other methods need an operator. */
+export function route<Query, Body>({ method = 'GET', ...definition }: Definition<Query, Body>): Route {
+  return { method, role: method === 'GET' ? 'reader' : 'operator', ...definition };
 }
 
-/** Its path is under `clusters/{name}`. */
-export function clusterRoute<Query, Body>({ path, handle, ...rest }: ClusterRoute<Query, Body>): Route {
+/** A route whose path is under `clusters/{name}`. */
+export function clusterRoute<Query, Body>({ path, handle, ...definition }: ClusterRoute<Query, Body>): Route {
   return route<Query, Body>({
-    ...rest,
+    ...definition,
     path: `clusters/{name}${path}`,
     async handle(call) {
       const context = call.clusters.find(({ settings }) => settings.name === call.params.name);
@@ -55,4 +57,18 @@ export function clusterRoute<Query, Body>({ path, handle, ...rest }: ClusterRout
       return handle(context, call);
     },
   });
+}
+
+/** Thrown to answer with a problem. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+export function notFound({ settings }: ClusterContext, kind: string, name: string): Refusal {
+  return new Refusal(404, `Cluster ${settings.name} has no ${kind} ${JSON.stringify(name)}.`);
 }

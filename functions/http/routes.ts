@@ -1,16 +1,18 @@
+import { STATUS_CODES } from 'node:http';
 import { app, type HttpRequest, type HttpResponseInit, type InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
 import { z } from 'zod';
 import { messageOf } from '../../shared/model/errors.js';
+import { abridged } from '../../shared/model/text.js';
 import type { Settings } from '../../shared/settings.js';
 import type { Service } from '../service.js';
 import { KEY_HOLDER, requireRole, signedInCaller } from './caller.js';
-import { problem, Refusal, validated } from './problem.js';
 import { nothing } from './requests.js';
-import type { Call, Route } from './route.js';
+import { type Call, Refusal, type Route } from './route.js';
 import { SharedReads } from './shared-reads.js';
 import { ROUTES } from './table.js';
 
+const ISSUES_SHOWN_MAX = 10;
 const BODY_BYTES_MAX = 64 * 1024;
 /** The Functions host's own, which may carry the key. */
 const HOST_PARAMETERS = ['code', 'clientId'];
@@ -72,4 +74,20 @@ async function readJson(request: HttpRequest): Promise<unknown> {
   return new Response(bytes).json().catch((error: unknown) => {
     throw new Refusal(400, `The body is not JSON: ${messageOf(error)}`);
   });
+}
+
+function validated<Value>(schema: z.ZodType<Value>, input: unknown, part: 'body' | 'query'): Value {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const causes = result.error.issues.map(({ path, message }) => `${path.join('.') || part}: ${message}`);
+  throw new Refusal(400, abridged(causes, ISSUES_SHOWN_MAX, '; '));
+}
+
+/** An RFC 9457 problem. */
+function problem(status: number, detail: string): HttpResponseInit {
+  return {
+    status,
+    headers: { 'content-type': 'application/problem+json' },
+    body: JSON.stringify({ type: 'about:blank', title: STATUS_CODES[status], status, detail }),
+  };
 }

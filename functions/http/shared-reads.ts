@@ -28,9 +28,7 @@ export class SharedReads {
 
   async pendingPods(access: ClusterAccess): Promise<PodView[]> {
     const snapshot = await this.snapshot(access);
-    const pods = this.pending.get(snapshot) ?? explainPendingPods(snapshot);
-    this.pending.set(snapshot, pods);
-    return pods;
+    return memo(this.pending, snapshot, () => explainPendingPods(snapshot));
   }
 
   recentInstances(client: DurableClient): Promise<DurableOrchestrationStatus[]> {
@@ -40,7 +38,7 @@ export class SharedReads {
     return this.listInstances();
   }
 
-  /** Whoever has changed something expects to see it. */
+  /** Drops what is cached, so that whoever has changed something sees it. */
   forget(): void {
     this.snapshots.clear();
     this.listInstances = undefined;

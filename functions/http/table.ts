@@ -4,21 +4,24 @@ import * as views from '../../shared/api/views.js';
 import { preflight } from '../../shared/migration/io/preflight.js';
 import { describeFleet } from '../../shared/reporting/explain/nodes.js';
 import { clusterStatus, clusterSummary, nodePoolStatuses } from '../../shared/reporting/io/status.js';
-import { getBackup } from './backup.js';
-import { getNode, getPod, listPendingPods } from './explain.js';
-import { getReport, listDecisions } from './history.js';
-import { drainNode, STEERING, steerWorkflow } from './long-workflows.js';
-import { putMode } from './mode.js';
+import { getNode, getPod, getReport, listDecisions, listPendingPods, putMode } from './cluster.js';
 import { openApiDocument } from './openapi.js';
 import { decisionsQuery, drainRequest, nothing, podsQuery, reportQuery, workflowRequest } from './requests.js';
 import { clusterRoute, type Route, route } from './route.js';
-import { getWorkflow, listWorkflows, postWorkflow } from './workflows.js';
+import {
+  drainNode,
+  getBackup,
+  getWorkflow,
+  listWorkflows,
+  postWorkflow,
+  STEERING,
+  steerWorkflow,
+} from './workflows.js';
 
 /** The admin API. Functions are registered, requests validated and the OpenAPI document written from this alone. */
 export const ROUTES: readonly Route[] = [
   route({
     name: 'health',
-    method: 'GET',
     path: 'health',
     summary: 'Whether the app is up',
     role: 'anyone',
@@ -27,19 +30,15 @@ export const ROUTES: readonly Route[] = [
   }),
   route({
     name: 'getOpenApi',
-    method: 'GET',
     path: 'openapi.json',
     summary: 'This document',
-    role: 'reader',
     responses: { 200: z.looseObject({ openapi: z.string() }) },
     handle: async () => ({ jsonBody: openApiDocument(ROUTES) }),
   }),
   route({
     name: 'listClusters',
-    method: 'GET',
     path: 'clusters',
     summary: 'Every cluster and its mode',
-    role: 'reader',
     responses: { 200: status.clustersView },
     handle: async ({ clusters }) => ({ jsonBody: { clusters: await Promise.all(clusters.map(clusterSummary)) } }),
   }),
@@ -48,17 +47,14 @@ export const ROUTES: readonly Route[] = [
     method: 'PUT',
     path: 'mode',
     summary: 'Set the mode of every cluster',
-    role: 'operator',
     body: views.modeRequest,
     responses: { 200: status.modeSetView },
     handle: (call) => putMode(call.clusters, call),
   }),
   clusterRoute({
     name: 'getCluster',
-    method: 'GET',
     path: '',
     summary: "A cluster's status",
-    role: 'reader',
     responses: { 200: status.clusterView },
     handle: async (context, { reads }) => ({ jsonBody: await clusterStatus(context, await reads.snapshot(context)) }),
   }),
@@ -67,26 +63,21 @@ export const ROUTES: readonly Route[] = [
     method: 'PUT',
     path: '/mode',
     summary: "Set a cluster's mode",
-    role: 'operator',
     body: views.modeRequest,
     responses: { 200: status.modeSetView },
     handle: (context, call) => putMode([context], call),
   }),
   clusterRoute({
     name: 'listNodes',
-    method: 'GET',
     path: '/nodes',
     summary: 'Nodes, with their cost and use',
-    role: 'reader',
     responses: { 200: views.nodesView },
     handle: async (context, { reads }) => ({ jsonBody: { nodes: describeFleet(await reads.snapshot(context)) } }),
   }),
   clusterRoute({
     name: 'getNode',
-    method: 'GET',
     path: '/nodes/{node}',
     summary: 'Why a node was bought, and why it stays',
-    role: 'reader',
     responses: { 200: views.nodeExplanationView },
     handle: getNode,
   }),
@@ -95,7 +86,6 @@ export const ROUTES: readonly Route[] = [
     method: 'POST',
     path: '/nodes/{node}/drain',
     summary: "Empty and remove one of Joiner's nodes, its replacement first",
-    role: 'operator',
     body: drainRequest,
     responses: { 200: views.dryRunView, 202: views.acceptedView },
     conflicts: true,
@@ -103,10 +93,8 @@ export const ROUTES: readonly Route[] = [
   }),
   clusterRoute({
     name: 'listNodePools',
-    method: 'GET',
     path: '/nodepools',
     summary: 'NodePools, with their health and limits',
-    role: 'reader',
     responses: { 200: status.nodePoolsView },
     handle: async (context, { reads }) => ({
       jsonBody: { nodePools: nodePoolStatuses(await reads.snapshot(context)) },
@@ -114,58 +102,46 @@ export const ROUTES: readonly Route[] = [
   }),
   clusterRoute({
     name: 'listPendingPods',
-    method: 'GET',
     path: '/pods',
     summary: 'Pending pods with their reasons, oldest first',
-    role: 'reader',
     query: podsQuery,
     responses: { 200: views.pendingPodsView },
     handle: listPendingPods,
   }),
   clusterRoute({
     name: 'getPod',
-    method: 'GET',
     path: '/pods/{namespace}/{pod}',
     summary: 'Why a pod is pending, and what is on its way',
-    role: 'reader',
     responses: { 200: views.podView },
     handle: getPod,
   }),
   clusterRoute({
     name: 'listDecisions',
-    method: 'GET',
     path: '/decisions',
     summary: 'A page of the history',
-    role: 'reader',
     query: decisionsQuery,
     responses: { 200: views.decisionsView },
     handle: listDecisions,
   }),
   clusterRoute({
     name: 'getReport',
-    method: 'GET',
     path: '/report',
     summary: 'What the cluster cost over a period, and what Joiner saved or would have saved',
-    role: 'reader',
     query: reportQuery,
     responses: { 200: views.reportView },
     handle: getReport,
   }),
   clusterRoute({
     name: 'getPreflight',
-    method: 'GET',
     path: '/preflight',
     summary: 'Whether managed NAP and Joiner can run on the cluster',
-    role: 'reader',
     responses: { 200: status.preflightView },
     handle: async (context) => ({ jsonBody: await preflight(context) }),
   }),
   clusterRoute({
     name: 'listWorkflows',
-    method: 'GET',
     path: '/workflows',
     summary: 'Long workflows, and recent short ones',
-    role: 'reader',
     responses: { 200: views.workflowsView },
     handle: listWorkflows,
   }),
@@ -174,7 +150,6 @@ export const ROUTES: readonly Route[] = [
     method: 'POST',
     path: '/workflows',
     summary: 'Start a workflow, or ask what it would do',
-    role: 'operator',
     body: workflowRequest,
     responses: { 200: views.dryRunView, 202: views.acceptedView },
     conflicts: true,
@@ -182,19 +157,15 @@ export const ROUTES: readonly Route[] = [
   }),
   clusterRoute({
     name: 'getWorkflow',
-    method: 'GET',
     path: '/workflows/{id}',
     summary: "A workflow's progress or outcome",
-    role: 'reader',
     responses: { 200: views.workflowView },
     handle: getWorkflow,
   }),
   clusterRoute({
     name: 'getBackup',
-    method: 'GET',
     path: '/workflows/{id}/backup',
     summary: 'The NodePools and classes that a migration backed up',
-    role: 'reader',
     responses: { 200: 'application/yaml' },
     handle: getBackup,
   }),
@@ -204,7 +175,6 @@ export const ROUTES: readonly Route[] = [
       method: 'POST',
       path: `/workflows/{id}/${steering.verb}`,
       summary: `Ask a long workflow to ${steering.verb}`,
-      role: 'operator',
       body: nothing,
       responses: { 202: views.workflowView },
       conflicts: true,

@@ -1,28 +1,37 @@
 import type { HttpResponseInit } from '@azure/functions';
 import type { DurableOrchestrationStatus } from 'durable-functions';
+import { dump } from 'js-yaml';
 import { z } from 'zod';
+import { WORKFLOWS_BY_TYPE } from '../../orchestrations/workflows.js';
 import type { WorkflowView } from '../../shared/api/views.js';
+import { Backup } from '../../shared/migration/io/backup.js';
 import { compareText } from '../../shared/model/collections.js';
 import { HOUR_MS } from '../../shared/model/time.js';
 import { dryRun } from '../../shared/reporting/io/dry-run.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { findRequest, recordRequest } from '../../shared/state/io/requests.js';
+import { startWorkflow } from '../../shared/state/io/workflows.js';
+import { openWorkflowOf, type WorkflowRecord } from '../../shared/state/workflows.js';
 import {
   enqueue,
   isLongWorkflow,
   LONG_WORKFLOW_TYPES,
+  type LongWorkflowType,
   newWorkflowId,
   SHORT_WORKFLOW_TYPES,
   WORKFLOW_ID,
 } from '../../shared/work.js';
-import { findInstance } from '../instances.js';
-import { noteChange } from './history.js';
-import { describeWorkflow, postLongWorkflow } from './long-workflows.js';
-import { accepted, notFound } from './problem.js';
+import { findInstance } from '../durable.js';
+import { noteChange } from './cluster.js';
 import type { WorkflowRequest } from './requests.js';
-import type { Call } from './route.js';
+import { type Call, notFound, Refusal } from './route.js';
 
 const SHORT_ONES_LISTED_MAX = 20;
+export const STEERING = [
+  { verb: 'pause', intent: 'pause', reason: 'WorkflowPaused' },
+  { verb: 'resume', intent: 'run', reason: 'WorkflowResumed' },
+  { verb: 'cancel', intent: 'cancel', reason: 'WorkflowCancelled' },
+] as const;
 
 const instanceInput = z.object({ cluster: z.string() });
 
@@ -44,9 +53,13 @@ export async function postWorkflow(
   const id = newWorkflowId(context, type);
   await recordRequest(context, id, type);
   await enqueue(context.ports, { cluster: context.settings.name, type, id });
-  const message = `A workflow of type ${type} was requested`;
+  return accepted(context, call, id, `A workflow of type ${type} was requested`);
+}
+
+async function accepted(context: ClusterContext, call: Call, id: string, message: string): Promise<HttpResponseInit> {
   await noteChange(context, call, { reason: 'WorkflowRequested', message, workflow: id });
-  return accepted(context, id);
+  const location = `/api/clusters/${context.settings.name}/workflows/${id}`;
+  return { status: 202, headers: { location }, jsonBody: { id } };
 }
 
 export async function listWorkflows(context: ClusterContext, { reads, durable }: Call): Promise<HttpResponseInit> {
@@ -62,18 +75,19 @@ export async function listWorkflows(context: ClusterContext, { reads, durable }:
 export async function getWorkflow(context: ClusterContext, { params, durable }: Call): Promise<HttpResponseInit> {
   const id = params.id ?? '';
   const unknown = notFound(context, 'workflow', id);
-  if (!WORKFLOW_ID.test(id)) return unknown;
+  if (!WORKFLOW_ID.test(id)) throw unknown;
   // The id names the type, and so where the workflow is kept.
   if (LONG_WORKFLOW_TYPES.some((type) => id.startsWith(`${context.settings.name}-${type}-`))) {
     const record = (await context.workflows.read()).find((each) => each.id === id);
-    return record ? { jsonBody: describeWorkflow(record) } : unknown;
+    if (!record) throw unknown;
+    return { jsonBody: describeWorkflow(record) };
   }
 
   // The record goes only after the instance exists, so in this order one of them is found.
   const queued = await findRequest(context, id);
   const instance = await findInstance(durable(), id);
   if (instance && isOf(context, instance)) return { jsonBody: describeInstance(instance) };
-  if (!queued) return unknown;
+  if (!queued) throw unknown;
   const lost = context.ports.clock.nowMs() - queued.requestedAtMs > HOUR_MS;
   const state = lost
     ? { status: 'failed', error: 'It never started. Look in the dead-letter queue.' }
@@ -99,4 +113,89 @@ function describeInstance(instance: DurableOrchestrationStatus): WorkflowView {
 
 function newestFirst(a: WorkflowView, b: WorkflowView): number {
   return compareText(b.createdAt, a.createdAt);
+}
+
+type DryRunnable = Call<unknown, { readonly dryRun: boolean }>;
+
+async function postLongWorkflow(
+  context: ClusterContext,
+  call: DryRunnable,
+  type: LongWorkflowType,
+  options: Record<string, unknown>,
+): Promise<HttpResponseInit> {
+  const definition = WORKFLOWS_BY_TYPE[type];
+  if (call.body.dryRun) return { jsonBody: await definition.dryRun(context, options) };
+
+  const isFirst = !openWorkflowOf(await context.workflows.read(), type);
+  const refusals = (isFirst && (await definition.refusals?.(context, options))) || [];
+  if (refusals.length > 0) throw new Refusal(409, `${type} cannot start: ${refusals.join('; ')}`);
+  const { requestedBy } = call;
+  const { workflow, started } = await startWorkflow(context, { type, options, requestedBy });
+  if (!started) {
+    if (!definition.joinable || workflow.intent === 'cancel')
+      throw new Refusal(409, `Workflow ${workflow.id} is still under way.`);
+    await context.workflows.change((workflows) => {
+      for (const each of workflows.filter(({ id }) => id === workflow.id))
+        Object.assign(each, { options, requestedBy });
+    });
+  }
+  const message = `A workflow of type ${type} was requested, with ${JSON.stringify(options)}`;
+  return accepted(context, call, workflow.id, message);
+}
+
+export async function drainNode(context: ClusterContext, call: DryRunnable): Promise<HttpResponseInit> {
+  const node = call.params.node ?? '';
+  const { cluster } = await call.reads.snapshot(context);
+  if (!cluster.nodes.some(({ name }) => name === node)) throw notFound(context, 'node', node);
+  return postLongWorkflow(context, call, 'drain', { node });
+}
+
+/** Pauses, resumes or cancels. The workflow obeys at its next step. */
+export async function steerWorkflow(
+  context: ClusterContext,
+  call: Call,
+  { verb, intent, reason }: (typeof STEERING)[number],
+): Promise<HttpResponseInit> {
+  const id = call.params.id ?? '';
+  const { workflow, changed } = await context.workflows.change((workflows) => {
+    const workflow = workflows.find((each) => each.id === id);
+    if (workflow?.ended) throw new Refusal(409, `Workflow ${id} has ended.`);
+    if (workflow?.intent === 'cancel' && intent !== 'cancel')
+      throw new Refusal(409, `Workflow ${id} is being cancelled.`);
+    const changed = workflow !== undefined && workflow.intent !== intent;
+    if (changed) Object.assign(workflow, { intent, pausedBecause: undefined });
+    return { workflow, changed };
+  });
+  if (!workflow) throw notFound(context, 'long workflow', id);
+  if (changed)
+    await noteChange(context, call, { reason, message: `Workflow ${id} was asked to ${verb}`, workflow: id });
+  return { status: 202, jsonBody: describeWorkflow(workflow) };
+}
+
+function describeWorkflow(workflow: WorkflowRecord): WorkflowView {
+  const { id, type, options, intent, pausedBecause, progress, requestedBy, ended } = workflow;
+  const common = { id, type, options, createdAt: new Date(workflow.requestedAtMs).toISOString(), requestedBy };
+  if (ended) {
+    const { atMs, ...outcome } = ended;
+    return { ...common, ...outcome, endedAt: new Date(atMs).toISOString() };
+  }
+  return {
+    ...common,
+    status: 'running',
+    paused: intent === 'pause',
+    pausedBecause,
+    cancelling: intent === 'cancel',
+    progress,
+  };
+}
+
+export async function getBackup(context: ClusterContext, { params }: Call): Promise<HttpResponseInit> {
+  const id = params.id ?? '';
+  const objects = WORKFLOW_ID.test(id) ? await new Backup(context, id).read() : undefined;
+  if (!objects) throw notFound(context, 'backup by workflow', id);
+  // kubectl reads YAML 1.1, in which a bare `yes` or `on` is a boolean. `dump` quotes them.
+  const body = objects
+    .map((object) => `---\n${dump(object, { noRefs: true, lineWidth: -1, quotingType: '"' })}`)
+    .join('');
+  return { headers: { 'content-type': 'application/yaml' }, body };
 }

@@ -47,7 +47,7 @@ it('lets a reader make dry runs, and change nothing', async () => {
   expect((await call('PUT', '/api/mode', { mode: 'observe', dryRun: true })).status).toBe(400);
 });
 
-it('names the operator on the run, and in the history of each change', async () => {
+it('names the operator on the workflow, and in the history of each change', async () => {
   const { world } = await withEntra();
   const call = clientOf(world, OPERATOR);
   const requestedBy = 'opérateur@example.com';

@@ -59,7 +59,7 @@ it('describes a working cluster as its schemas say', async () => {
   }
 });
 
-it('lists no agent pools for a dashboard that polls, and shares one survey among its routes', async () => {
+it('lists no agent pools for a dashboard that polls, and shares one snapshot among its routes', async () => {
   const { world } = await aScene({ settings: NO_TIMERS });
   await world.http('GET', DEMO);
   await world.run(5 * SECOND);

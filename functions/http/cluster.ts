@@ -1,0 +1,94 @@
+import type { HttpResponseInit } from '@azure/functions';
+import type { z } from 'zod';
+import { messageOf } from '../../shared/model/errors.js';
+import type { Mode } from '../../shared/model/node-pool.js';
+import { DAY_MS } from '../../shared/model/time.js';
+import { explainNode } from '../../shared/reporting/explain/node.js';
+import { explainPod } from '../../shared/reporting/explain/pods.js';
+import { readReport } from '../../shared/reporting/io/savings.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
+import { setMode } from '../../shared/state/io/gate.js';
+import { BadCursor, type Change, readDecisions, recordChange, whyBought } from '../../shared/state/io/history.js';
+import type { decisionsQuery, reportQuery } from './requests.js';
+import { type Call, notFound, Refusal } from './route.js';
+
+const DECISIONS_SHOWN_MAX = 20;
+const REPORT_DAYS_MAX = 400;
+
+export async function getNode(context: ClusterContext, { params, reads }: Call): Promise<HttpResponseInit> {
+  const name = params.node ?? '';
+  const node = explainNode(await reads.snapshot(context), name);
+  if (!node) throw notFound(context, 'node', name);
+  const [bought, { decisions }] = await Promise.all([
+    whyBought(context, name),
+    readDecisions(context, { limit: DECISIONS_SHOWN_MAX, object: { kind: 'Node', name } }),
+  ]);
+  return { jsonBody: { ...node, bought, decisions } };
+}
+
+export async function getPod(context: ClusterContext, { params, reads }: Call): Promise<HttpResponseInit> {
+  const key = `${params.namespace}/${params.pod}`;
+  const pod = explainPod(await reads.snapshot(context), key);
+  if (!pod) throw notFound(context, 'pod', key);
+  return { jsonBody: pod };
+}
+
+export async function listPendingPods(
+  context: ClusterContext,
+  { query, reads }: Call<{ readonly limit: number }>,
+): Promise<HttpResponseInit> {
+  const pods = await reads.pendingPods(context);
+  return { jsonBody: { total: pods.length, pods: pods.slice(0, query.limit) } };
+}
+
+export async function listDecisions(
+  context: ClusterContext,
+  { query }: Call<z.output<typeof decisionsQuery>>,
+): Promise<HttpResponseInit> {
+  const page = await readDecisions(context, query).catch((error: unknown) => {
+    throw error instanceof BadCursor ? new Refusal(400, error.message) : error;
+  });
+  return { jsonBody: page };
+}
+
+export async function getReport(
+  context: ClusterContext,
+  { query }: Call<z.output<typeof reportQuery>>,
+): Promise<HttpResponseInit> {
+  const { to: toMs = context.ports.clock.nowMs(), from: fromMs = toMs - DAY_MS } = query;
+  if (fromMs >= toMs) throw new Refusal(400, `from: expected a time before ${new Date(toMs).toISOString()}`);
+  if (toMs - fromMs > REPORT_DAYS_MAX * DAY_MS)
+    throw new Refusal(400, `A report covers at most ${REPORT_DAYS_MAX} days.`);
+  return { jsonBody: await readReport(context, fromMs, toMs) };
+}
+
+/** Records a change that a request made, and drops the cached reads. */
+export function noteChange(context: ClusterContext, { requestedBy, reads }: Call, change: Change): Promise<void> {
+  reads.forget();
+  return recordChange(context, { ...change, requestedBy });
+}
+
+/** Sets the mode. It touches only storage, so that it works when a cluster does not answer. */
+export async function putMode(
+  clusters: readonly ClusterContext[],
+  call: Call<unknown, { readonly mode: Mode }>,
+): Promise<HttpResponseInit> {
+  const { mode } = call.body;
+  const outcomes = await Promise.all(
+    clusters.map(async (context) => {
+      try {
+        await setMode(context, mode, call.requestedBy);
+      } catch (error) {
+        return [`${context.settings.name} (${messageOf(error)})`];
+      }
+      await noteChange(context, call, { reason: 'ModeSet', message: `The mode was set to ${mode}` });
+      return [];
+    }),
+  );
+  const failed = outcomes.flat();
+  if (failed.length > 0) {
+    const others = failed.length < clusters.length ? ` The other clusters are set to ${mode}.` : '';
+    throw new Error(`The mode could not be stored for ${failed.join(', ')}.${others}`);
+  }
+  return { jsonBody: { mode, clusters: clusters.map(({ settings }) => settings.name) } };
+}
