@@ -9,7 +9,7 @@ export interface Observer<Memory> {
   gone?(before: Memory): void;
 }
 
-/** The version is older than the server's history, or newer than it after a restore. */
+/** The statuses for a resourceVersion that is older than the server's history, or newer than it after a restore. */
 const LIST_AGAIN = [410, 504];
 
 /** Lists once and then watches, resuming where the last watch ended. Unlike an informer it keeps no objects. */

@@ -80,7 +80,7 @@ function symptomsOf(node: Node): string[] {
   ].filter((symptom) => symptom !== false);
 }
 
-/** By its shape and not from a list, so that the service can act on a new condition without a new relay. */
+/** Recognises a problem condition by its shape, so that the service can act on a new one without a new relay. */
 function isDetectedProblem({ type, status }: NodeCondition): boolean {
   return !NO_DETECTOR.test(type) && status === (GOOD_WHEN_TRUE.test(type) ? 'False' : 'True');
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { EventGridPublisherClient, SendEventGridEventInput } from '@azure/eventgrid';
 import { abridged } from '../shared/model/text.js';
 import { MINUTE_MS } from '../shared/model/time.js';
@@ -21,7 +21,7 @@ interface Notice {
 
 /** Far below Event Grid's 1 MB a request, even with the longest names. */
 const BATCH_EVENTS_MAX = 500;
-/** However far off its deadline is, so that an outage cannot pile notices up. */
+/** How long a notice is retried, however far off its deadline is, so that an outage cannot pile notices up. */
 const NOTICE_RETRY_MS_MAX = 2 * MINUTE_MS;
 const NOTICE_RETRY_GAP_MS_MAX = 1000;
 
@@ -58,7 +58,7 @@ export class Publisher implements News {
     const expiresAtMs = Math.min(deadlineMs, Date.now() + NOTICE_RETRY_MS_MAX);
     this.notices.push({ node, event, expiresAtMs });
     // The notices of one read from the socket travel together.
-    const delivery = nextTurn().then(() => this.deliver(this.notices.splice(0, BATCH_EVENTS_MAX)));
+    const delivery = setImmediate().then(() => this.deliver(this.notices.splice(0, BATCH_EVENTS_MAX)));
     this.deliveries.add(delivery);
     void delivery.finally(() => this.deliveries.delete(delivery));
   }
@@ -87,7 +87,7 @@ export class Publisher implements News {
     }
   }
 
-  /** It is too late to drain the others, but housekeeping can still replace them. */
+  /** Drops expired notices. It is too late to drain their nodes, so a wake-up lets housekeeping replace them. */
   private unexpired(notices: readonly Notice[]): Notice[] {
     const nowMs = Date.now();
     for (const { node } of notices.filter(({ expiresAtMs }) => expiresAtMs <= nowMs)) {
@@ -116,7 +116,7 @@ export class Publisher implements News {
   }
 }
 
-/** Never the error itself, which carries the request and so the key. */
+/** Describes a failure. Never log the error itself, which carries the request and so the key. */
 function causeOf(error: unknown): string {
   const { name, message, statusCode } = error as Error & { statusCode?: number };
   if (name === 'AbortError') return 'no answer in time';

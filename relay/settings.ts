@@ -6,10 +6,9 @@ import { WorkloadIdentityCredential } from '@azure/identity';
 import { KubeConfig } from '@kubernetes/client-node';
 import { loadKubeconfig } from '../shared/kubernetes/connection.js';
 import { messageOf } from '../shared/model/errors.js';
+import type { Environment } from '../shared/settings.js';
 import type { RelayFlags } from './command.js';
 import type { Topic } from './publisher.js';
-
-type Environment = Readonly<Record<string, string | undefined>>;
 
 const CLUSTER_NAME = /^[A-Za-z0-9][\w-]{0,39}$/;
 const LOOPBACK_HOSTS = ['127.0.0.1', '[::1]', 'localhost'];

@@ -1,13 +1,11 @@
 import type { ClusterView } from '../../shared/api/status-views.js';
 import type { DecisionsView, NodeView, PodView, ReportView, WorkflowView } from '../../shared/api/views.js';
 import { DAY_MS } from '../../shared/model/time.js';
-import { describeFailure, get, KeyRefused } from './api.js';
+import { describeFailure, get, KeyRefused, type Pace } from './api.js';
 import { costChart } from './cost-chart.js';
-import { fill, html, note, panel, select } from './dom.js';
+import { fill, html, loading, note, panel, select } from './dom.js';
 import { decisionList, podList, workflowList } from './lists.js';
-import { NodeDialog } from './node-dialog.js';
-import { NodeGrid } from './node-grid.js';
-import type { Pace } from './poll.js';
+import { NodeDialog, NodeGrid } from './nodes.js';
 import { banners, type Figures, tiles } from './summary.js';
 
 const PERIOD_DAYS: Record<string, number> = { '24 hours': 1, '7 days': 7, '30 days': 30 };
@@ -21,10 +19,10 @@ export class ClusterPage {
   private readonly banners = html('div', { class: 'banners' });
   private readonly tiles = html('dl', { class: 'tiles' });
   private readonly period = select('Period', Object.keys(PERIOD_DAYS));
-  private readonly cost = html('div', {}, note('Loading…'));
-  private readonly pods = html('div', {}, note('Loading…'));
-  private readonly workflows = html('div', {}, note('Loading…'));
-  private readonly decisions = html('div', {}, note('Loading…'));
+  private readonly cost = loading();
+  private readonly pods = loading();
+  private readonly workflows = loading();
+  private readonly decisions = loading();
   private readonly grid: NodeGrid;
   private busy = false;
 

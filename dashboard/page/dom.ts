@@ -50,6 +50,10 @@ export function note(text: string): HTMLElement {
   return html('p', { class: 'muted' }, text);
 }
 
+export function loading(): HTMLElement {
+  return html('div', {}, note('Loading…'));
+}
+
 /** A titled part of the page. Its body scrolls, so the keyboard must be able to reach it. */
 export function panel(id: string, title: string, body: HTMLElement, ...controls: Child[]): HTMLElement {
   body.classList.add('body');

@@ -1,8 +1,16 @@
-import { describeFailure, get, KeyRefused } from './api.js';
+import {
+  describeFailure,
+  forgetKey,
+  get,
+  KeyRefused,
+  type Pace,
+  poll,
+  storedKey,
+  storeKey,
+  takeKeyFromAddress,
+} from './api.js';
 import { ClusterPage } from './cluster-page.js';
 import { fill, html, note, select } from './dom.js';
-import { forgetKey, storedKey, storeKey, takeKeyFromAddress } from './key.js';
-import { type Pace, poll } from './poll.js';
 
 const controls = html('nav', { 'aria-label': 'Dashboard' });
 const content = html('main');

@@ -18,7 +18,7 @@ const MEANING = {
 
 export function banners({ standingDown, breaker, nodePools, warnings }: ClusterView): HTMLElement[] {
   const alarms = [
-    ...standingDown.map((rival) => `Standing down, because ${rival}`),
+    ...standingDown.map((other) => `Standing down, because ${other}`),
     ...(breaker ? [`Removals are stopped, because ${breaker}`] : []),
   ];
   const issues = nodePools.flatMap(({ name, issues }) => issues.map(({ message }) => `NodePool ${name}: ${message}`));

@@ -30,7 +30,7 @@ export async function until(probe: () => unknown) {
   }
 }
 
-/** The built-in cluster, its controllers at rest, and a topic that records. Both are on loopback sockets. */
+/** The built-in cluster, its controllers stopped, and a topic that records. Both are on loopback sockets. */
 export async function aRig() {
   const teardown = new Teardown();
   const cluster = new BuiltInCluster({ clock: new VirtualClock(Date.now()), random: Math.random });
