@@ -5,10 +5,12 @@ type Entry = Images['images'][string];
 
 /** The one place where a verdict changes. What qualified the last one goes with it. */
 export function setVerdict(images: Images, image: string, verdict: Entry['verdict'], terms: Partial<Entry> = {}): void {
-  const { seenAtMs = 0, canaries, retried } = images.images[image] ?? {};
+  const { seenAtMs = 0, canaries, retried, unproven, recalled: wasRecalled } = images.images[image] ?? {};
+  const recalled = verdict === 'rejected' ? (unproven ?? wasRecalled) : undefined;
   images.images[image] = {
     seenAtMs,
     retried,
+    recalled,
     canaries: verdict === 'approved' ? undefined : canaries,
     ...terms,
     verdict,

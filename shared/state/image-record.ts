@@ -13,6 +13,8 @@ const image = z.object({
   provisional: z.literal(true).optional(),
   /** Approved although its canary got no pod, and no workload's pod has worked on it yet. */
   unproven: z.literal(true).optional(),
+  /** Rejected after it was approved, so that every node on it goes back. */
+  recalled: z.literal(true).optional(),
   /** A rejection that rests on one bad node ends then, for a second canary. There is no third. */
   retryAtMs: z.number().optional(),
   retried: z.literal(true).optional(),

@@ -22,6 +22,8 @@ export interface Suspect {
   readonly pod: Pod;
   /** How long it may be unready. */
   readonly patienceMs: number;
+  /** Its revision mostly fails without the change too. It is then no evidence, though it still keeps a canary from passing. */
+  readonly isExcused: boolean;
 }
 
 /** What these pods show of their workloads' health now. */
@@ -40,10 +42,7 @@ export function controlsOf(pods: readonly Pod[], nowMs: number): Controls {
   );
 }
 
-/**
- * The pods on the `changed` nodes that have a control: one of those `recorded` earlier, or a pod on another node now.
- * A revision that is broken on another node too has none.
- */
+/** The pods on the `changed` nodes that have a control: one of those `recorded` earlier, or a pod on another node now. */
 export function suspectsOn(changed: ReadonlySet<string>, recorded: Controls, { cluster, nowMs }: Snapshot): Suspect[] {
   const pods = cluster.pods.filter((pod) => changed.has(pod.nodeName ?? '') && isService(pod));
   const revisions = new Set(pods.map(revisionOf));
@@ -54,20 +53,22 @@ export function suspectsOn(changed: ReadonlySet<string>, recorded: Controls, { c
     (pod) => others.has(pod.nodeName ?? '') && isService(pod) && revisions.has(revisionOf(pod)),
   );
   const controls = { ...controlsOf(peers, nowMs), ...recorded };
-  const isFailingFor = (pod: Pod, durationMs: number): boolean => unreadyMs(pod, nowMs) >= durationMs;
-  const brokenAnyway = new Set(
-    peers.filter((pod) => isFailingFor(pod, patienceOf(controls[revisionOf(pod)]) / 2)).map(revisionOf),
-  );
+  const peersByRevision = groupBy(peers, revisionOf);
   return pods.flatMap((pod) => {
     const usualMs = controls[revisionOf(pod)];
-    return usualMs === undefined || brokenAnyway.has(revisionOf(pod)) ? [] : [{ pod, patienceMs: patienceOf(usualMs) }];
+    if (usualMs === undefined) return [];
+    const patienceMs = Math.max(POD_START_MAX_MS, 2 * usualMs);
+    const own = peersByRevision.get(revisionOf(pod)) ?? [];
+    const failing = own.filter((peer) => unreadyMs(peer, nowMs) >= patienceMs / 2).length;
+    return [{ pod, patienceMs, isExcused: failing > 0 && failing >= own.filter(({ ready }) => ready).length }];
   });
 }
 
-/** Why the change is to blame, if it is. */
-export function blameOf(suspects: readonly Suspect[], nowMs: number): string | undefined {
-  const failing = suspects.find(({ pod, patienceMs }) => unreadyMs(pod, nowMs) >= patienceMs);
-  return failing && notReady(failing.pod);
+/** The pods for which the change is to blame. */
+export function blamedPods(suspects: readonly Suspect[], nowMs: number): Pod[] {
+  return suspects
+    .filter(({ pod, patienceMs, isExcused }) => !isExcused && unreadyMs(pod, nowMs) >= patienceMs)
+    .map(({ pod }) => pod);
 }
 
 export function notReady(pod: Pod): string {
@@ -79,13 +80,11 @@ export function isWorkloadPod(pod: Pod): boolean {
   return mustMove(pod) && isReplica(pod);
 }
 
-/** The nodes on which no pod is a control for this image, since they run it too. */
+/** The Ready nodes that run this image. None of their pods is a control for it. */
 export function nodesRunning(image: string | undefined, snapshot: Snapshot): string[] {
-  return snapshot.cluster.nodes.filter((node) => image && imageOf(node, snapshot) === image).map(({ name }) => name);
-}
-
-function patienceOf(usualMs = 0): number {
-  return Math.max(POD_START_MAX_MS, 2 * usualMs);
+  return snapshot.cluster.nodes
+    .filter((node) => node.ready && image && imageOf(node, snapshot) === image)
+    .map(({ name }) => name);
 }
 
 function unreadyMs({ ready, scheduledAtMs = 0, readyChangedAtMs = scheduledAtMs }: Pod, nowMs: number): number {
@@ -98,6 +97,6 @@ function isService(pod: Pod): boolean {
 }
 
 /** A ReplicaSet is one revision. StatefulSets and DaemonSets label their pods with theirs. */
-function revisionOf(pod: Pod): string {
+export function revisionOf(pod: Pod): string {
   return `${workloadOf(pod)}/${pod.labels['controller-revision-hash'] ?? ''}`;
 }

@@ -7,7 +7,7 @@ import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import { hasNeverBeenReady, isBeingDeleted } from '../model/node.js';
 import type { Pod } from '../model/pod.js';
-import { podKey } from '../model/pod.js';
+import { isReplica, podKey } from '../model/pod.js';
 import { HOUR_MS, hasBeenReadyFor, MINUTE_MS, SECOND_MS } from '../model/time.js';
 import { JOIN_FAULT } from '../provider/shortfall.js';
 import { lastBackoff } from '../state/backoff.js';
@@ -18,7 +18,7 @@ import { movesFor, sourceNames } from '../state/moves.js';
 import { badConditionsOf } from '../state/repair-rules.js';
 import type { Snapshot } from '../state/snapshot.js';
 import type { Suspect } from './blame.js';
-import { blameOf, controlsOf, isWorkloadPod, nodesRunning, notReady, suspectsOn } from './blame.js';
+import { blamedPods, controlsOf, isWorkloadPod, nodesRunning, notReady, revisionOf, suspectsOn } from './blame.js';
 import type { Drift } from './drift.js';
 import { imageOf } from './drift.js';
 import { describeFutility } from './goals.js';
@@ -36,19 +36,21 @@ interface Observed {
   readonly canary: Canary;
   readonly node: Node;
   readonly workloadPods: readonly Pod[];
-  /** Those of its pods that have a control. */
+  /** Those of its pods that have a control, and the moved pods that landed on another node with its image. */
   readonly suspects: readonly Suspect[];
   readonly snapshot: Snapshot;
 }
 
-export function newCanary({ goal, nodePool, untriedImage, extent, node }: Drift, snapshot: Snapshot): Canary {
+export function newCanary(drift: Drift, snapshot: Snapshot): Canary {
+  const { goal, nodePool, extent, node } = drift;
+  const image = drift.untriedImage ?? drift.unprovenImage;
   const startedAtMs = snapshot.nowMs;
   return {
     goal,
     nodePool: nodePool.name,
-    image: untriedImage,
+    image,
     pool: canaryPoolName({ goal, startedAtMs }),
-    soakMs: nodePool.soakMs ?? SOAK_MS[extent === 'template' && !untriedImage ? 'template' : 'software'],
+    soakMs: nodePool.soakMs ?? SOAK_MS[extent === 'template' && !image ? 'template' : 'software'],
     startedAtMs,
     controls: controlsOn([node], snapshot),
     state: { phase: 'Launching' },
@@ -113,7 +115,9 @@ function awaitNode({ pool, startedAtMs }: Canary, { ledger, pools, nowMs }: Snap
 
 function observe(canary: Canary, node: Node, snapshot: Snapshot): Observed {
   const changed = new Set([node.name, ...(canary.image ? nodesRunning(imageOf(node, snapshot), snapshot) : [])]);
-  const suspects = suspectsOn(changed, canary.controls, snapshot).filter(({ pod }) => pod.nodeName === node.name);
+  const suspects = suspectsOn(changed, canary.controls, snapshot).filter(
+    ({ pod }) => pod.nodeName === node.name || (isReplica(pod) && revisionOf(pod) in canary.controls),
+  );
   const workloadPods = snapshot.cluster.pods.filter((pod) => pod.nodeName === node.name && isWorkloadPod(pod));
   return { canary, node, workloadPods, suspects, snapshot };
 }
@@ -143,8 +147,8 @@ function whyFailed(seen: Observed): CanaryState | undefined {
   const isRepaired = sourceNames(movesFor(ledger, 'Unhealthy')).includes(node.name);
   if (bad && (isRepaired || nowMs - bad.sinceMs >= SICK_MAX_MS))
     return failed(seen, `condition ${bad.condition} of canary ${node.name} is bad`, 'node');
-  const blame = bad ? undefined : blameOf(suspects, nowMs);
-  return blame ? failed(seen, blame, 'pods') : undefined;
+  const [blamed] = bad ? [] : blamedPods(suspects, nowMs);
+  return blamed && failed(seen, notReady(blamed), 'pods');
 }
 
 function movePods({ canary, node, workloadPods, snapshot: { ledger, nowMs } }: Observed): CanaryState {
@@ -162,22 +166,24 @@ function soak(seen: Observed, sinceMs: number): CanaryState {
   const elapsedMs = snapshot.nowMs - sinceMs;
   // What keeps falling over is never bad for long, and never well for long either.
   const isOvertime = (patienceMs: number): boolean => elapsedMs >= 2 * (soakMs + patienceMs);
-  if (!isNodeSteady(seen))
-    return isOvertime(SICK_MAX_MS) ? failed(seen, `canary ${node.name} does not stay healthy`, 'node') : canary.state;
+  if (!isNodeSteady(seen)) return isOvertime(SICK_MAX_MS) ? flapping(seen) : canary.state;
   const unsteady = suspects.find(
     ({ pod }) => (pod.scheduledAtMs ?? 0) <= sinceMs && !hasBeenReadyFor(pod, soakMs, snapshot.nowMs),
   );
   if (unsteady && isOvertime(unsteady.patienceMs))
-    return failed(seen, `pod ${podKey(unsteady.pod)} on ${node.name} does not stay Ready`, 'pods');
+    return failed(seen, `pod ${podKey(unsteady.pod)} does not stay Ready`, unsteady.isExcused ? 'none' : 'pods');
   if (unsteady || elapsedMs < soakMs) return canary.state;
-  return isProven(seen) || !canary.image ? passed(seen) : { phase: 'AwaitingPods', node: node.name };
+  const needsNoPod = !canary.image && seen.workloadPods.length === 0;
+  return isProven(seen) || needsNoPod ? passed(seen) : { phase: 'AwaitingPods', node: node.name };
 }
 
 function awaitPods(seen: Observed, drift: readonly Drift[]): CanaryState {
   const { canary, node, workloadPods, snapshot } = seen;
   const { image, soakMs } = canary;
   const { images, nowMs } = snapshot;
-  if (isNodeSteady(seen) && (isProven(seen) || !needsProof(seen, drift))) return passed(seen);
+  const waitedMs = nowMs - (node.createdAtMs ?? 0);
+  if (!isNodeSteady(seen)) return waitedMs >= 2 * (POD_WAIT_MS + soakMs) ? flapping(seen) : canary.state;
+  if (isProven(seen) || !needsProof(seen, drift)) return passed(seen);
   if (
     image &&
     workloadPods.length === 0 &&
@@ -185,23 +191,28 @@ function awaitPods(seen: Observed, drift: readonly Drift[]): CanaryState {
   )
     return { phase: 'Void', cause: 'a newer image is out' };
   // A pod with no control is no evidence against the change, but the change is not passed over its head.
-  const doubtful = workloadPods.find(({ scheduledAtMs = 0 }) => nowMs - scheduledAtMs >= POD_WAIT_MS + soakMs);
+  const pods = [...workloadPods, ...seen.suspects.map(({ pod }) => pod)];
+  const doubtful = pods.find(
+    (pod) => !hasBeenReadyFor(pod, soakMs, nowMs) && nowMs - (pod.scheduledAtMs ?? 0) >= POD_WAIT_MS + soakMs,
+  );
   if (doubtful) return failed(seen, `${notReady(doubtful)}, and nothing shows whether the change is why`, 'none');
-  const waitedMs = nowMs - (node.createdAtMs ?? 0);
-  // Pods that keep being replaced never stay for a whole soak.
-  const isOver =
-    workloadPods.length === 0
-      ? waitedMs >= POD_WAIT_MS
-      : waitedMs >= 2 * POD_WAIT_MS && workloadPods.every(({ ready }) => ready);
-  return isOver && isNodeSteady(seen) ? passed(seen, true) : canary.state;
+  // Pods that keep being replaced never stay for a whole soak, so they get twice the time.
+  const isOver = waitedMs >= POD_WAIT_MS * (workloadPods.length > 0 ? 2 : 1) && pods.every(({ ready }) => ready);
+  return isOver ? passed(seen, true) : canary.state;
 }
 
 function isNodeSteady({ canary, node, snapshot: { nowMs } }: Observed): boolean {
   return hasBeenReadyFor(node, canary.soakMs, nowMs) && badConditionsOf(node, undefined, nowMs).length === 0;
 }
 
-function isProven({ canary, workloadPods, snapshot }: Observed): boolean {
-  return workloadPods.some((pod) => hasBeenReadyFor(pod, canary.soakMs, snapshot.nowMs));
+/** A workload's pod has been Ready for a soak, and so is every pod with a control that had come by then. */
+function isProven({ canary: { soakMs }, workloadPods, suspects, snapshot }: Observed): boolean {
+  const provenAtMs = Math.min(
+    ...workloadPods.map(({ ready, readyChangedAtMs = 0 }) => (ready ? readyChangedAtMs + soakMs : Infinity)),
+  );
+  return (
+    provenAtMs <= snapshot.nowMs && suspects.every(({ pod }) => pod.ready || (pod.scheduledAtMs ?? 0) > provenAtMs)
+  );
 }
 
 /** Whether any workload's pod is on the canary, or on a node that would follow it. */
@@ -215,7 +226,7 @@ function needsProof({ canary, workloadPods, snapshot }: Observed, drift: readonl
 
 /** An image's approval holds for every NodePool. */
 export function speaksFor({ goal, image }: Canary, drift: Drift): boolean {
-  return drift.goal === goal || (image !== undefined && drift.untriedImage === image);
+  return drift.goal === goal || (image !== undefined && (drift.untriedImage ?? drift.unprovenImage) === image);
 }
 
 function passed({ node }: Observed, isUnproven = false): CanaryState {
@@ -224,4 +235,8 @@ function passed({ node }: Observed, isUnproven = false): CanaryState {
 
 function failed({ node }: Observed, cause: string, evidence: 'pods' | 'node' | 'none'): CanaryState {
   return { phase: 'Failed', node: node.name, cause, evidence };
+}
+
+function flapping(seen: Observed): CanaryState {
+  return failed(seen, `canary ${seen.node.name} does not stay healthy`, 'node');
 }

@@ -30,6 +30,8 @@ export interface Drift {
   readonly goal: string;
   /** The image that it waits for, while no canary has passed with it. */
   readonly untriedImage?: string;
+  /** The image that it is to get, if that passed with no workload's pod. */
+  readonly unprovenImage?: string;
   /** `image`: only the image changes. `system`: the software under the pods does too. */
   readonly extent: 'image' | 'template' | 'system';
   /** Why a replacement would be out of date too. */
@@ -122,13 +124,16 @@ class Judge {
       causes,
       goal: this.goalOf(template, skipsVersion, image && !pinned ? releaseOf(image.image) : undefined),
       untriedImage: image?.untried || lag ? untried : undefined,
+      unprovenImage: image && !pinned && this.snapshot.images.images[image.image]?.unproven ? image.image : undefined,
       extent: isSystem ? 'system' : changes.length > 0 ? 'template' : 'image',
       futile: skipsVersion ? undefined : lag?.obstacle,
     };
   }
 
   private imageFor({ name }: Node, current: string, { nodePool, nodeClass }: Template): ImageGoal | undefined {
-    const isStranded = nodeClass.imageVersion === undefined && isCanaryOfRejected(name, current, this.snapshot.images);
+    const { images } = this.snapshot;
+    const isRecalled = images.images[current]?.recalled || isCanaryOfRejected(name, current, images);
+    const isStranded = nodeClass.imageVersion === undefined && isRecalled;
     return (
       imageGoal(current, nodePool, nodeClass, this.snapshot) ??
       (isStranded ? wayBack(current, nodePool, this.snapshot) : undefined)

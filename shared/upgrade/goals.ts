@@ -36,7 +36,10 @@ export function recordState(
   if (entry && 'node' in state) entry.canaries = withCanary(entry.canaries, state.node);
   if (state.phase === 'Passed') {
     noteGoal(images, goal, { atMs: nowMs, passed: true });
-    if (tried) setVerdict(images, tried, 'approved', { unproven: state.isUnproven || undefined });
+    if (tried)
+      setVerdict(images, tried, 'approved', {
+        unproven: (state.isUnproven && (entry?.verdict !== 'approved' || entry.unproven)) || undefined,
+      });
   }
   if (state.phase !== 'Failed') return;
   const { node, cause, evidence } = state;

@@ -2,14 +2,16 @@ import { isServingWell } from '../disruption/drain/unneeded.js';
 import type { ForcedDisruption } from '../disruption/forced/detect.js';
 import { freeNodes, isAllowed } from '../disruption/forced/detect.js';
 import { FORCED_DRAIN_MS } from '../disruption/forced/repairs.js';
+import { nodeProtection } from '../disruption/protection.js';
 import { isCanaryOfRejected } from '../images/policy.js';
 import { STEADY_MS } from '../images/sightings.js';
 import type { Node } from '../model/node.js';
 import { isBeingDeleted } from '../model/node.js';
+import type { Pod } from '../model/pod.js';
 import { hasBeenReadyFor } from '../model/time.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { nodePoolOf } from '../state/snapshot.js';
-import { blameOf, isWorkloadPod, nodesRunning, suspectsOn } from './blame.js';
+import { blamedPods, isWorkloadPod, nodesRunning, revisionOf, suspectsOn } from './blame.js';
 import { imageOf } from './drift.js';
 
 /** The failed canaries that are to go at once. One whose pods work is merely out of date, and waits its turn. */
@@ -24,6 +26,7 @@ export function failedCanaries(snapshot: Snapshot): ForcedDisruption[] {
   if (ledger.moves.some(({ held }) => held)) return [];
   const isFree = freeNodes(ledger, { ...snapshot, ...cluster });
   return cluster.nodes
+    .filter((node) => !(node.ready && nodeProtection(node)))
     .filter(
       (node) =>
         hasFailedAsCanary(node) && isFree(node) && !isBeingDeleted(node) && !isServingWell(node, cluster.pods, nowMs),
@@ -36,20 +39,18 @@ export function failedCanaries(snapshot: Snapshot): ForcedDisruption[] {
     .filter((disruption) => isAllowed(disruption, authority, cluster.nodePools));
 }
 
-/** An image that passed with no pod is judged by the first workloads that get it. */
-export function lateVerdicts(snapshot: Snapshot): { image: string; nodes: string[]; blame?: string }[] {
+/** An image that passed with no pod is judged by the first workloads that get it. Without a `blamed` pod it is proven. */
+export function lateVerdicts(snapshot: Snapshot): { image: string; blamed?: Pod }[] {
   const { images, cluster, nowMs } = snapshot;
   return Object.keys(images.images)
     .filter((image) => images.images[image]?.unproven)
     .flatMap((image) => {
-      const nodes = nodesRunning(image, snapshot);
-      const up = new Set(
-        cluster.nodes.filter(({ name, ready }) => ready && nodes.includes(name)).map(({ name }) => name),
-      );
-      const blame = blameOf(suspectsOn(up, {}, snapshot), nowMs);
-      const works = cluster.pods.some(
-        (pod) => up.has(pod.nodeName ?? '') && isWorkloadPod(pod) && hasBeenReadyFor(pod, STEADY_MS, nowMs),
-      );
-      return blame || works ? [{ image, nodes, blame }] : [];
+      const nodes = new Set(nodesRunning(image, snapshot));
+      const working = cluster.pods.filter((pod) => pod.ready && nodes.has(pod.nodeName ?? ''));
+      const revisions = new Set(working.map(revisionOf));
+      const blamed = blamedPods(suspectsOn(nodes, {}, snapshot), nowMs).find((pod) => !revisions.has(revisionOf(pod)));
+      return blamed || working.some((pod) => isWorkloadPod(pod) && hasBeenReadyFor(pod, STEADY_MS, nowMs))
+        ? [{ image, blamed }]
+        : [];
     });
 }

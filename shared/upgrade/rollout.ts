@@ -5,6 +5,7 @@ import { addMoves } from '../disruption/moves.js';
 import { nodeProtection } from '../disruption/protection.js';
 import type { DisruptionInput, Move } from '../disruption/types.js';
 import { isWindowOpen, nextWindowMs } from '../disruption/windows.js';
+import { verdictOf } from '../images/verdicts.js';
 import type { NodePool } from '../model/node-pool.js';
 import type { Reason } from '../scheduling/types.js';
 import type { Canary } from '../state/canary.js';
@@ -88,7 +89,11 @@ const LEAVING: Reason = { code: 'Leaving', message: 'the node is leaving' };
 
 export function enterRollout(ledger: Ledger, snapshot: Snapshot, { moves, canary }: Rollout): void {
   if (canary)
-    ledger.nextPool = { nodePool: canary.nodePool, name: canary.pool, newestImage: canary.image !== undefined };
+    ledger.nextPool = {
+      nodePool: canary.nodePool,
+      name: canary.pool,
+      newestImage: canary.image !== undefined && verdictOf(canary.image, snapshot.images) !== 'approved',
+    };
   addMoves(ledger, snapshot, moves);
 }
 
@@ -101,7 +106,9 @@ function replacementRule(snapshot: Snapshot): (drift: Drift) => Outdated['replac
   const lacksPods =
     canary?.state.phase === 'AwaitingPods' && !inUse.has(canary.state.node) && movesFor(ledger, 'Drifted').length === 0;
   return (drift) => {
-    if (!needsCanary(drift, snapshot)) return 'any';
+    // Only idle nodes get an unproven image unwatched.
+    const provesImage = drift.unprovenImage !== undefined && inUse.has(drift.node.name);
+    if (!needsCanary(drift, snapshot) && !provesImage) return 'any';
     if (!canary || canary.state.phase === 'Unattended') return 'canary';
     return lacksPods && speaksFor(canary, drift) && inUse.has(drift.node.name) ? 'none' : undefined;
   };

@@ -75,7 +75,8 @@ export function nextWrites(facts: PoolFacts, goal: PoolGoal): PoolWrite[] | 'Set
 
   // AKS may refuse to delete machines from a failed pool, but it deletes the pool. A PUT would start its VMs first.
   const isSpent = isOwn && unwanted.length > 0 && staying.every((machine) => unused.includes(machine));
-  if (phase === 'UpgradeFailed' && isSpent) return [{ kind: pool.system ? 'Demote' : 'Delete' }];
+  if (phase === 'UpgradeFailed' && isSpent && (goal.drained || !isNeeded))
+    return [{ kind: pool.system ? 'Demote' : 'Delete' }];
   if (phase === 'Failed' && isSpent && !isNeeded && !pool.system) return [...removal, { kind: 'Delete' }];
 
   const isCountWrong =

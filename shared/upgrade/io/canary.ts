@@ -6,7 +6,7 @@ import { canaryPoolName } from '../../state/canary.js';
 import { announce } from '../../state/io/announce.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import type { Ledger } from '../../state/ledger.js';
-import { cancelMoves, FIRST_BACKOFF_MS } from '../../state/moves.js';
+import { cancelMoves, FIRST_BACKOFF_MS, sourceNames } from '../../state/moves.js';
 import { isAccepted } from '../../state/scale-up.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { controlsOf } from '../blame.js';
@@ -76,13 +76,16 @@ export async function removeFailedCanaries(context: ClusterContext, snapshot: Sn
 /** Takes the canary of a format 1 ledger over. Says whether there was one, which makes the snapshot out of date. */
 export async function adoptCanary(
   context: ClusterContext,
-  { ledger: { trial }, cluster, nowMs }: Snapshot,
+  { ledger: { trial, moves }, cluster, nowMs }: Snapshot,
 ): Promise<boolean> {
   if (!trial) return false;
   const { goal, nodePool, image, soakMs, startedAtMs, node, failure } = trial;
   const pool = trial.launch?.split('-')[0] ?? canaryPoolName(trial);
   // It recorded the workloads that were unwell beforehand, so all others had been healthy.
-  const healthy = cluster.pods.filter((pod) => pod.nodeName === node && !trial.unwell.includes(workloadOf(pod) ?? ''));
+  const nodes = [...sourceNames(moves.filter(({ held }) => held)), ...(node ? [node] : [])];
+  const healthy = cluster.pods.filter(
+    (pod) => nodes.includes(pod.nodeName ?? '') && !trial.unwell.includes(workloadOf(pod) ?? ''),
+  );
   const controls = controlsOf(
     healthy.map((pod) => ({ ...pod, ready: true, readyChangedAtMs: pod.scheduledAtMs })),
     nowMs,

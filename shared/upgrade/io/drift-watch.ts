@@ -10,6 +10,7 @@ import { startWorkflow } from '../../state/io/workflows.js';
 import { refusal } from '../../state/modes.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { AUTOMATIC, openWorkflowOf } from '../../state/workflows.js';
+import { notReady } from '../blame.js';
 import { nextState } from '../canary.js';
 import type { Drift } from '../drift.js';
 import { findDrift, unstampedNodes } from '../drift.js';
@@ -52,17 +53,12 @@ function needsWorkflow(snapshot: Snapshot, drift: readonly Drift[]): boolean {
 }
 
 async function judgeUnprovenImages(context: ClusterContext, snapshot: Snapshot): Promise<void> {
-  for (const { image, nodes, blame } of lateVerdicts(snapshot)) {
-    await context.images.change((images) =>
-      blame
-        ? setVerdict(images, image, 'rejected', { cause: blame, canaries: nodes })
-        : setVerdict(images, image, 'approved'),
-    );
-    if (blame)
-      await tellCluster(context, {
-        type: 'Warning',
-        reason: 'ImageRejected',
-        message: `Image ${image} is rejected, because ${blame}`,
-      });
+  for (const { image, blamed } of lateVerdicts(snapshot)) {
+    const terms = blamed && { cause: notReady(blamed), canaries: [blamed.nodeName ?? ''] };
+    await context.images.change((images) => {
+      if (images.images[image]?.unproven) setVerdict(images, image, terms ? 'rejected' : 'approved', terms);
+    });
+    const message = `Image ${image} is rejected, because ${terms?.cause}`;
+    if (terms) await tellCluster(context, { type: 'Warning', reason: 'ImageRejected', message });
   }
 }

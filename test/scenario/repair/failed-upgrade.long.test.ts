@@ -46,6 +46,6 @@ describe("a pool in which AKS's upgrade has failed", () => {
     expect(nodes().map(taintKeys)).toEqual([[], []]);
     const idle = nodes().find(({ metadata }) => kubernetes.podsOn(metadata.name).length === 0);
     const { body } = await world.http('GET', `/api/clusters/demo/nodes/${idle.metadata.name}`);
-    expect(body.stays.map(({ code }) => code)).toEqual(['Unproven', 'UpgradeFailed']);
+    expect(body.stays.map(({ code }) => code)).toEqual(['UpgradeFailed', 'UpgradeFailed']);
   });
 });

@@ -105,6 +105,32 @@ it('upgrades idle nodes after half an hour, although every pod is protected', as
   expect([namesOf(fleet).length, namesOf(fleet)[0]]).toEqual([2, fleet.original[0]]);
 });
 
+it('gives the first node in use a canary of its own after an unproven pass, and takes a bad image back', async () => {
+  const fleet = await aFleet(1, {
+    nodePool: { spec: { disruption: { consolidateAfter: 'Never' } } },
+    pod: { annotations: PROTECTED },
+  });
+  const { world, kubernetes } = fleet;
+  fleet.change({ name: 'idle', spec: { replicas: 1 } });
+  await world.run(2 * MINUTE);
+  await fleet.release(RELEASE, { fault: 'crashesPods' });
+  await world.runUntil(async () => (await fleet.verdictOf(RELEASE)) === 'approved', HOUR);
+
+  const [{ metadata }] = fleet.running();
+  kubernetes.apply({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      name: metadata.name,
+      annotations: { 'karpenter.sh/do-not-disrupt': 'false', 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'true' },
+    },
+  });
+  await world.runUntil(async () => (await fleet.verdictOf(RELEASE)) === 'rejected', HOUR);
+  await world.run(30 * MINUTE);
+  expect(namesOf(fleet)).toContain(fleet.original[0]);
+  expect(fleet.labelled(IMAGE).join()).not.toContain(RELEASE);
+});
+
 it('neither approves nor rejects an image on the word of a pod that was unready anyway', async () => {
   const fleet = await aFleet(1, { pod: { annotations: NEVER_READY } });
   await fleet.release(RELEASE, { fault: 'crashesPods' });

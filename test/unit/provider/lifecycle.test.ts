@@ -24,6 +24,7 @@ it.each([
   [{ ...FAILED, unused: ['b'] }, { drained: ['a'] }, 'DeleteMachines,Delete'],
   [{ ...FAILED, unused: ['b'], isNeeded: true }, { drained: ['a'] }, 'DeleteMachines'],
   [UPGRADE_FAILED, { repairs: true }, 'Settled'],
+  [{ ...UPGRADE_FAILED, unused: ['a', 'b'], isNeeded: true }, { overdue: ['a'] }, 'DeleteMachines'],
   [UPGRADE_FAILED, { drained: ['a', 'b'] }, 'Delete'],
 ])('a pool with %j, towards %j, gets: %s', (pool, goal, expected) => {
   const writes = nextWrites(facts(pool), goal);

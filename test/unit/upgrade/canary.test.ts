@@ -152,13 +152,24 @@ describe('a canary', () => {
     ['a broken pod whose revision worked before it moved', 'Failed', 15, [['a', 'canary', 16]], USUAL],
     [
       'a broken pod whose revision has broken elsewhere too',
-      'AwaitingPods',
+      'Soaking',
       15,
       [
         ['a', 'canary', 16],
         ['a', 'old', 12],
       ],
       USUAL,
+    ],
+    [
+      'a broken pod whose revision mostly works elsewhere',
+      'Failed',
+      15,
+      [
+        ['a', 'canary', 16],
+        ['a', 'old', 12],
+        ['a', 'old', 99, 98],
+        ['a', 'old', 99, 98],
+      ],
     ],
     [
       'a broken pod of a new revision',
@@ -213,12 +224,29 @@ describe('a canary', () => {
     ['none has come for 30 minutes', { phase: 'Passed', isUnproven: true }, 30, [['a', 'old', 99, 98]]],
     ['one has come and is starting', { phase: 'AwaitingPods' }, 35, [['a', 'canary', 1]]],
     ['one has come and stayed Ready', { phase: 'Passed', isUnproven: false }, 25, [['a', 'canary', 11, 10]]],
+    [
+      'one has stayed Ready, and another with a control is still not',
+      { phase: 'AwaitingPods' },
+      25,
+      [
+        ['a', 'canary', 11, 10],
+        ['b', 'canary', 9],
+        ['b', 'old', 99, 98],
+      ],
+    ],
     ['one with no control never starts', { phase: 'Failed', evidence: 'none' }, 45, [['b', 'canary', 40]]],
   ])('that awaits pods, when %s, is %j', (_, expected, ageMinutes, replicas) => {
     const snapshot = snapshotWith(replicas);
     Object.assign(snapshot.cluster.nodes[1], { createdAtMs: NOW_MS - ageMinutes * MINUTE });
     const canary = { ...CANARY, state: { phase: 'AwaitingPods', node: 'canary' } };
     expect(nextState(canary, findDrift(snapshot), snapshot)).toMatchObject(expected);
+  });
+
+  it('that awaits pods fails if its node keeps falling over', () => {
+    const snapshot = snapshotWith([['a', 'old', 99, 98]]);
+    Object.assign(snapshot.cluster.nodes[1], { createdAtMs: NOW_MS - 80 * MINUTE, readyChangedAtMs: NOW_MS - MINUTE });
+    const canary = { ...CANARY, state: { phase: 'AwaitingPods', node: 'canary' } };
+    expect(nextState(canary, findDrift(snapshot), snapshot)).toMatchObject({ phase: 'Failed', evidence: 'node' });
   });
 
   it.each([
@@ -247,10 +275,18 @@ it.each<[Replica[], object[]]>([
       ['a', 'canary', 16],
       ['a', 'old', 99, 98],
     ],
-    [{ blame: expect.stringContaining('web-0'), nodes: ['canary'] }],
+    [{ blamed: { name: 'web-0' } }],
   ],
   [[['a', 'canary', 16]], []],
-  [[['a', 'canary', 31, 30]], [{ blame: undefined }]],
+  [[['a', 'canary', 31, 30]], [{ blamed: undefined }]],
+  [
+    [
+      ['a', 'canary', 16],
+      ['a', 'canary', 16, 15],
+      ['a', 'old', 99, 98],
+    ],
+    [],
+  ],
 ])('judges an image that passed unproven by the pods %j', (replicas, verdicts) => {
   const snapshot = snapshotWith(replicas, 'approved');
   snapshot.images.images[NEW].unproven = true;
