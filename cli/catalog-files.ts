@@ -2,8 +2,8 @@ import { CatalogError, parsePrices, parseSkus, parseUsage, withPrices } from '..
 import { rowsIn } from '../shared/catalog/rows.js';
 import { sampleCatalog, samplePriceRows, sampleSkus } from '../shared/catalog/sample.js';
 import type { Catalog } from '../shared/catalog/types.js';
+import { InputError } from './exit.js';
 import { displayName, readJsonFile } from './files.js';
-import { InputError } from './input-error.js';
 
 export interface CatalogFiles {
   readonly skus?: string;

@@ -11,3 +11,10 @@ export class Failure extends Error {
     super(message);
   }
 }
+
+/** Bad input or usage. */
+export class InputError extends Failure {
+  constructor(message: string) {
+    super(EXIT.badInput, message);
+  }
+}

@@ -4,7 +4,7 @@ import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { messageOf } from '../shared/model/errors.js';
 import { MIB } from '../shared/model/resources.js';
-import { InputError } from './input-error.js';
+import { InputError } from './exit.js';
 
 export const STDIN = '-';
 export const INPUT_MIB_MAX = 400;

@@ -3,10 +3,10 @@ import type { Metrics } from '../shared/metrics.js';
 import { messageOf } from '../shared/model/errors.js';
 import type { Ports } from '../shared/ports.js';
 import { type Environment, parseSettings } from '../shared/settings.js';
-import { jsonLog } from '../shared/telemetry/logs.js';
 import { networkTransport } from '../shared/transport.js';
 import { registerApp } from './app.js';
 import { connectToAzure } from './connections.js';
+import { jsonLog } from './service.js';
 
 const settings = parseSettings(process.env);
 const azure = { transport: networkTransport(), ...connectToAzure(process.env) };

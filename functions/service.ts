@@ -1,7 +1,12 @@
 import type { InvocationContext } from '@azure/functions';
-import type { Ports } from '../shared/ports.js';
+import type { LogFormat, Ports } from '../shared/ports.js';
 import type { ClusterAccess, ClusterContext } from '../shared/state/io/context.js';
-import { plainLog } from '../shared/telemetry/logs.js';
+
+/** For a terminal. */
+export const plainLog: LogFormat = ({ cluster, message }) => `[${cluster}] ${message}`;
+
+/** For a log store, whose queries can pick the fields out. */
+export const jsonLog: LogFormat = (record) => JSON.stringify(record);
 
 /** What every trigger works with: the ports, and the clusters by name. */
 export class Service {

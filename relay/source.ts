@@ -3,8 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type KubeConfig, Watch } from '@kubernetes/client-node';
 import { z } from 'zod';
 import { KubernetesApi, type Selectors } from '../shared/kubernetes/api.js';
-import type { Connection } from '../shared/kubernetes/connection.js';
-import { outwaitThrottling } from '../shared/kubernetes/throttling.js';
+import { type Connection, outwaitThrottling } from '../shared/kubernetes/connection.js';
 import { networkTransport } from '../shared/transport.js';
 
 /** Real Nodes list their images and run to tens of kilobytes each. */

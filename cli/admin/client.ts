@@ -1,8 +1,7 @@
 import { isIPv4 } from 'node:net';
 import { z } from 'zod';
 import { messageOf } from '../../shared/model/errors.js';
-import { EXIT, Failure } from '../exit.js';
-import { InputError } from '../input-error.js';
+import { EXIT, Failure, InputError } from '../exit.js';
 import { DEFAULT_URL, type Surroundings } from './surroundings.js';
 
 /** Azure's front end cuts a reply off after 230 seconds. */

@@ -7,9 +7,8 @@ import {
   podView,
 } from '../../shared/api/views.js';
 import { abridged, dollarsAnHour } from '../../shared/model/text.js';
-import { EXIT, type ExitCode } from '../exit.js';
+import { EXIT, type ExitCode, InputError } from '../exit.js';
 import { describeReason, fields, list, sections, table, timestamp } from '../format.js';
-import { InputError } from '../input-error.js';
 import { renderDecisions } from './history.js';
 import type { Session } from './session.js';
 

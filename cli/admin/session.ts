@@ -1,8 +1,7 @@
 import type { z } from 'zod';
 import { clustersView } from '../../shared/api/status-views.js';
-import { EXIT, type ExitCode, Failure } from '../exit.js';
+import { EXIT, type ExitCode, Failure, InputError } from '../exit.js';
 import { printable } from '../format.js';
-import { InputError } from '../input-error.js';
 import { commandLine, type Typed } from './arguments.js';
 import { type Call, Client, readEndpoint } from './client.js';
 import type { Surroundings } from './surroundings.js';

@@ -1,8 +1,7 @@
 import type { z } from 'zod';
 import { acceptedView } from '../../shared/api/views.js';
 import { BLOCKER_CODES } from '../../shared/migration/blocker-findings.js';
-import { EXIT, type ExitCode, Failure } from '../exit.js';
-import { InputError } from '../input-error.js';
+import { EXIT, type ExitCode, Failure, InputError } from '../exit.js';
 import { commandLine } from './arguments.js';
 import { Unanswered } from './client.js';
 import { type DryRun, dryRunAnswer, renderDryRun } from './dry-run.js';

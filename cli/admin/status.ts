@@ -12,9 +12,8 @@ import { pendingPodsView, workflowsView } from '../../shared/api/views.js';
 import type { Verdict } from '../../shared/migration/preflight/check.js';
 import { MODES, type Mode } from '../../shared/model/node-pool.js';
 import { abridged, counted, dollarsAnHour } from '../../shared/model/text.js';
-import { EXIT, type ExitCode } from '../exit.js';
+import { EXIT, type ExitCode, InputError } from '../exit.js';
 import { describeReason, fields, list, monthly, sections, table } from '../format.js';
-import { InputError } from '../input-error.js';
 import type { Session } from './session.js';
 import { renderWorkflows } from './workflows.js';
 

@@ -3,9 +3,8 @@ import { z } from 'zod';
 import { type WorkflowView, workflowsView, workflowView } from '../../shared/api/views.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { isLongWorkflow } from '../../shared/work.js';
-import { EXIT, type ExitCode, Failure } from '../exit.js';
+import { EXIT, type ExitCode, Failure, InputError } from '../exit.js';
 import { fields, list, sections, table, timestamp } from '../format.js';
-import { InputError } from '../input-error.js';
 import { Unanswered } from './client.js';
 import type { Session } from './session.js';
 

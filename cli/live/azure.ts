@@ -11,7 +11,7 @@ import { MINUTE_MS } from '../../shared/model/time.js';
 import type { Ports } from '../../shared/ports.js';
 import { parseEndpoints, type Settings } from '../../shared/settings.js';
 import { networkTransport } from '../../shared/transport.js';
-import { InputError } from '../input-error.js';
+import { InputError } from '../exit.js';
 
 const PROVIDER_ID = /^azure:\/\/\/subscriptions\/([\da-f-]{36})\/resourceGroups\/([^/]+)\//i;
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { z } from 'zod';
 import { messageOf } from '../../shared/model/errors.js';
-import { InputError } from '../input-error.js';
+import { InputError } from '../exit.js';
 
 const plugin = z.object({
   apiVersion: z.string().default('client.authentication.k8s.io/v1beta1'),

@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { didYouMean, nearest, quote } from '../../shared/model/parse/suggest.js';
+import { InputError } from '../exit.js';
 import { likelyCause, placeOf, readText } from '../files.js';
-import { InputError } from '../input-error.js';
 import type { KubeconfigOptions } from '../options.js';
 
 /**

@@ -1,15 +1,14 @@
 import type { Agent, RequestOptions } from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
-import { KubernetesApi } from '../../shared/kubernetes/api.js';
+import { isController, type Kind, KubernetesApi } from '../../shared/kubernetes/api.js';
 import type { Connection } from '../../shared/kubernetes/connection.js';
-import { isController, type Kind } from '../../shared/kubernetes/kinds.js';
 import { EVERYTHING } from '../../shared/kubernetes/read.js';
 import { messageOf } from '../../shared/model/errors.js';
 import type { SourcedObject } from '../../shared/model/parse/cluster.js';
 import { refOf } from '../../shared/model/parse/reader.js';
 import { networkTransport } from '../../shared/transport.js';
-import { InputError } from '../input-error.js';
+import { InputError } from '../exit.js';
 import type { KubeconfigOptions } from '../options.js';
 import { type ExecCredential, runExecPlugin } from './exec-plugin.js';
 import { findKubeconfig } from './kubeconfig.js';

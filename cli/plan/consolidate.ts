@@ -8,7 +8,7 @@ import { type Pod, wantsNode } from '../../shared/model/pod.js';
 import { censusOfNodes } from '../../shared/provisioning/node-groups/members.js';
 import { planWithNodeGroups } from '../../shared/provisioning/node-groups/top-up.js';
 import { withQuotaSpent } from '../../shared/reporting/repack/market.js';
-import { type Outcome, type Scene, systemStays } from '../../shared/reporting/repack/outcome.js';
+import { type Outcome, type Scene, systemStays } from '../../shared/reporting/repack/repack.js';
 import { withStorage } from '../../shared/reporting/repack/storage.js';
 import { fleetNodeOf } from '../../shared/scheduling/fleet.js';
 import { headroomPods, isHeadroom } from '../../shared/scheduling/headroom.js';

@@ -1,6 +1,6 @@
 import yaml from 'js-yaml';
+import { InputError } from '../exit.js';
 import { likelyCause, placeOf } from '../files.js';
-import { InputError } from '../input-error.js';
 
 const DEPTH_MAX = 100;
 /** Aliases may multiply a file this many times, on top of an allowance for small files. */

@@ -8,7 +8,7 @@ import { quote } from '../../shared/model/parse/suggest.js';
 import { DEFAULT_SCHEDULER, isFinished, type Pod, podKey } from '../../shared/model/pod.js';
 import { abridged, counted } from '../../shared/model/text.js';
 import { type CatalogFiles, readCatalog } from '../catalog-files.js';
-import { InputError } from '../input-error.js';
+import { InputError } from '../exit.js';
 import type { LiveCatalogOptions } from '../live/azure.js';
 import type { KubeconfigOptions } from '../options.js';
 import { readManifests } from './manifests.js';

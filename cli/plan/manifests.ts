@@ -6,8 +6,8 @@ import { textAt } from '../../shared/model/parse/reader.js';
 import { didYouMean, nearest, quote } from '../../shared/model/parse/suggest.js';
 import { MIB } from '../../shared/model/resources.js';
 import { abridged } from '../../shared/model/text.js';
+import { InputError } from '../exit.js';
 import { asInputError, displayName, INPUT_MIB_MAX, readText, STDIN } from '../files.js';
-import { InputError } from '../input-error.js';
 import { parseDocuments } from './documents.js';
 
 /** Every Kubernetes object in these files and directories, with lists opened. */

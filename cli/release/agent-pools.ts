@@ -11,7 +11,7 @@ import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import type { Clock } from '../../shared/ports.js';
 import { joinersOwnTags } from '../../shared/provider/agent-pools/tags.js';
 import { announcedEviction, isDoomed } from '../../shared/state/interruptions.js';
-import { InputError } from '../input-error.js';
+import { InputError } from '../exit.js';
 import { type Home, homesOf, readEndpoints, userPorts } from '../live/azure.js';
 import { CLUSTER_ID } from './command.js';
 import type { Pending, Step } from './steps.js';

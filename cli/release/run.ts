@@ -1,8 +1,7 @@
 import { abridged, counted } from '../../shared/model/text.js';
 import { processSurroundings } from '../admin/surroundings.js';
-import { EXIT } from '../exit.js';
+import { EXIT, InputError } from '../exit.js';
 import { groups, printable } from '../format.js';
-import { InputError } from '../input-error.js';
 import { openKubernetes } from '../live/kubernetes.js';
 import type { ReleaseOptions } from './command.js';
 import { type Snapshot, snapshot } from './snapshot.js';

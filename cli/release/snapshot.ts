@@ -6,7 +6,7 @@ import { LABEL } from '../../shared/model/labels.js';
 import type { Node } from '../../shared/model/node.js';
 import { describeProblem } from '../../shared/model/parse/cluster.js';
 import { didYouMean, nearest } from '../../shared/model/parse/suggest.js';
-import { InputError } from '../input-error.js';
+import { InputError } from '../exit.js';
 import { type LiveCluster, unreadable } from '../live/kubernetes.js';
 import { openManagedCluster, ownTagsOf, poolStep } from './agent-pools.js';
 import type { ReleaseOptions } from './command.js';

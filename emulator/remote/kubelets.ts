@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
-import type { KubernetesApi } from '../../shared/kubernetes/api.js';
-import { pathOf } from '../../shared/kubernetes/kinds.js';
+import { type KubernetesApi, pathOf } from '../../shared/kubernetes/api.js';
 import type { EmulatorClock } from '../clock.js';
 import {
   csiNodeManifest,

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { readKubeletConfig } from '../../shared/kubernetes/kubelet-config.js';
+import { readKubeletConfig } from '../../shared/kubernetes/nodes.js';
 import { messageOf } from '../../shared/model/errors.js';
 import type { KubeletConfig } from '../../shared/model/hardening.js';
 import { LABEL } from '../../shared/model/labels.js';

@@ -7,8 +7,7 @@ import { SECOND_MS } from '../model/time.js';
 import type { Ports } from '../ports.js';
 import type { ClusterSettings } from '../settings.js';
 import { AgentPools } from './agent-pools.js';
-import type { ClusterResource } from './cluster-resource.js';
-import type { ClusterReading } from './managed-cluster.js';
+import type { ClusterReading, ClusterResource } from './managed-cluster.js';
 import { isOverBudget } from './pacing.js';
 import { previewFieldsOf } from './preview.js';
 

@@ -1,12 +1,23 @@
 import type { ContainerServiceClient } from '@azure/arm-containerservice';
-import type { PipelineResponse } from '@azure/core-rest-pipeline';
+import {
+  createHttpHeaders,
+  createPipelineRequest,
+  isRestError,
+  type PipelineRequest,
+  type PipelineResponse,
+} from '@azure/core-rest-pipeline';
 import { z } from 'zod';
 import { foldName } from '../catalog/rows.js';
 import { traitsOf } from '../catalog/traits.js';
 import type { ManagedCluster } from '../catalog/types.js';
 import type { AzureFailure } from '../model/agent-pool.js';
+import { HOUR_MS } from '../model/time.js';
+import type { Clock } from '../ports.js';
 import type { ClusterSettings } from '../settings.js';
+import { refusalOf, type WriteResult } from './agent-pools.js';
 import { parseFailure, parsePools } from './pool-model.js';
+import { refusesPreview } from './preview.js';
+import { unexpectedReply } from './replies.js';
 
 const clusterBody = z.looseObject({
   eTag: z.string().optional(),
@@ -76,4 +87,56 @@ export async function readUserKubeconfig(client: ContainerServiceClient, setting
     format: 'exec',
   });
   return new TextDecoder().decode(kubeconfigs?.[0]?.value);
+}
+
+const PREVIEW_RETRY_MS = HOUR_MS;
+
+/** Reads a managed cluster in one request: through the preview API, or the stable one where that is refused. */
+export class ClusterResource {
+  private previewRefusedAtMs = -Infinity;
+
+  constructor(
+    private readonly clients: Readonly<Record<'stable' | 'preview', ContainerServiceClient>>,
+    private readonly clock: Clock,
+    private readonly settings: ClusterSettings,
+  ) {}
+
+  async read(): Promise<ClusterReading> {
+    const { clients, clock, settings } = this;
+    if (clock.nowMs() - this.previewRefusedAtMs < PREVIEW_RETRY_MS) return readManagedCluster(clients.stable, settings);
+    try {
+      return await readManagedCluster(clients.preview, settings);
+    } catch (error) {
+      if (!isRestError(error) || !error.response || !refusesPreview(error.response)) throw error;
+      // If this fails too, the version was not the cause.
+      const reading = await readManagedCluster(clients.stable, settings);
+      this.previewRefusedAtMs = clock.nowMs();
+      return reading;
+    }
+  }
+}
+
+/** Signs a request and sends it to Resource Manager. */
+export type SendToAzure = (request: PipelineRequest) => Promise<PipelineResponse>;
+
+/** Writes `body` over the cluster, unless that has changed since the reading. It does not wait for the operation. */
+export async function putCluster(send: SendToAzure, { wire }: ClusterReading, body: ClusterBody): Promise<WriteResult> {
+  const { eTag } = wire.body;
+  if (!eTag) throw new Error('Azure described the cluster without an ETag');
+  // Scaling a pool leaves the cluster's ETag as it is, so nothing could guard a count sent here.
+  // AKS leaves the pools alone when an update has no profiles.
+  const properties = { ...body.properties, agentPoolProfiles: undefined };
+  const response = await send(
+    createPipelineRequest({
+      url: wire.url,
+      method: 'PUT',
+      headers: createHttpHeaders({ 'content-type': 'application/json', 'if-match': eTag }),
+      body: JSON.stringify({ ...body, properties }),
+    }),
+  );
+  const { status, headers } = response;
+  if (status < 300) return { kind: 'Accepted', operationUrl: headers.get('azure-asyncoperation') };
+  const refusal = refusalOf(response);
+  if (refusal) return refusal;
+  throw unexpectedReply(response, 'an update of the cluster');
 }

@@ -2,7 +2,7 @@ import { createPipelineRequest } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
 import { listOf } from '../catalog/rows.js';
 import type { Permission } from '../model/azure-role.js';
-import type { SendToAzure } from './cluster-writes.js';
+import type { SendToAzure } from './managed-cluster.js';
 import { onSameOrigin, parseReply } from './replies.js';
 
 const PAGES_MAX = 100;
@@ -25,4 +25,19 @@ export async function readPermissions(send: SendToAzure, endpoint: string, resou
     url = onSameOrigin(nextLink, endpoint);
   }
   throw new Error(`Azure lists more than ${PAGES_MAX} pages of permissions`);
+}
+
+const feature = z.object({ properties: z.object({ state: z.string() }) });
+
+/** The state of one of AKS's feature flags, such as `Registered` or `Pending`. Nothing if Joiner may not read it. */
+export async function readFeatureState(
+  send: SendToAzure,
+  { endpoint, subscriptionId }: { readonly endpoint: string; readonly subscriptionId: string },
+  name: string,
+): Promise<string | undefined> {
+  const path = `/subscriptions/${subscriptionId}/providers/Microsoft.Features/providers/Microsoft.ContainerService/features/${name}`;
+  const response = await send(createPipelineRequest({ url: new URL(`${path}?api-version=2021-07-01`, endpoint).href }));
+  if (response.status === 403) return undefined;
+  if (response.status === 404) return 'NotRegistered';
+  return parseReply(feature, response, `the feature flag ${name}`).properties.state;
 }

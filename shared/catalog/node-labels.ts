@@ -1,6 +1,12 @@
-import { type CapacityType, LABEL, type Labels, NO_ZONE } from '../model/labels.js';
+import {
+  type CapacityType,
+  LABEL,
+  type Labels,
+  LEGACY_AKS_KEYS,
+  NO_ZONE,
+  OPEN_KUBERNETES_DOMAIN,
+} from '../model/labels.js';
 import { type NodeClass, ULTRA_SSD_LABEL } from '../model/node-pool.js';
-import { AKS_DOMAIN, isReservedLabel } from './agent-pool-labels.js';
 import type { OsDisk } from './os-disk.js';
 import type { SizeName } from './size-name.js';
 import type { VmSize } from './types.js';
@@ -87,4 +93,23 @@ const PLACEMENT_KEYS = new Set(Object.keys(placementLabels({ ultraSsdZones: [] }
 /** The label's value depends on the zone or the capacity type. */
 export function isPlacementLabel(key: string): boolean {
   return PLACEMENT_KEYS.has(key);
+}
+
+export const AKS_DOMAIN = 'kubernetes.azure.com';
+
+const RESERVED_DOMAIN = /(^|\.)(kubernetes\.azure\.com|kubernetes\.io|k8s\.io)\//;
+
+/** An agent pool cannot be given this label: the node has it only if AKS or its disk driver sets it. */
+export function isReservedLabel(key: string): boolean {
+  if (key === LABEL.instanceType || key === LABEL.diskZone || LEGACY_AKS_KEYS.includes(key)) return true;
+  return RESERVED_DOMAIN.test(key) && !OPEN_KUBERNETES_DOMAIN.test(key);
+}
+
+/** The `nodeLabels` of an agent pool whose nodes are to have `labels`. */
+export function labelsToSend(labels: Labels): Labels {
+  // AKS accepts its own spot label back, and an update that omits it can erase it.
+  const isSpotLabel = (key: string, value: string): boolean => key === LABEL.scaleSetPriority && value === 'spot';
+  return Object.fromEntries(
+    Object.entries(labels).filter(([key, value]) => !isReservedLabel(key) || isSpotLabel(key, value)),
+  );
 }

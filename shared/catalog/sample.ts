@@ -1,5 +1,5 @@
 import { GIB } from '../model/resources.js';
-import { roundCost } from './cost.js';
+import { roundCost } from './node-price.js';
 import { parsePrices, parseSkus, withPrices } from './parse.js';
 import type { Catalog } from './types.js';
 

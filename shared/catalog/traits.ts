@@ -1,4 +1,4 @@
-import { AKS_DOMAIN } from './agent-pool-labels.js';
+import { AKS_DOMAIN } from './node-labels.js';
 import type { ClusterTraits } from './types.js';
 
 /** From the managed cluster's `networkProfile`, its system pool and its node resource group. */

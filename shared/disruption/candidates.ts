@@ -2,16 +2,16 @@ import { createHash } from 'node:crypto';
 import { compareText, groupBy, sumOf } from '../model/collections.js';
 import { LABEL } from '../model/labels.js';
 import { hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
-import type { NodePool } from '../model/node-pool.js';
+import type { NodeClass, NodePool } from '../model/node-pool.js';
 import { mustMove, type Pod, podKey } from '../model/pod.js';
 import { HOUR_MS, SECOND_MS } from '../model/time.js';
-import type { Price } from '../provisioning/ceiling.js';
-import type { Reason } from '../scheduling/types.js';
+import { catalogPricer, type Price } from '../provisioning/ceiling.js';
+import { prepaidNodes } from '../scheduling/reserved.js';
+import type { PlannerInput, Reason } from '../scheduling/types.js';
 import { despite } from '../state/reasons.js';
 import { nodePoolOf } from '../state/snapshot.js';
 import { Blockers } from './blockers.js';
 import { inEvictionOrder } from './eviction-order.js';
-import { pricer } from './prices.js';
 import { nodeProtection } from './protection.js';
 import type { DisruptionInput } from './types.js';
 
@@ -169,4 +169,10 @@ function dueAfterDeletion(node: Node): Expiry | undefined {
 /** From 0 to 1, evenly even for names that differ in their last letter. */
 function shareOf(name: string): number {
   return createHash('sha256').update(name).digest().readUInt32BE() / 2 ** 32;
+}
+
+export function pricer({ cluster, fleet, market }: PlannerInput): (node: Node, nodeClass?: NodeClass) => Price {
+  const priceOf = catalogPricer(market.catalog);
+  const prepaid = prepaidNodes(cluster.nodePools, fleet);
+  return (node, nodeClass) => priceOf(node, prepaid.has(node.name), nodeClass);
 }

@@ -3,8 +3,7 @@ import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import type { Pod } from '../model/pod.js';
 import { addLaunches } from '../provider/launches.js';
-import { serialOf } from '../state/epoch.js';
-import type { Ledger } from '../state/ledger.js';
+import { type Ledger, serialOf } from '../state/ledger.js';
 import type { Snapshot } from '../state/snapshot.js';
 import type { Move } from './types.js';
 

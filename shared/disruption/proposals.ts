@@ -1,4 +1,4 @@
-import { roundCost } from '../catalog/cost.js';
+import { roundCost } from '../catalog/node-price.js';
 import { sumOf } from '../model/collections.js';
 import { mustMove, type Pod, podKey } from '../model/pod.js';
 import { dollarsAnHour } from '../model/text.js';

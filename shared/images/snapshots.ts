@@ -1,8 +1,7 @@
 import { type AgentPool, isBusy } from '../model/agent-pool.js';
 import type { Cluster } from '../model/cluster.js';
 import { groupBy } from '../model/collections.js';
-import type { Source } from '../model/image-names.js';
-import { compareImages, compareVersions, lineageOf, releaseOf } from '../model/image-names.js';
+import { compareImages, compareVersions, lineageOf, releaseOf, type Source } from '../model/image-names.js';
 import type { Templates } from '../model/templates.js';
 import { HOUR_MS } from '../model/time.js';
 import { kindKey } from './kinds.js';

@@ -1,8 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { KubernetesNeed } from '../model/kubernetes-role.js';
-import type { KubernetesApi } from './api.js';
-import { pathOf } from './kinds.js';
+import { type KubernetesApi, pathOf } from './api.js';
 
 const API_VERSION = 'authorization.k8s.io/v1';
 const REVIEWS_AT_ONCE = 8;

@@ -1,8 +1,7 @@
 import { digest } from '../model/digest.js';
 import type { Notice } from '../model/notice.js';
 import { MINUTE_MS } from '../model/time.js';
-import type { KubernetesApi } from './api.js';
-import { KINDS, type Kind, pathOf } from './kinds.js';
+import { KINDS, type Kind, type KubernetesApi, pathOf } from './api.js';
 
 /** What `kubectl get events --field-selector source=karpenter` looks for. */
 const SOURCE = 'karpenter';

@@ -1,6 +1,5 @@
 import { DISRUPTED_TAINT, MOVE_ANNOTATION, type Node, TERMINATION_FINALIZER } from '../model/node.js';
-import type { KubernetesApi } from './api.js';
-import { pathOf } from './kinds.js';
+import { type KubernetesApi, pathOf } from './api.js';
 import { editNode, readNode } from './nodes.js';
 import { undoSurges } from './surge.js';
 

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { customResourceDefinitions } from '../model/crds.js';
 import { describeNeed } from '../model/kubernetes-role.js';
 import { findDenied } from './access.js';
-import type { KubernetesApi } from './api.js';
-import { pathOf } from './kinds.js';
+import { type KubernetesApi, pathOf } from './api.js';
 
 const CRDS_PATH = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 const WRITES = [

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Condition } from '../model/notice.js';
-import type { KubernetesApi } from './api.js';
-import { pathOf } from './kinds.js';
+import { type KubernetesApi, pathOf } from './api.js';
 
 const WRITE_ATTEMPTS_MAX = 3;
 

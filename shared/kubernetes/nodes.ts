@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import type { KubeletConfig } from '../model/hardening.js';
 import type { Node } from '../model/node.js';
 import type { Taint } from '../model/taints.js';
-import { type KubernetesApi, KubernetesError } from './api.js';
-import { pathOf } from './kinds.js';
+import { type KubernetesApi, KubernetesError, pathOf } from './api.js';
 
 const ATTEMPTS_MAX = 5;
 
@@ -53,4 +53,38 @@ export async function editNode(
     if ((await api.request('PATCH', path, patch, [404, 409])).status !== 409) return;
   }
   throw new KubernetesError(`Node ${name} changed under ${ATTEMPTS_MAX} edits in a row`);
+}
+
+const amounts = z
+  .record(z.string(), z.string())
+  .nullish()
+  .transform((value) => value ?? {});
+const configz = z.object({
+  kubeletconfig: z.object({
+    systemReserved: amounts,
+    evictionSoft: amounts,
+    enforceNodeAllocatable: z.array(z.string()).default([]),
+  }),
+});
+
+/** What a node's kubelet runs with. Needs the optional role `joiner-configz`. */
+export async function readKubeletConfig(api: KubernetesApi, node: string): Promise<KubeletConfig> {
+  const { body } = await api.request('GET', `${pathOf('Node', { name: node })}/proxy/configz`);
+  return configz.parse(body).kubeletconfig;
+}
+
+const AUTO_REPAIR_STEP = /^Node(Reboot|Reimage|Redeploy)(Start|End|Error)$/;
+
+const time = z.string().nullish();
+const events = z.object({
+  items: z.array(z.object({ reason: z.string().default(''), lastTimestamp: time, eventTime: time })).nullable(),
+});
+
+/** When AKS's auto-repair last reported a step on this Node: 0 if it has not, or if Joiner may not list events. */
+export async function lastAutoRepairAtMs(api: KubernetesApi, node: string): Promise<number> {
+  const query = new URLSearchParams({ fieldSelector: `involvedObject.name=${node}` });
+  const { status, body } = await api.request('GET', `${pathOf('Event')}?${query}`, undefined, [403]);
+  if (status === 403) return 0;
+  const steps = (events.parse(body).items ?? []).filter(({ reason }) => AUTO_REPAIR_STEP.test(reason));
+  return Math.max(0, ...steps.map(({ lastTimestamp, eventTime }) => Date.parse(lastTimestamp ?? eventTime ?? '') || 0));
 }

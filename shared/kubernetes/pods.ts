@@ -1,6 +1,5 @@
 import { type Pod, podKey } from '../model/pod.js';
-import { type KubernetesApi, messageOf } from './api.js';
-import { pathOf } from './kinds.js';
+import { type KubernetesApi, messageOf, pathOf } from './api.js';
 
 /**
  * A disruption budget says 429 or 403, two of them 500, and a pod that was replaced 409. An admission webhook says

@@ -5,8 +5,7 @@ import type { Node } from '../model/node.js';
 import { describeProblem } from '../model/parse/cluster.js';
 import { mergeClusters } from '../model/parse/live.js';
 import { MINUTE_MS } from '../model/time.js';
-import type { KubernetesApi, Selectors } from './api.js';
-import type { Kind } from './kinds.js';
+import type { Kind, KubernetesApi, Selectors } from './api.js';
 
 export const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
 export const UNBOUND_PODS: Selectors = { fieldSelector: `spec.nodeName=,${UNFINISHED}` };

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { SURGED_LABEL, TEMPLATE_HASH_LABEL } from '../model/controller.js';
 import { type Pod, podKey } from '../model/pod.js';
-import { type KubernetesApi, KubernetesError, messageOf } from './api.js';
-import { pathOf } from './kinds.js';
+import { type KubernetesApi, KubernetesError, messageOf, pathOf } from './api.js';
 
 // A surge takes a pod out of its ReplicaSet, which makes a successor, while Services go on sending to the pod. The
 // Deployment is not touched, so no autoscaler or GitOps tool sees a change. The pod keeps its owner reference, though

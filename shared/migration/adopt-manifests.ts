@@ -1,4 +1,4 @@
-import { AKS_DOMAIN, isReservedLabel } from '../catalog/agent-pool-labels.js';
+import { AKS_DOMAIN, isReservedLabel } from '../catalog/node-labels.js';
 import type { Catalog } from '../catalog/types.js';
 import type { PoolTemplate } from '../model/agent-pool.js';
 import { KUBELET_CONFIG } from '../model/kubelet-overrides.js';

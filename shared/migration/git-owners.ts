@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { quoted } from '../model/shell.js';
+import { quoted } from '../model/text.js';
 
 const tagsAndLabels = z.record(z.string(), z.string()).catch({});
 const listedNodePool = z.object({

@@ -14,3 +14,8 @@ export function dollarsAnHour(cost: number): string {
 export function clipped(text: string, lengthMax: number): string {
   return text.length > lengthMax ? `${text.slice(0, lengthMax)}...` : text;
 }
+
+/** One word of a command that an operator is to paste into a POSIX shell. */
+export function quoted(word: string): string {
+  return /^[\w./:=,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -3,8 +3,14 @@ import type { AzureFailure } from '../model/agent-pool.js';
 import type { NodePool } from '../model/node-pool.js';
 import { HOUR_MS, MINUTE_MS } from '../model/time.js';
 import type { Reason } from '../scheduling/types.js';
-import type { OfferingScope } from '../state/backoff.js';
-import { backOff, backOffOfferings, backoffsOf, forgetBackoffs, lastBackoff } from '../state/backoff.js';
+import {
+  backOff,
+  backOffOfferings,
+  backoffsOf,
+  forgetBackoffs,
+  lastBackoff,
+  type OfferingScope,
+} from '../state/backoff.js';
 import type { Fault, Launch, Ledger } from '../state/ledger.js';
 import { NO_SPOT_QUOTA, recordSetback, SPOT_NOT_ENABLED } from '../state/spot.js';
 

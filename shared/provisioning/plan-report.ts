@@ -1,5 +1,4 @@
-import { roundCost } from '../catalog/cost.js';
-import { priceNode, vmOf } from '../catalog/node-price.js';
+import { priceNode, roundCost, vmOf } from '../catalog/node-price.js';
 import type { Catalog } from '../catalog/types.js';
 import type { Cluster } from '../model/cluster.js';
 import { sumOf } from '../model/collections.js';

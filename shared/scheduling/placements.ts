@@ -11,10 +11,9 @@ import { checkSpread } from './rules/spread.js';
 import { checkTaints } from './rules/taints.js';
 import { checkAttachLimits, checkClaims, checkSharedDisks, checkVolumeTopology } from './rules/volumes.js';
 import { daemonPod, isPodOf, runsOn } from './state/daemons.js';
-import type { Host, Resident } from './state/host.js';
 import { Storage } from './state/storage.js';
 import { Topology } from './state/topology.js';
-import type { FleetNode, Placement, Reason } from './types.js';
+import type { FleetNode, Host, Placement, Reason, Resident } from './types.js';
 
 const CLOSED: Reason = { code: 'NodeClosed', message: 'the node is cordoned, not Ready, leaving or gone' };
 

@@ -1,4 +1,4 @@
-import { hourlyCostOf, roundCost } from '../catalog/cost.js';
+import { hourlyCostOf, roundCost } from '../catalog/node-price.js';
 import { osDiskHourlyCost, placeOsDisk } from '../catalog/os-disk.js';
 import type { Offering } from '../catalog/types.js';
 import { adjust, compareText } from '../model/collections.js';

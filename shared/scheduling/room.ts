@@ -6,8 +6,7 @@ import { preferenceScore } from './rules/node-affinity.js';
 import { lackingResource } from './rules/resources.js';
 import { SPREAD } from './rules/spread.js';
 import { isDiscouraged } from './rules/taints.js';
-import type { Host } from './state/host.js';
-import type { Placement } from './types.js';
+import type { Host, Placement } from './types.js';
 
 /** A pod may wait for another to be placed first, and that one for a third. */
 const PASSES_MAX = 8;

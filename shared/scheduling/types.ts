@@ -77,3 +77,20 @@ export interface Plan {
 
 /** What stays the same from one solve of a `Planner` to the next. */
 export type PlannerInput = Omit<PlanInput, 'pods' | 'promises'>;
+
+/** A node with what runs on it. */
+export interface Host {
+  readonly node: FleetNode;
+  readonly pods: Set<Pod>;
+  /** Allocatable less requests. Negative on an overcommitted node. */
+  readonly free: Record<string, number>;
+  readonly podsWithPorts: Set<Pod>;
+  /** By CSI driver, then by claim: how many pods here use it. */
+  readonly attached: Map<string, Map<string, number>>;
+  readonly attachLimits: Readonly<Record<string, number>>;
+}
+
+export interface Resident {
+  readonly pod: Pod;
+  readonly host: Host;
+}

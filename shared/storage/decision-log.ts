@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Ports } from '../ports.js';
-import { parseStored, unreadable } from './parse-stored.js';
+import { parseStored, unreadable } from './document.js';
 
 const PAGE_LENGTH = 200;
 const FULL_PAGES_KEPT = 50;

@@ -1,6 +1,6 @@
-import type { z } from 'zod';
+import { z } from 'zod';
+import { messageOf } from '../model/errors.js';
 import type { Ports, Stored } from '../ports.js';
-import { parseStored, unreadable } from './parse-stored.js';
 
 const ATTEMPTS_MAX = 30;
 const BACK_OFF_STEP_MS = 20;
@@ -56,4 +56,17 @@ export class ClusterDocument<Content> extends SwappedDocument<Content> {
       ? parseStored(stored.text, this.schema, unreadable(this.key))
       : this.schema.parse({ formatVersion: 1 });
   }
+}
+
+/** `complaint` names the document, and says what to do about it. */
+export function parseStored<Content>(text: string, schema: z.ZodType<Content>, complaint: string): Content {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch (error) {
+    throw new Error(`${complaint} ${error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error)}`);
+  }
+}
+
+export function unreadable(key: string): string {
+  return `${key} cannot be read. Deploy the release that wrote it.`;
 }

@@ -1,7 +1,6 @@
 import pLimit from 'p-limit';
-import type { KubernetesApi } from '../../shared/kubernetes/api.js';
+import { type KubernetesApi, pathOf } from '../../shared/kubernetes/api.js';
 import { postEvent } from '../../shared/kubernetes/events.js';
-import { pathOf } from '../../shared/kubernetes/kinds.js';
 import { isCurrent, parseStatusView, writeConditions } from '../../shared/kubernetes/node-pool-status.js';
 import { editNode } from '../../shared/kubernetes/nodes.js';
 import { bindPod, mayBindPods } from '../../shared/kubernetes/pods.js';

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { KubernetesApi } from '../../shared/kubernetes/api.js';
-import { type Kind, pathOf } from '../../shared/kubernetes/kinds.js';
+import { type Kind, type KubernetesApi, pathOf } from '../../shared/kubernetes/api.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
 import { customResourceDefinitions } from '../../shared/model/crds.js';
 import { until } from './cluster/control-plane.js';

@@ -1,8 +1,8 @@
 import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
+import { pricer } from '../../shared/disruption/candidates.js';
 import { applyMoves } from '../../shared/disruption/consolidation/apply.js';
 import { decideMoves } from '../../shared/disruption/consolidation/moves.js';
-import { pricer } from '../../shared/disruption/prices.js';
 import type { DisruptionInput, Move } from '../../shared/disruption/types.js';
 import { sumOf } from '../../shared/model/collections.js';
 import type { NodePool } from '../../shared/model/node-pool.js';

@@ -1,5 +1,5 @@
 import { VirtualClock } from '../../emulator/clock.js';
-import { spaced } from '../../shared/spaced.js';
+import { spaced } from '../../shared/cached.js';
 
 it('answers a lone caller at once, and those who come during the gap with one later load', async () => {
   const clock = new VirtualClock(0);

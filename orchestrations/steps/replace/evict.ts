@@ -1,5 +1,5 @@
 import { lackOfRoom } from '../../../shared/disruption/drain/checks.js';
-import { forcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
+import { forcedAtMs, podForcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
 import { occupantsOf } from '../../../shared/disruption/drain/occupants.js';
 import {
   givesWay,
@@ -9,13 +9,14 @@ import {
   planWave,
   type Wave,
 } from '../../../shared/disruption/drain/wave.js';
+import { inEvictionOrder } from '../../../shared/disruption/eviction-order.js';
 import { mustNotStrand } from '../../../shared/disruption/forced/room.js';
 import { nodeProtection, podProtection } from '../../../shared/disruption/protection.js';
 import { readNode } from '../../../shared/kubernetes/nodes.js';
-import { evictPod } from '../../../shared/kubernetes/pods.js';
+import { deletePod, evictPod } from '../../../shared/kubernetes/pods.js';
 import { surgePod } from '../../../shared/kubernetes/surge.js';
 import type { Cluster } from '../../../shared/model/cluster.js';
-import type { Pod } from '../../../shared/model/pod.js';
+import { type Pod, podKey } from '../../../shared/model/pod.js';
 import { SECOND_MS } from '../../../shared/model/time.js';
 import { noteDisplaced } from '../../../shared/state/breaker.js';
 import { recentEvictions, SNAPSHOT_AGE_MAX_MS, withdrawn } from '../../../shared/state/evictions.js';
@@ -25,7 +26,6 @@ import type { MoveRecord } from '../../../shared/state/ledger.js';
 import { BLOCKED_DRAIN_MS, sourceNodeOf } from '../../../shared/state/moves.js';
 import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
 import type { View } from '../../../shared/state/snapshot.js';
-import { deleteOverdue } from './force.js';
 import { changeMove, isPatient } from './ledger-entry.js';
 
 /** After this long without an eviction a drain is waiting, and follows the pods' changes in place of listing them all. */
@@ -149,4 +149,25 @@ async function hasGainedProtection(
   if (isPatient(move, cluster) || policyOf(move).force === 'expiry') return false;
   const node = await readNode(context.kubernetes, nodeName);
   return node !== undefined && nodeProtection(node) !== undefined;
+}
+
+/** Deletes the pods whose time has run out, whatever protects them, and says whether there were any. */
+export async function deleteOverdue(
+  context: ClusterContext,
+  move: MoveRecord,
+  pods: readonly Pod[],
+  { cluster, nowMs }: View,
+): Promise<boolean> {
+  const late = pods.filter((pod) => pod.deletionAtMs === undefined && nowMs >= podForcedAtMs(pod, move, cluster));
+  if (late.length === 0) return false;
+  const stands = await changeMove(context, move, (entry, ledger) =>
+    noteDisplaced(ledger, entry, late, cluster.pods, nowMs),
+  );
+  const graceMax = policyOf(move).isVmGone ? 1 : Infinity;
+  // Largest first, as the move was simulated, or small pods take the room that was kept for a large one.
+  for (const pod of stands ? inEvictionOrder(late) : []) {
+    context.log.warn(`Deleting pod ${podKey(pod)}: the time for draining its node is running out`);
+    await deletePod(context.kubernetes, pod, Math.min(pod.spec.gracePeriodSeconds, graceMax));
+  }
+  return true;
 }

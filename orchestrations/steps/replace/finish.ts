@@ -2,7 +2,7 @@ import { removeNode, untaintNode } from '../../../shared/kubernetes/leaving.js';
 import { undoSurges } from '../../../shared/kubernetes/surge.js';
 import { measure } from '../../../shared/metrics.js';
 import type { Notice } from '../../../shared/model/notice.js';
-import { credit } from '../../../shared/state/credits.js';
+import { credit } from '../../../shared/state/costs.js';
 import { announce } from '../../../shared/state/io/announce.js';
 import { sourceNames } from '../../../shared/state/moves.js';
 import { policyOf } from '../../../shared/state/reasons.js';

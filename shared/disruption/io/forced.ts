@@ -1,5 +1,5 @@
-import { lastAutoRepairAtMs } from '../../kubernetes/auto-repair.js';
 import { taintNodes } from '../../kubernetes/leaving.js';
+import { lastAutoRepairAtMs } from '../../kubernetes/nodes.js';
 import { MINUTE_MS } from '../../model/time.js';
 import { announce } from '../../state/io/announce.js';
 import type { ClusterAccess, ClusterContext } from '../../state/io/context.js';

@@ -3,7 +3,7 @@ import { LABEL, labelOf } from '../../model/labels.js';
 import type { Pod } from '../../model/pod.js';
 import { refusalOf } from '../../scheduling/explain.js';
 import type { Placements } from '../../scheduling/placements.js';
-import type { Host } from '../../scheduling/state/host.js';
+import type { Host } from '../../scheduling/types.js';
 import { type Crowd, scoreHosts } from './scores.js';
 import type { SoftRules } from './soft-rules.js';
 

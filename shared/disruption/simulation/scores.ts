@@ -3,7 +3,7 @@ import { LABEL, labelOf } from '../../model/labels.js';
 import type { Pod } from '../../model/pod.js';
 import { preferenceScore } from '../../scheduling/rules/node-affinity.js';
 import { isDiscouraged } from '../../scheduling/rules/taints.js';
-import type { Host } from '../../scheduling/state/host.js';
+import type { Host } from '../../scheduling/types.js';
 import type { SoftTerms } from './soft-rules.js';
 
 /** One spread that is scored: the pod's own, or a default one. */

@@ -1,6 +1,5 @@
 import { isLastSource } from '../../images/snapshots.js';
-import type { AgentPool } from '../../model/agent-pool.js';
-import { isBusy, ownerOf } from '../../model/agent-pool.js';
+import { type AgentPool, isBusy, ownerOf } from '../../model/agent-pool.js';
 import { groupBy } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';

@@ -1,6 +1,7 @@
 import type { ManagedCluster } from '../../catalog/types.js';
 import type { AgentPool } from '../../model/agent-pool.js';
 import type { Hardening } from '../../model/hardening.js';
+import type { KubeletOverrides } from '../../model/kubelet-overrides.js';
 import type { Labels } from '../../model/labels.js';
 
 /** Stored on a pool when it is created: the time of the last switch before that. Absent if there had been none. */
@@ -17,4 +18,30 @@ export function outdatedByHardening(pool: AgentPool, { hardening }: ManagedClust
   return hardening.enabled
     ? 'Node Hardening was enabled after its agent pool was created'
     : 'Node Hardening was disabled, and its agent pool keeps the soft eviction settings';
+}
+
+/** What hardening sets for each signal, by the size of the node, under the kubelet's names and AKS's. */
+const SIGNALS = [
+  { kubelet: 'memory.available', aks: 'memoryAvailable', hardened: /^(500Mi|750Mi|1Gi|1024Mi)$/ },
+  { kubelet: 'nodefs.available', aks: 'nodeFsAvailable', hardened: /^12%$/ },
+  { kubelet: 'nodefs.inodesFree', aks: 'nodeFsInodesFree', hardened: /^7%$/ },
+] as const;
+
+const OFF = { memoryAvailable: '', nodeFsAvailable: '', nodeFsInodesFree: '' };
+
+/** A pool's overrides with soft eviction off, but for what it asks for itself. */
+export function withoutSoftEviction(asked: KubeletOverrides = {}): KubeletOverrides {
+  return {
+    ...asked,
+    softEvictionThreshold: { ...OFF, ...asked.softEvictionThreshold },
+    softEvictionGracePeriod: { ...OFF, ...asked.softEvictionGracePeriod },
+    evictionMaxPodGracePeriodInSeconds: asked.evictionMaxPodGracePeriodInSeconds ?? 0,
+  };
+}
+
+/** The signals of a kubelet's `evictionSoft` that have hardening's value, and that nobody has asked for. */
+export function leftoverSignals(evictionSoft: Readonly<Record<string, string>>, asked?: KubeletOverrides): string[] {
+  return SIGNALS.filter(
+    ({ kubelet, aks, hardened }) => hardened.test(evictionSoft[kubelet] ?? '') && !asked?.softEvictionThreshold?.[aks],
+  ).map(({ kubelet }) => kubelet);
 }

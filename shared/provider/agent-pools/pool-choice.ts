@@ -1,5 +1,4 @@
-import { isCurrentEnough } from '../../images/growth.js';
-import { ImageChooser } from '../../images/sources.js';
+import { ImageChooser, isCurrentEnough } from '../../images/sources.js';
 import {
   type AgentPool,
   keyOf,

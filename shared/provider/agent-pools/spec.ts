@@ -1,8 +1,7 @@
-import { labelsToSend } from '../../catalog/agent-pool-labels.js';
+import { labelsToSend } from '../../catalog/node-labels.js';
 import { liveLabelsOf } from '../../catalog/pool-rules.js';
 import type { Offering } from '../../catalog/types.js';
-import type { Labels } from '../../model/labels.js';
-import { LABEL } from '../../model/labels.js';
+import { LABEL, type Labels } from '../../model/labels.js';
 import { asksForUltraSsd } from '../../model/node-pool.js';
 import type { PoolSpec } from '../../model/pool-spec.js';
 import { formatTaint } from '../../model/taints.js';

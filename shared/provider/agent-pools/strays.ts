@@ -1,5 +1,5 @@
 import { capacityOf } from '../../catalog/allocatable.js';
-import { hourlyCostOf } from '../../catalog/cost.js';
+import { hourlyCostOf } from '../../catalog/node-price.js';
 import { placeOsDisk } from '../../catalog/os-disk.js';
 import { type AgentPool, nodesOf, ownerOf } from '../../model/agent-pool.js';
 import { LABEL } from '../../model/labels.js';

@@ -1,14 +1,18 @@
 import { ownedNodes } from '../../model/agent-pool.js';
 import { groupBy } from '../../model/collections.js';
-import type { Labels } from '../../model/labels.js';
+import { LABEL, type Labels } from '../../model/labels.js';
 import { isBeingDeleted, type Node } from '../../model/node.js';
 import type { NodePool } from '../../model/node-pool.js';
-import { downZones, isSilent, zoneOf } from '../../scheduling/static/outages.js';
+import { mostAlikeFirst, optionsBeside } from '../../scheduling/static/likeness.js';
+import { downZones, isSilent, keepsFailing, zoneOf } from '../../scheduling/static/outages.js';
+import { plannedAs, StaticCapacity } from '../../scheduling/static/static-capacity.js';
+import type { PlannedNode, Reason } from '../../scheduling/types.js';
 import { matchClaims } from '../../state/claims.js';
 import { isDoomed } from '../../state/interruptions.js';
 import type { Claim, MoveRecord } from '../../state/ledger.js';
 import { sourceNames } from '../../state/moves.js';
 import { nodePoolNameOf, type Snapshot } from '../../state/snapshot.js';
+import { fleetOf, plannerInputOf } from '../fleet.js';
 
 /** A node that counts towards its NodePool's size, whether it runs or is on its way. */
 export interface Member {
@@ -74,4 +78,25 @@ function count(nodes: readonly Node[], coming: readonly Member[], cluster: Snaps
 function goesAhead({ phase, destinations }: MoveRecord, claims: readonly Claim[]): boolean {
   if (phase !== 'Launching') return phase !== 'Abandoned';
   return destinations.every(({ node, claim }) => node !== undefined || claims.some(({ id }) => id === claim));
+}
+
+/** One more node of this node's NodePool, as like it as can be bought once `planned` are paid for. Modes are not asked. */
+export function successorOf(node: Node, snapshot: Snapshot, planned: readonly PlannedNode[]): PlannedNode | Reason {
+  const { cluster, market, nowMs } = snapshot;
+  const name = node.labels[LABEL.nodePool];
+  const nodePool = cluster.nodePools.find((each) => each.name === name);
+  if (!nodePool) return { code: 'NodePoolGone', message: `NodePool ${name} is gone or invalid`, nodePool: name };
+
+  const staticCapacity = new StaticCapacity({ ...plannerInputOf(snapshot, fleetOf(snapshot).nodes), cluster });
+  for (const other of planned) staticCapacity.spend(other);
+  // A node group keeps its balance over the zones, so there the node's own silence is not held against its zone.
+  const others = cluster.nodes.filter((other) => other.name !== node.name);
+  const down = (nodePool.replicas === undefined && market.avoidedZones) || downZones(others, nowMs);
+  const options = mostAlikeFirst(
+    node,
+    optionsBeside(node, nodePool, staticCapacity),
+    (offering) => down.has(offering.zone) || keepsFailing(offering, market.backoffs),
+  );
+  const option = options.find((each) => staticCapacity.allows(each));
+  return option ? plannedAs(option) : staticCapacity.refusal(nodePool, options);
 }

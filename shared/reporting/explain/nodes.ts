@@ -1,6 +1,5 @@
 import type { NodeView } from '../../api/views.js';
-import { roundCost } from '../../catalog/cost.js';
-import { capacityTypeOf, priceNode } from '../../catalog/node-price.js';
+import { capacityTypeOf, priceNode, roundCost } from '../../catalog/node-price.js';
 import { ownedNodes } from '../../model/agent-pool.js';
 import { compareText, groupBy } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';

@@ -1,6 +1,6 @@
 import type { ClusterSummaryView, ClusterView } from '../../api/status-views.js';
 import { channelWarning, stalePools } from '../../images/aks-upgrades.js';
-import { unpatchedWarning } from '../../images/lag.js';
+import { unpatchedWarning } from '../../images/sightings.js';
 import { pinFault } from '../../images/sources.js';
 import { isBusy, nodesOf, ownerOf } from '../../model/agent-pool.js';
 import { sumOf } from '../../model/collections.js';

@@ -1,4 +1,4 @@
-import { isReservedLabel } from '../../catalog/agent-pool-labels.js';
+import { isReservedLabel } from '../../catalog/node-labels.js';
 import { quotaNames } from '../../catalog/quota.js';
 import { DEFAULT_TRAITS } from '../../catalog/traits.js';
 import type { Catalog, Market, VmSize } from '../../catalog/types.js';

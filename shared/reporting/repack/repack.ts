@@ -1,5 +1,5 @@
 import { vmOf } from '../../catalog/node-price.js';
-import type { Catalog } from '../../catalog/types.js';
+import type { Catalog, Market } from '../../catalog/types.js';
 import type { Cluster } from '../../model/cluster.js';
 import { groupBy } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
@@ -10,14 +10,13 @@ import type { Selector } from '../../model/requirements.js';
 import { abridged, counted } from '../../model/text.js';
 import { censusOfNodes } from '../../provisioning/node-groups/members.js';
 import { planWithNodeGroups } from '../../provisioning/node-groups/top-up.js';
-import { isUserNode } from '../../provisioning/plan-report.js';
+import { isUserNode, type Removals } from '../../provisioning/plan-report.js';
 import { fleetNodeOf } from '../../scheduling/fleet.js';
 import { headroomPods } from '../../scheduling/headroom.js';
 import { withSpecs } from '../../scheduling/plain-spec.js';
 import { fitsNodeAffinity } from '../../scheduling/rules/node-affinity.js';
-import type { FleetNode, Plan } from '../../scheduling/types.js';
+import type { FleetNode, Plan, Reason } from '../../scheduling/types.js';
 import { withQuotaSpent } from './market.js';
-import { type Outcome, type Scene, systemStays } from './outcome.js';
 import {
   agentPoolOf,
   FORMER_POOL,
@@ -30,6 +29,28 @@ import {
   withFormerPools,
 } from './stand-ins.js';
 import { withStorage } from './storage.js';
+
+export interface Scene {
+  readonly cluster: Cluster;
+  readonly market: Market;
+  /** The cluster's NodePools are the user's, not AKS's default. */
+  readonly ownNodePools: boolean;
+}
+
+/** What one way of planning decided. */
+export interface Outcome {
+  readonly plan: Plan;
+  /** The input as it was planned, with what had to be assumed. */
+  readonly cluster: Cluster;
+  readonly removals?: Removals;
+  readonly assumptions: readonly string[];
+}
+
+const SYSTEM_POOL: Reason = { code: 'SystemPool', message: 'left as it is, and not priced' };
+
+export function systemStays(nodes: readonly Node[]): [string, Reason][] {
+  return nodes.filter((node) => !isUserNode(node)).map(({ name }) => [name, SYSTEM_POOL]);
+}
 
 /** Plans the user workload afresh, as if none of its nodes existed. */
 export function repack(input: Scene, warn: (warning: string) => void, nowMs: number): Outcome {

@@ -1,5 +1,4 @@
-import { AKS_DOMAIN } from '../../catalog/agent-pool-labels.js';
-import { isWellKnownLabel } from '../../catalog/node-labels.js';
+import { AKS_DOMAIN, isWellKnownLabel } from '../../catalog/node-labels.js';
 import { capacityTypeOf, vmOf } from '../../catalog/node-price.js';
 import { SPOT_TAINT } from '../../catalog/offerings.js';
 import { readSizeName } from '../../catalog/size-name.js';

@@ -9,9 +9,8 @@ import type { Vector } from '../packing/problem.js';
 import type { Placements } from '../placements.js';
 import { lackingResource } from '../rules/resources.js';
 import { SPREAD } from '../rules/spread.js';
-import type { Host } from '../state/host.js';
 import type { PodSet } from '../state/pod-sets.js';
-import type { FleetNode } from '../types.js';
+import type { FleetNode, Host } from '../types.js';
 import type { Batch } from './bundles.js';
 import { Followers } from './followers.js';
 

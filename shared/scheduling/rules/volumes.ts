@@ -1,9 +1,8 @@
 import type { Offering } from '../../catalog/types.js';
 import { LABEL, NO_ZONE } from '../../model/labels.js';
 import { asksForUltraSsd, ULTRA_SSD_LABEL } from '../../model/node-pool.js';
-import type { Host } from '../state/host.js';
 import type { Mount } from '../state/storage.js';
-import type { FleetNode, Reason } from '../types.js';
+import type { FleetNode, Host, Reason } from '../types.js';
 import { formatTerms, matchesAnyTerm } from './node-affinity.js';
 
 /** What keeps a pod off every node. */

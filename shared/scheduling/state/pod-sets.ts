@@ -3,7 +3,7 @@ import { memo, minBy } from '../../model/collections.js';
 import { type Labels, labelOf } from '../../model/labels.js';
 import type { Pod, PodAffinityTerm } from '../../model/pod.js';
 import { matches, type Requirement } from '../../model/requirements.js';
-import type { Resident } from './host.js';
+import type { Resident } from '../types.js';
 
 type PodQuery = Omit<PodAffinityTerm, 'topologyKey'>;
 type ByLabel<Value> = Map<string, Map<string, Value>>;

@@ -4,8 +4,7 @@ import { labelOf } from '../../model/labels.js';
 import type { Pod, PodSpec, SpreadConstraint } from '../../model/pod.js';
 import { checkNodeAffinity } from '../rules/node-affinity.js';
 import { checkTaints } from '../rules/taints.js';
-import type { FleetNode } from '../types.js';
-import type { Host, Resident } from './host.js';
+import type { FleetNode, Host, Resident } from '../types.js';
 import { type PodSet, PodSets } from './pod-sets.js';
 
 /** A required term of a pod, tied to the live count of the pods it selects. */

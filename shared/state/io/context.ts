@@ -1,7 +1,6 @@
 import type { BudgetedPools } from '../../azure/budgeted-pools.js';
 import type { CatalogSource } from '../../azure/catalog-source.js';
-import type { ClusterResource } from '../../azure/cluster-resource.js';
-import type { SendToAzure } from '../../azure/cluster-writes.js';
+import type { ClusterResource, SendToAzure } from '../../azure/managed-cluster.js';
 import type { Snapshots } from '../../azure/snapshots.js';
 import type { ManagedCluster } from '../../catalog/types.js';
 import type { KubernetesApi } from '../../kubernetes/api.js';

@@ -1,4 +1,4 @@
-import { cached } from '../../cached.js';
+import { cached, spaced } from '../../cached.js';
 import type { KubernetesApi } from '../../kubernetes/api.js';
 import { readCluster, UNBOUND_PODS } from '../../kubernetes/read.js';
 import type { WholeCluster } from '../../kubernetes/whole-cluster.js';
@@ -6,7 +6,6 @@ import type { Cluster } from '../../model/cluster.js';
 import type { Pod } from '../../model/pod.js';
 import { SECOND_MS } from '../../model/time.js';
 import type { Clock } from '../../ports.js';
-import { spaced } from '../../spaced.js';
 
 const LARGE_CLUSTER_PODS = 1000;
 const LARGE_CLUSTER_GAP_MS = 5 * SECOND_MS;

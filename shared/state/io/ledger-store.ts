@@ -1,11 +1,8 @@
 import type { Ports, Stored } from '../../ports.js';
-import { SwappedDocument } from '../../storage/document.js';
-import { parseStored } from '../../storage/parse-stored.js';
+import { parseStored, SwappedDocument } from '../../storage/document.js';
 import { dropExpired } from '../backoff.js';
-import { nextEpoch } from '../epoch.js';
-import type { Work } from '../leases.js';
-import { adoptWork, NO_WORK } from '../leases.js';
-import { LEDGER_FORMAT_VERSION, type Ledger } from '../ledger.js';
+import { adoptWork, NO_WORK, type Work } from '../leases.js';
+import { LEDGER_FORMAT_VERSION, type Ledger, nextEpoch } from '../ledger.js';
 import { storedLedger } from '../ledger-migration.js';
 import type { Snapshot } from '../snapshot.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseStored, unreadable } from '../../storage/parse-stored.js';
+import { parseStored, unreadable } from '../../storage/document.js';
 import type { ClusterAccess } from './context.js';
 
 // A workflow that the admin API has accepted is on record here until the queue starts it.

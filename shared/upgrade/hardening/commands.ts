@@ -1,7 +1,7 @@
 import type { AgentPool } from '../../model/agent-pool.js';
 import { HARDENING_FEATURE } from '../../model/hardening.js';
-import { quoted } from '../../model/shell.js';
-import { withoutSoftEviction } from '../../provider/agent-pools/soft-eviction.js';
+import { quoted } from '../../model/text.js';
+import { withoutSoftEviction } from '../../provider/agent-pools/hardening.js';
 
 const NAMESPACE = '--namespace Microsoft.ContainerService';
 const KUBELET_FILE = 'remove-soft-eviction.json';

@@ -1,4 +1,4 @@
-import { roundCost } from '../../catalog/cost.js';
+import { roundCost } from '../../catalog/node-price.js';
 import type { Market } from '../../catalog/types.js';
 import { faultInOverrides, systemReservedMiB } from '../../catalog/withheld.js';
 import type { Cluster } from '../../model/cluster.js';

@@ -6,8 +6,7 @@ import { LABEL } from '../../model/labels.js';
 import { isBeingDeleted, type Node } from '../../model/node.js';
 import { templateNamed } from '../../model/templates.js';
 import { abridged } from '../../model/text.js';
-import { outdatedByHardening } from '../../provider/agent-pools/hardening.js';
-import { leftoverSignals } from '../../provider/agent-pools/soft-eviction.js';
+import { leftoverSignals, outdatedByHardening } from '../../provider/agent-pools/hardening.js';
 import type { Snapshot } from '../../state/snapshot.js';
 
 const SYSTEM_RESERVED_CPU_MILLIS = 100;

@@ -1,6 +1,6 @@
 import { isActive, isReady } from '../../../emulator/kubernetes/state/objects.js';
 import type { World } from '../../../emulator/world.js';
-import { hourlyCostOf } from '../../../shared/catalog/cost.js';
+import { hourlyCostOf } from '../../../shared/catalog/node-price.js';
 import type { Catalog } from '../../../shared/catalog/types.js';
 import { adjust, sumOf } from '../../../shared/model/collections.js';
 import { DISRUPTED_TAINT } from '../../../shared/model/node.js';

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { InputError } from '../../../cli/input-error.js';
+import { InputError } from '../../../cli/exit.js';
 import { readManifests } from '../../../cli/plan/manifests.js';
 import { aPod } from '../../support/objects.js';
 

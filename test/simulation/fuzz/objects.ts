@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { InputError } from '../../../cli/input-error.js';
+import { InputError } from '../../../cli/exit.js';
 import { consolidate } from '../../../cli/plan/consolidate.js';
 import { parseDocuments } from '../../../cli/plan/documents.js';
 import { sampleCatalog } from '../../../shared/catalog/sample.js';

@@ -106,7 +106,7 @@ export const RULES: readonly Rule[] = [
   {
     name: 'Grace',
     substitutions: [
-      swaps('orchestrations/steps/replace/force.ts', 'Math.min(pod.spec.gracePeriodSeconds, graceMax)', '1'),
+      swaps('orchestrations/steps/replace/evict.ts', 'Math.min(pod.spec.gracePeriodSeconds, graceMax)', '1'),
     ],
     caughtBy: /was given 1 s to stop/,
     needs: holdsADeadline,

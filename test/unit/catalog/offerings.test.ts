@@ -1,5 +1,5 @@
 import { describe, expect, it } from '@jest/globals';
-import { labelsToSend } from '../../../shared/catalog/agent-pool-labels.js';
+import { labelsToSend } from '../../../shared/catalog/node-labels.js';
 import { priceNode } from '../../../shared/catalog/node-price.js';
 import { isWellKnownLabel, listOfferings } from '../../../shared/catalog/offerings.js';
 import { spendQuota } from '../../../shared/catalog/quota.js';

@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import { deleteOverdue } from '../../../orchestrations/steps/replace/force.js';
+import { deleteOverdue } from '../../../orchestrations/steps/replace/evict.js';
 import { forcedAtMs } from '../../../shared/disruption/drain/deadlines.js';
 import { aNode, aPod, clusterOf } from '../../support/objects.js';
 

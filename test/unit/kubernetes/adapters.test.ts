@@ -8,8 +8,8 @@ import { json } from '../../../emulator/http.js';
 import { attachCluster } from '../../../emulator/remote/cluster.js';
 import { loopbackCertificate, serve } from '../../../emulator/serve.js';
 import { KubernetesApi } from '../../../shared/kubernetes/api.js';
+import { outwaitThrottling } from '../../../shared/kubernetes/connection.js';
 import { evictPod } from '../../../shared/kubernetes/pods.js';
-import { outwaitThrottling } from '../../../shared/kubernetes/throttling.js';
 import { networkTransport } from '../../../shared/transport.js';
 
 const POD = { namespace: 'shop', name: 'web', uid: '1' };

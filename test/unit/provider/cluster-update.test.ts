@@ -1,7 +1,7 @@
 import { ContainerServiceClient } from '@azure/arm-containerservice';
 import { createHttpHeaders } from '@azure/core-rest-pipeline';
-import { ClusterResource } from '../../../shared/azure/cluster-resource.js';
-import { readFeatureState } from '../../../shared/azure/features.js';
+import { ClusterResource } from '../../../shared/azure/managed-cluster.js';
+import { readFeatureState } from '../../../shared/azure/permissions.js';
 import { PREVIEW_API_VERSION } from '../../../shared/azure/preview.js';
 import { updateCluster } from '../../../shared/provider/agent-pools/io/update-cluster.js';
 import { emptyLedger } from '../../../shared/state/ledger.js';

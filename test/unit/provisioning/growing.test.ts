@@ -2,7 +2,7 @@ import { addMoves } from '../../../shared/disruption/moves.js';
 import { LABEL } from '../../../shared/model/labels.js';
 import { decideProvisioning, enterProvisioning } from '../../../shared/provisioning/decide.js';
 import { needsProvisioning } from '../../../shared/provisioning/demand.js';
-import { successorOf } from '../../../shared/provisioning/node-groups/successor.js';
+import { successorOf } from '../../../shared/provisioning/node-groups/members.js';
 import type { PlannedNode } from '../../../shared/scheduling/types.js';
 import { adoptWork } from '../../../shared/state/leases.js';
 import { aMarket, aSize } from '../../support/catalog.js';

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { HOUR_MS as HOUR, MINUTE_MS as MINUTE } from '../../../shared/model/time.js';
-import { addSample, costsSchema, spansWithin, totalOf } from '../../../shared/state/costs.js';
-import { credit, hourlySaved } from '../../../shared/state/credits.js';
+import { addSample, costsSchema, credit, hourlySaved, spansWithin, totalOf } from '../../../shared/state/costs.js';
 
 function sampled(points: [atMs: number, cost: number][]) {
   const costs = costsSchema.parse({ formatVersion: 1 });

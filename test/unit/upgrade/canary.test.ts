@@ -1,5 +1,5 @@
-import { unpatchedWarning } from '../../../shared/images/lag.js';
 import { isUnproven } from '../../../shared/images/policy.js';
+import { unpatchedWarning } from '../../../shared/images/sightings.js';
 import { grantSecondCanaries, verdictOf } from '../../../shared/images/verdicts.js';
 import { IMAGE_LABEL, lineageOf } from '../../../shared/model/image-names.js';
 import { LABEL } from '../../../shared/model/labels.js';

@@ -1,8 +1,7 @@
 import { HARDENING_FEATURE } from '../../../model/hardening.js';
 import type { ClusterAccess } from '../../../state/io/context.js';
 import type { Launch } from '../../../state/ledger.js';
-import { hardeningTags } from '../hardening.js';
-import { withoutSoftEviction } from '../soft-eviction.js';
+import { hardeningTags, withoutSoftEviction } from '../hardening.js';
 
 /** Marks a new pool as younger than the last switch. The record is read afresh, so no survey knows of a later one. */
 export async function bornAfterSwitch(access: ClusterAccess, launch: Launch): Promise<Launch> {

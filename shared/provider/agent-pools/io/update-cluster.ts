@@ -1,5 +1,4 @@
-import { putCluster } from '../../../azure/cluster-writes.js';
-import type { ClusterBody, ClusterReading } from '../../../azure/managed-cluster.js';
+import { type ClusterBody, type ClusterReading, putCluster } from '../../../azure/managed-cluster.js';
 import { isBusy, isUpgrading, ownerOf } from '../../../model/agent-pool.js';
 import type { ClusterAccess } from '../../../state/io/context.js';
 import { holdPoolWrites, releasePoolWrites } from '../../../state/pool-hold.js';
