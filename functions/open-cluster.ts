@@ -62,6 +62,7 @@ export function openCluster(
     settings,
     installation: app.installation,
     ports,
+    nowMs: () => clock.nowMs(),
     catalog,
     ledger: new LedgerStore(ports, settings.name, () => recoverLedger(access)),
     control: new ClusterDocument(ports, settings.name, 'control', controlSchema),

@@ -61,7 +61,7 @@ async function handle(service: Service, message: unknown, invocation: Invocation
 /** Whether the tick finds work for a workflow. A failed tick is not retried, since the next one follows soon. */
 async function isDue(context: ClusterContext, type: ShortWorkflowType, tickAtMs: number): Promise<boolean> {
   const count = (outcome: string): void => measure(context, 'joiner_ticks_total', 1, { type, outcome });
-  if (context.ports.clock.nowMs() - tickAtMs > TICK_AGE_MAX_MS) {
+  if (context.nowMs() - tickAtMs > TICK_AGE_MAX_MS) {
     count('late');
     return false;
   }

@@ -55,6 +55,14 @@ interface ClusterContext {
   readonly settings: { readonly name: string };
 }
 
+export function enqueueFor(
+  { ports, settings }: ClusterContext,
+  type: Work['type'],
+  more?: Pick<Work, 'id'>,
+): Promise<void> {
+  return enqueue(ports, { cluster: settings.name, type, ...more });
+}
+
 export function newWorkflowId({ ports, settings }: ClusterContext, type: Work['type']): string {
   const unique = [ports.clock.nowMs(), Math.floor(ports.random() * 2 ** 40)].map((part) => part.toString(36));
   return [settings.name, type, ...unique].join('-');

@@ -3,7 +3,7 @@ import { tellCluster } from '../../shared/images/io/releases.js';
 import { messageOf } from '../../shared/model/errors.js';
 import type { Notice } from '../../shared/model/notice.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
-import { enqueue, IMAGE_WATCH, wake } from '../../shared/work.js';
+import { enqueueFor, IMAGE_WATCH, wake } from '../../shared/work.js';
 import { type Handler, withData } from './handler.js';
 
 const word = z.string().regex(/^[\w.-]{1,63}$/, 'expected a name or a version');
@@ -53,7 +53,7 @@ export const AKS_EVENTS: Readonly<Record<string, Handler>> = Object.fromEntries(
 
 /** The pool has a new image or version, and the work that waited for it can go on. */
 async function resume(context: ClusterContext): Promise<void> {
-  await enqueue(context.ports, { cluster: context.settings.name, type: IMAGE_WATCH });
+  await enqueueFor(context, IMAGE_WATCH);
   await Promise.all([wake(context, 'housekeep'), wake(context, 'consolidate')]);
 }
 

@@ -55,7 +55,7 @@ export async function getReport(
   context: ClusterContext,
   { query }: Call<z.output<typeof reportQuery>>,
 ): Promise<HttpResponseInit> {
-  const { to: toMs = context.ports.clock.nowMs(), from: fromMs = toMs - DAY_MS } = query;
+  const { to: toMs = context.nowMs(), from: fromMs = toMs - DAY_MS } = query;
   if (fromMs >= toMs) throw new Refusal(400, `from: expected a time before ${new Date(toMs).toISOString()}`);
   if (toMs - fromMs > REPORT_DAYS_MAX * DAY_MS)
     throw new Refusal(400, `A report covers at most ${REPORT_DAYS_MAX} days.`);

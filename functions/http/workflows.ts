@@ -13,7 +13,7 @@ import { findRequest, recordRequest } from '../../shared/state/io/requests.js';
 import { startWorkflow } from '../../shared/state/io/workflows.js';
 import { openWorkflowOf, type WorkflowRecord } from '../../shared/state/workflows.js';
 import {
-  enqueue,
+  enqueueFor,
   isLongWorkflow,
   LONG_WORKFLOW_TYPES,
   type LongWorkflowType,
@@ -52,7 +52,7 @@ export async function postWorkflow(
 
   const id = newWorkflowId(context, type);
   await recordRequest(context, id, type);
-  await enqueue(context.ports, { cluster: context.settings.name, type, id });
+  await enqueueFor(context, type, { id });
   return accepted(context, call, id, `A workflow of type ${type} was requested`);
 }
 
@@ -88,7 +88,7 @@ export async function getWorkflow(context: ClusterContext, { params, durable }: 
   const instance = await findInstance(durable(), id);
   if (instance && isOf(context, instance)) return { jsonBody: describeInstance(instance) };
   if (!queued) throw unknown;
-  const lost = context.ports.clock.nowMs() - queued.requestedAtMs > HOUR_MS;
+  const lost = context.nowMs() - queued.requestedAtMs > HOUR_MS;
   const state = lost
     ? { status: 'failed', error: 'It never started. Look in the dead-letter queue.' }
     : { status: 'running' };

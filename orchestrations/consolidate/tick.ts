@@ -18,7 +18,7 @@ import type { ClusterContext } from '../../shared/state/io/context.js';
 import { leavingNodes } from '../../shared/state/moves.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 import { watchDrift } from '../../shared/upgrade/io/drift-watch.js';
-import { enqueue } from '../../shared/work.js';
+import { enqueueFor } from '../../shared/work.js';
 
 /** A snapshot costs time in proportion to the pods, so a large cluster gets fewer: one in five minutes at 150,000. */
 const PODS_WITHOUT_PAUSE = 10_000;
@@ -26,7 +26,7 @@ const PAUSE_PER_POD_MS = 2;
 
 /** The timer's check: reports what blocks consolidation, and says whether any node can be disrupted. */
 export async function consolidationTick(context: ClusterContext): Promise<boolean> {
-  if (context.ports.clock.nowMs() < context.nextConsolidation.atMs) return false;
+  if (context.nowMs() < context.nextConsolidation.atMs) return false;
   const { pools } = await context.managedCluster();
   const { nodePools } = await readCluster(context.kubernetes, { NodePool: {} });
   const buysUnasked = nodePools.some((nodePool) => nodePool.headroom || fewestNodes(nodePool) > 0);
@@ -74,6 +74,6 @@ async function wakeProvisioning(context: ClusterContext, snapshot: Snapshot): Pr
   const isShort = nodePools.some((nodePool) => shortageOf(nodePool, census) > 0);
   if (!isShort && !nodePools.some(({ headroom }) => headroom)) return [];
   const { launch, warnings } = decideProvisioning(snapshot);
-  if (launch.length > 0) await enqueue(context.ports, { cluster: context.settings.name, type: 'provision' });
+  if (launch.length > 0) await enqueueFor(context, 'provision');
   return isShort && launch.length === 0 ? warnings : [];
 }

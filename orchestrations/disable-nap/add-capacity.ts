@@ -63,7 +63,7 @@ export async function awaitOrders(
   const open = await settleAdditions(context, workflow);
   if (open.length === 0) return undefined;
   const pools = `agent pool ${abridged(open, 5)}`;
-  const isOverdue = (await stalledMs(workflow, context.ports.clock.nowMs(), workflow.state.left)) > SETTLE_MAX_MS;
+  const isOverdue = (await stalledMs(workflow, context.nowMs(), workflow.state.left)) > SETTLE_MAX_MS;
   if (isOverdue) return pause(workflow, `After two hours ${pools} is still busy or Failed. See az aks nodepool show`);
   return working(workflow, `Waiting for the nodes of ${pools}`);
 }

@@ -70,13 +70,13 @@ async function requestAddition(
   workflow: MigrationWorkflow,
   { addition, change }: Entry,
 ): Promise<void> {
-  const { pools, ports } = context;
+  const { pools } = context;
   const { spec } = addition;
   const pool = await pools.get(addition.pool);
   let { request } = addition;
   const answer = await requestScaleUp<Answer | { kind: 'Cancelled' }>(context, orderOf(workflow, addition), pool, {
     async veto() {
-      const nowMs = ports.clock.nowMs();
+      const nowMs = context.nowMs();
       if (workflow.cancelling)
         return { kind: nowMs < (request?.sentAtMs ?? -Infinity) + IN_FLIGHT_MAX_MS ? 'Conflict' : 'Cancelled' };
       const cause = flawOf(addition, pool);
@@ -93,7 +93,7 @@ async function requestAddition(
       return pools.create(addition.pool, { spec, count, tags: migrationTags(workflow.id), sibling });
     },
   });
-  const atMs = ports.clock.nowMs();
+  const atMs = context.nowMs();
   if (answer.kind === 'Accepted' && request)
     await change({ request: { ...request, phase: 'Accepted', acceptedAtMs: atMs, operationUrl: answer.operationUrl } });
   else if (answer.kind === 'Refused') await change({ settled: true, failure: { ...answer.failure, atMs } });
@@ -115,7 +115,7 @@ async function followOperation(
   request: AcceptedScaleUp,
 ): Promise<void> {
   const operation = await readOperation(context, addition.pool, request);
-  const atMs = context.ports.clock.nowMs();
+  const atMs = context.nowMs();
   if (operation.kind !== 'Running') {
     const machines = await machinesBrought(context, orderOf(workflow, addition), operation.kind === 'Succeeded');
     await change({
@@ -136,7 +136,7 @@ async function awaitNodes(
   request: AcceptedScaleUp,
 ): Promise<void> {
   const { machines = [], failure, spec } = addition;
-  const atMs = context.ports.clock.nowMs();
+  const atMs = context.nowMs();
   const joined = (await readPoolNodes(context.kubernetes, addition.pool)).filter((node) => !hasNeverBeenReady(node));
   const missing = machines.filter((machine) => !joined.some(({ name }) => name === machine));
   if (missing.length > 0 && atMs < request.acceptedAtMs + JOIN_DEADLINE_MS) return;

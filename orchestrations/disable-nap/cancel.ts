@@ -22,7 +22,7 @@ export async function cancel(context: ClusterContext, workflow: MigrationWorkflo
 
   await context.ledger.change(releasePoolWrites);
   if (napWasOn && switchSentAtMs !== undefined) {
-    const mayYetLand = context.ports.clock.nowMs() < switchSentAtMs + IN_FLIGHT_MAX_MS;
+    const mayYetLand = context.nowMs() < switchSentAtMs + IN_FLIGHT_MAX_MS;
     const { napEnabled, state } = await context.resource.read();
     if (state === 'Updating' || (napEnabled && mayYetLand))
       return working(workflow, 'Seeing whether the mode has changed');
@@ -35,7 +35,7 @@ export async function cancel(context: ClusterContext, workflow: MigrationWorkflo
   if ((await cancelRequested(context, CAUSE)) > 0) return working(workflow, 'Cancelling the disruption of nodes');
   await workflow.save((state) => {
     if (state.phase !== 'Cancelling')
-      Object.assign(state, { phase: 'Cancelling', cancelledAtMs: context.ports.clock.nowMs(), ...NO_PROGRESS });
+      Object.assign(state, { phase: 'Cancelling', cancelledAtMs: context.nowMs(), ...NO_PROGRESS });
   });
   return { progress: { phase: 'Cancelling', message: 'The NodePools are restored' }, waitMs: 0 };
 }
@@ -50,7 +50,7 @@ async function undo(context: ClusterContext, workflow: MigrationWorkflow): Promi
   const unrestored = await restoreNodePools(context, workflow);
   if (unrestored.length > 0) return working(workflow, `Restoring ${abridged(unrestored, 5)}`, SECOND_MS);
   const unsettled = await settleAdditions(context, workflow);
-  const isInTime = context.ports.clock.nowMs() < (workflow.state.cancelledAtMs ?? 0) + SETTLE_MAX_MS;
+  const isInTime = context.nowMs() < (workflow.state.cancelledAtMs ?? 0) + SETTLE_MAX_MS;
   if (unsettled.length > 0 && isInTime) return working(workflow, `Waiting for agent pool ${abridged(unsettled, 5)}`);
   const outcome = await removeAdded(context, workflow);
   if (!Array.isArray(outcome)) return outcome;

@@ -22,7 +22,7 @@ const CRD_WATCH_MS = 10 * MINUTE_MS;
 
 /** Checks both of AKS's preconditions again, and sets the mode to `Manual`. */
 export async function switchToManual(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const { napEnabled } = await context.resource.read();
   if (napEnabled || !workflow.state.napWasOn) {
     const unmet = await checkPreconditions(context, workflow);
@@ -61,7 +61,7 @@ async function checkPreconditions(
   if (nodes.length > 0)
     return finish(workflow, `A node with the label ${LABEL.nodePool} has appeared`, {}, 'NodeAppeared');
   const live = (await listManifests(context.kubernetes)).filter(({ terminating }) => !terminating);
-  const switchSentAtMs = context.ports.clock.nowMs();
+  const switchSentAtMs = context.nowMs();
   // A switch that failed half-way may have taken some away already.
   await workflow.save((state) => {
     const earlier = state.switchSentAtMs === undefined ? [] : state.present;
@@ -72,7 +72,7 @@ async function checkPreconditions(
 
 async function conclude(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
   if (!workflow.options.handOver) return { end: 'succeeded', result: await finalReport(context, workflow, 'Fixed') };
-  const switchedAtMs = context.ports.clock.nowMs();
+  const switchedAtMs = context.nowMs();
   // When somebody else has made the switch, only the backup says what there was.
   const { present, switchSentAtMs } = workflow.state;
   const backup = switchSentAtMs === undefined ? await new Backup(context, workflow.id).read() : undefined;
@@ -96,7 +96,7 @@ export async function handOver(context: ClusterContext, workflow: MigrationWorkf
 /** Moves the pods from the temporary capacity to nodes of Joiner's. */
 export async function removeTemporary(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
   const { napWasOn, switchedAtMs = 0 } = workflow.state;
-  const isWatching = napWasOn && context.ports.clock.nowMs() < switchedAtMs + CRD_WATCH_MS;
+  const isWatching = napWasOn && context.nowMs() < switchedAtMs + CRD_WATCH_MS;
   if (isWatching && (await restore(context, workflow)))
     return finish(workflow, 'The NodePools have gone again', {}, 'NodePoolsLost');
   const outcome = (await awaitRelease(workflow)) ?? (await removeAdded(context, workflow, forceOf(workflow)));
@@ -117,6 +117,6 @@ async function waitOrPause(
   cause: string,
   waitMs?: number,
 ): Promise<StepResult> {
-  const isOverdue = (await stalledMs(workflow, context.ports.clock.nowMs())) >= HAND_OVER_TIMEOUT_MS;
+  const isOverdue = (await stalledMs(workflow, context.nowMs())) >= HAND_OVER_TIMEOUT_MS;
   return isOverdue ? pause(workflow, cause) : working(workflow, cause, waitMs);
 }

@@ -20,7 +20,7 @@ const COLLECT_MAX_MS = 20 * MINUTE_MS;
 const POOLS_PER_STEP = 8;
 
 export async function drainOwnNodes(context: ClusterContext, workflow: EnableNapWorkflow): Promise<StepResult> {
-  const waitMs = workflow.state.unsettledAtMs + SETTLE_MS - context.ports.clock.nowMs();
+  const waitMs = workflow.state.unsettledAtMs + SETTLE_MS - context.nowMs();
   if (waitMs > 0) return { progress: { phase: 'Switching', message: 'NAP is starting' }, waitMs };
   const snapshot = await readSnapshot(context, 'recent');
   if (!snapshot.managedCluster.napEnabled) return giveUp(workflow, 'Somebody has switched NAP off again');
@@ -73,7 +73,7 @@ async function failedHandOver({ ledger }: Snapshot, workflow: EnableNapWorkflow)
 
 /** Deletes Joiner's empty pools, since housekeeping deletes none while NAP is on. */
 async function collectPools(context: ClusterContext, workflow: EnableNapWorkflow): Promise<StepResult> {
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const own = (await context.pools.list()).filter((pool) => ownerOf(pool) === context.installation);
   if (own.length === 0 || nowMs - (workflow.state.emptiedAtMs ?? nowMs) > COLLECT_MAX_MS)
     return conclude(workflow, own);

@@ -28,7 +28,7 @@ export const SETTLE_MS = 40 * SECOND_MS;
 const stopping = progressIn('Stopping', STOP_POLL_MS);
 
 export async function switchToAuto(context: ClusterContext, workflow: EnableNapWorkflow): Promise<StepResult> {
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const failed = (cause: string): Promise<StepResult> => giveUp(workflow, `Switching NAP on failed, because ${cause}`);
   const { atMs, defaultNodePools } = workflow.state.before ?? (await noteBefore(context, workflow));
   await workflow.suspend('launching');
@@ -63,7 +63,7 @@ async function noteBefore(
   const cluster = await readCluster(context.kubernetes, { NodePool: {} });
   return workflow.save((state) => {
     state.before ??= {
-      atMs: context.ports.clock.nowMs(),
+      atMs: context.nowMs(),
       napEnabled,
       nodePools: cluster.nodePools.map(({ name }) => name),
       defaultNodePools: workflow.options.defaultNodePools ?? defaultNodePoolsFor(cluster),
@@ -82,7 +82,7 @@ export async function giveUp(workflow: EnableNapWorkflow, failure: string): Prom
  * launch again, so that waits until every instance has seen how the switch came out.
  */
 export async function stop(context: ClusterContext, workflow: EnableNapWorkflow): Promise<StepResult> {
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const { failure, switched, before, unsettledAtMs } = workflow.state;
   await context.ledger.change(releasePoolWrites);
   if ((await cancelRequested(context, `workflow ${workflow.id} has stopped`)) > 0)

@@ -130,7 +130,7 @@ async function switchCluster(
   workflow: HardeningWorkflow,
   hardened: boolean,
 ): Promise<StepResult> {
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const failed = (cause: string): StepResult => ({
     end: 'failed',
     error: `Switching Node Hardening failed, because ${cause}`,

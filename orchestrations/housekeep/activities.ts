@@ -23,7 +23,7 @@ export const sweep: Activity<object, string[]> = async (context) => {
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
   const { nodes } = cluster;
   const images = await context.images.read();
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const chores = await context.ledger.change((ledger) => {
     const snapshot = { nowMs, installation: context.installation, managedCluster, pools, nodes, cluster, images };
     const due = dueChores(ledger, snapshot).slice(0, CHORES_PER_SWEEP_MAX);
@@ -41,7 +41,7 @@ export const sweep: Activity<object, string[]> = async (context) => {
 /** Enters a move for each node that has to go, and adopts whatever has no owner. */
 export const takeOnWork: Activity<object, Work> = async (context, { workflow }) => {
   if ((await mayHaveForced(context)) && !(await disruptDue(context))) return wait(SECOND_MS);
-  return done(await context.ledger.change((ledger) => adoptWork(ledger, workflow, context.ports.clock.nowMs())));
+  return done(await context.ledger.change((ledger) => adoptWork(ledger, workflow, context.nowMs())));
 };
 
 /** Whether any node may need a forced disruption. It spares a quiet cluster the reading of every pod. */
@@ -50,8 +50,8 @@ async function mayHaveForced(context: ClusterContext): Promise<boolean> {
   const managedCluster = await context.managedCluster();
   const { pools } = managedCluster;
   const { nodes, nodePools } = await readCluster(context.kubernetes, { Node: {}, NodePool: {} });
-  const { installation, ports } = context;
-  const snapshot = { nowMs: ports.clock.nowMs(), installation, managedCluster, pools, nodes, nodePools };
+  const { installation } = context;
+  const snapshot = { nowMs: context.nowMs(), installation, managedCluster, pools, nodes, nodePools };
   return nodes.some(isBeingDeleted) || detectForced(ledger, snapshot).length > 0;
 }
 

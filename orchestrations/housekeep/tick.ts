@@ -19,8 +19,8 @@ export async function housekeepingTick(context: ClusterContext): Promise<boolean
   const { pools } = managedCluster;
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
   const { nodes, nodePools } = cluster;
-  const { installation, ports } = context;
-  const seen = { nowMs: ports.clock.nowMs(), installation, managedCluster, pools, nodes, nodePools };
+  const { installation } = context;
+  const seen = { nowMs: context.nowMs(), installation, managedCluster, pools, nodes, nodePools };
   const snapshot = { ...seen, nodes: await watchSpotNodes(context, seen) };
   await reportHealth(context, snapshot).catch((error: unknown) => context.log.warn(messageOf(error)));
   await measureCluster(context, cluster);

@@ -21,7 +21,7 @@ import type { Fault, Ledger } from '../../shared/state/ledger.js';
 
 /** The timer's quick check: keeps NodePool conditions current, and says whether to provision. */
 export async function provisioningTick(context: ClusterContext): Promise<boolean> {
-  const { kubernetes, ports } = context;
+  const { kubernetes } = context;
   await untaintOverdueNodes(context);
   const ledger = await context.ledger.read();
   const [nodePools, nodeClasses, pods] = await Promise.all([
@@ -40,7 +40,7 @@ export async function provisioningTick(context: ClusterContext): Promise<boolean
       context.log.warn(messageOf(error)),
     );
   }
-  return needsProvisioning(cluster, ledger, ports.clock.nowMs());
+  return needsProvisioning(cluster, ledger, context.nowMs());
 }
 
 async function updateStatus(
@@ -69,5 +69,5 @@ async function updateStatus(
     ...notReady.map(({ reason, message }): Notice => ({ type: 'Warning', object, reason, message })),
     ...cluster.problems.filter((problem) => problem.severity === 'warning' && concerns(problem)).map(problemNotice),
   ]);
-  await writeConditions(context.kubernetes, view, conditions, context.ports.clock.nowMs());
+  await writeConditions(context.kubernetes, view, conditions, context.nowMs());
 }

@@ -22,7 +22,7 @@ export const finishLaunch: Activity<{ launchId: string }, null> = async (context
   if (launch?.shortfall && isAccepted(launch.request)) {
     // Slow polls run into the step's limit, and the workflow that adopts the launch counts from 0 again.
     const closedAtMs = launch.closed?.atMs ?? launch.request.acceptedAtMs + JOIN_DEADLINE_MS;
-    const isOld = context.ports.clock.nowMs() > closedAtMs + CLEAN_UP_MAX_MS;
+    const isOld = context.nowMs() > closedAtMs + CLEAN_UP_MAX_MS;
     const isOver = attempt * CLEAN_UP_POLL_MS >= CLEAN_UP_MAX_MS || (attempt > 0 && isOld);
     if (isOver) context.log.warn(`Agent pool ${launch.pool} could not be repaired yet`);
     else if (!(await providerOf(context).cleanUp(launch))) return wait(CLEAN_UP_POLL_MS);

@@ -40,7 +40,7 @@ export async function trackArrivals(
   const arriving = waiting.flatMap((claim) => byName.get(claim.node ?? '') ?? []);
   await registerNodes(context, seen, arriving, waiting);
 
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const ready = arriving.filter((node) =>
     isPlacing(node) ? hasFinishedBooting(node, seen.expected) || isPlacingOverdue(node, nowMs) : node.ready,
   );

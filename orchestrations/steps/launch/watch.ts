@@ -31,7 +31,7 @@ export const watchLaunch: Activity<{ launchId: string }, LaunchOutcome> = async 
       if (!isOverBudget(error)) context.log.warn(messageOf(error));
     });
   }
-  if (isOpen(launch) && context.ports.clock.nowMs() >= deadlineMs(launch)) launch = await closeOverdue(context, launch);
+  if (isOpen(launch) && context.nowMs() >= deadlineMs(launch)) launch = await closeOverdue(context, launch);
 
   if (!launch) return done({ launchId, nodes: [], shortfall: 'the ledger no longer holds this launch' });
   if (!launch.closed) return wait(POLL_MS);
@@ -56,7 +56,7 @@ async function followOperation(context: ClusterContext, seen: OpenLaunch): Promi
   if (operation.kind === 'Running') return;
   const allRegistered = seen.claims.every(({ node }) => node);
   const brought = allRegistered ? seen.claims.length : (await providerOf(context).launched(seen)).length;
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
 
   await changeLaunch(context, seen.id, (launch, ledger) => {
     if (launch.request?.phase !== 'Accepted') return;
@@ -76,7 +76,7 @@ async function closeOverdue(context: ClusterContext, seen: OpenLaunch): Promise<
   const nodes = await readPoolNodes(context.kubernetes, seen.pool);
   const hasWorked = (machine: string): boolean =>
     nodes.some((node) => node.name === machine && !node.ready && !hasNeverBeenReady(node));
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   return changeLaunch(context, seen.id, (launch, ledger) => {
     const neverJoined = brought.filter((name) => !launch.claims.some(({ node, ready }) => ready && node === name));
     const minutes = JOIN_DEADLINE_MS / MINUTE_MS;

@@ -30,7 +30,7 @@ export const deleteMachines: Activity<{ moveId: string }, MoveOutcome> = async (
     const cause = move ? move.cause : 'the ledger no longer holds this move';
     return done({ moveId, removed: move?.phase === 'Deleted' ? sourceNames([move]) : [], cause });
   }
-  const seenAtMs = context.ports.clock.nowMs();
+  const seenAtMs = context.nowMs();
   if (hasLeader(move, ledger, seenAtMs)) return wait(FOLLOW_POLL_MS);
   const pools = poolsOf(move);
   const verdicts = await Promise.all(pools.map((pool) => shrink(context, pool, move, ledger)));
@@ -74,15 +74,14 @@ async function shrink(context: ClusterContext, name: string, move: MoveRecord, l
   await changeDeleting(context, gone, () => ({ phase: 'Deleted' }));
   const machinesOf = (each: MoveRecord): string[] => sourceNames([each]).filter((node) => machines.includes(node));
   if (machinesOf(move).length === 0) return 'Gone';
-  const isOverdue =
-    move.deletionSentAtMs !== undefined && context.ports.clock.nowMs() > (move.emptiedAtMs ?? 0) + DELETION_MAX_MS;
+  const isOverdue = move.deletionSentAtMs !== undefined && context.nowMs() > (move.emptiedAtMs ?? 0) + DELETION_MAX_MS;
   const obstacle =
     deletion.obstacle ??
     (isOverdue
       ? `AKS has not deleted its machine: ${deletion.failure ?? 'see the log'}`
       : await lastCheck(context, move));
   if (obstacle) return { obstacle };
-  if (arePoolWritesHeld(ledger, context.ports.clock.nowMs())) return 'Going';
+  if (arePoolWritesHeld(ledger, context.nowMs())) return 'Going';
 
   // A pool does one thing at a time, so other moves' machines go in the same operation.
   const others = ledger.moves.filter(
@@ -91,7 +90,7 @@ async function shrink(context: ClusterContext, name: string, move: MoveRecord, l
   const obstacles = await Promise.all(others.map((other) => lastCheck(context, other)));
   const checked = [move, ...others.filter((_, index) => !obstacles[index])];
   // Once this is committed, the moves cannot be cancelled for a while.
-  const cleared = await changeDeleting(context, checked, () => ({ deletionSentAtMs: context.ports.clock.nowMs() }));
+  const cleared = await changeDeleting(context, checked, () => ({ deletionSentAtMs: context.nowMs() }));
   const batch = cleared.flatMap(machinesOf);
   if (batch.length > 0) await deletion.delete(batch);
   return 'Going';
@@ -101,7 +100,7 @@ async function shrink(context: ClusterContext, name: string, move: MoveRecord, l
 async function lastCheck(context: ClusterContext, move: MoveRecord): Promise<string | undefined> {
   const refusal = await gateRefusal(context, move);
   const cluster = await readAround(context.kubernetes, sourceNames([move]));
-  const { leaving, returned, guard } = occupantsOf(move, cluster, context.ports.clock.nowMs());
+  const { leaving, returned, guard } = occupantsOf(move, cluster, context.nowMs());
   const inUse =
     leaving.length > 0 ||
     (isVoluntary(move) && returned.length > 0) ||

@@ -43,7 +43,7 @@ export const drainNodes: Activity<{ moveId: string }, null> = async (context, { 
   const cause = (await whyStale(context, move, cluster)) ?? (await lateBreach(context, move, ledger, cluster));
   if (cause) return cancel(context, move, cause);
 
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const view = { ledger, cluster, nowMs };
   const blocker = isPatient(move, cluster) ? undefined : (unreadable(move, cluster) ?? newBlocker(move, view));
   if (blocker) return cancel(context, move, blocker);
@@ -59,7 +59,7 @@ async function lateBreach(
   ledger: Ledger,
   around: Cluster,
 ): Promise<string | undefined> {
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const isLate = nowMs - (move.drainStartedAtMs ?? nowMs) > BUDGET_CHECK_AGE_MAX_MS;
   if (!isLate || !isVoluntary(move) || around.nodes.every((node) => isTaintedFor(move.id, node))) return undefined;
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {} });
@@ -135,7 +135,7 @@ function patienceMs({ sources }: MoveRecord, { isSurge, patienceMs = 0 }: Obstac
  */
 async function awaitAftermath(context: ClusterContext, move: MoveRecord, view: View): Promise<Progress<null>> {
   const { ledger, cluster } = view;
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   // A dead kubelet unmounts nothing.
   const attached = cluster.nodes.some(({ ready, attachedVolumes }) => ready && attachedVolumes.length > 0);
   const landing =

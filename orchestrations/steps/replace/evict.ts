@@ -53,7 +53,7 @@ export async function evictWave(
     if (followed.steps.length === 0) return { ...followed, moved: false };
   }
   const cluster = await (isWaiting ? context.wholeCluster.read() : context.recentCluster());
-  const view = { ledger: around.ledger, cluster, nowMs: context.ports.clock.nowMs() };
+  const view = { ledger: around.ledger, cluster, nowMs: context.nowMs() };
   const planned = waveIn(move, view);
   if (planned.steps.length === 0) return { ...planned, moved: false };
   const shortage = await answerLackOfRoom(context, move, planned, view);
@@ -102,7 +102,7 @@ function commitWave(
 ): Promise<Wave | undefined> {
   return context.ledger.change((ledger) => {
     const entry = ledger.moves.find(({ id, phase }) => id === move.id && phase === move.phase);
-    if (!entry || context.ports.clock.nowMs() - readAtMs > SNAPSHOT_AGE_MAX_MS) return undefined;
+    if (!entry || context.nowMs() - readAtMs > SNAPSHOT_AGE_MAX_MS) return undefined;
     const wave = waveIn(entry, { ...view, ledger });
     ledger.evictions = [...recentEvictions(ledger.evictions, view.nowMs), ...wave.evictions];
     const pods = wave.steps.map(({ pod }) => pod);
@@ -131,7 +131,7 @@ async function carryOut(context: ClusterContext, move: MoveRecord, wave: Wave, v
     refusal ??= why;
   }
   const moved = stayed.size < wave.steps.length;
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   await changeMove(context, move, (entry, ledger) => {
     if (moved) Object.assign(entry, { lastEvictionAtMs: nowMs, emptiedAtMs: undefined });
     ledger.evictions = recentEvictions(withdrawn(ledger.evictions ?? [], stayed, wave.evictions[0]?.atMs ?? 0), nowMs);

@@ -31,7 +31,7 @@ export const finishMove: Activity<{ moveId: string }, null> = async (context, { 
   const isRemoval = await context.ledger.change((ledger) => {
     // A repeat finds the move gone, and so counts nothing.
     const counts = deleted && ledger.moves.some(({ id }) => id === moveId);
-    if (counts) credit(ledger, move.saving, context.ports.clock.nowMs());
+    if (counts) credit(ledger, move.saving, context.nowMs());
     ledger.moves = ledger.moves.filter(({ id }) => id !== moveId);
     return counts;
   });

@@ -15,7 +15,7 @@ import { done, type Progress } from '../../step.js';
 export function holdMove(context: ClusterContext, moveId: string): Promise<{ ledger: Ledger; move?: MoveRecord }> {
   return context.ledger.change((ledger) => {
     const move = ledger.moves.find(({ id }) => id === moveId);
-    renew(move, context.ports.clock.nowMs());
+    renew(move, context.nowMs());
     return { ledger, move };
   });
 }
@@ -37,7 +37,7 @@ export function changeMove(
 export async function updateDeadline(context: ClusterContext, move: MoveRecord, cluster: Cluster): Promise<MoveRecord> {
   const { activeAtMs } = move;
   const timed = { ...move };
-  noteActive(timed, cluster, context.ports.clock.nowMs());
+  noteActive(timed, cluster, context.nowMs());
   if (timed.activeAtMs !== activeAtMs) {
     const clock = { activeAtMs: timed.activeAtMs, outageMs: timed.outageMs };
     await changeMove(context, move, (entry) => Object.assign(entry, clock));
@@ -53,10 +53,9 @@ export async function cancel(
   firstBackoffMs: number = FIRST_BACKOFF_MS,
 ): Promise<Progress<null>> {
   await changeMove(context, seen, (move, ledger) => {
-    cancelMove(ledger, move, cause, firstBackoffMs, context.ports.clock.nowMs());
+    cancelMove(ledger, move, cause, firstBackoffMs, context.nowMs());
     // A forced move that has evicted pods has made progress, so its replacement does not count as unused.
-    if (isVoluntary(move) || move.workloads.length === 0)
-      countUnusedReplacement(ledger, move, context.ports.clock.nowMs());
+    if (isVoluntary(move) || move.workloads.length === 0) countUnusedReplacement(ledger, move, context.nowMs());
   });
   return done(null);
 }
@@ -75,7 +74,7 @@ export async function whyStale(
   cluster: Cluster,
 ): Promise<string | undefined> {
   const managedCluster = await context.managedCluster();
-  return takenOver(move, cluster, managedCluster) ?? whyUnneeded(move, cluster, context.ports.clock.nowMs());
+  return takenOver(move, cluster, managedCluster) ?? whyUnneeded(move, cluster, context.nowMs());
 }
 
 export async function gateRefusal(context: ClusterContext, move: MoveRecord): Promise<string | undefined> {

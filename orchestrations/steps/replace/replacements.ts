@@ -27,7 +27,7 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
   if (missing.length > 0 && missing.every(({ claim }) => coming.has(claim ?? ''))) return wait(POLL_MS);
 
   const cluster = await context.recentCluster();
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const view = { ledger, cluster, nowMs };
   const noRoom = lackOfRoom(move, view, occupantsOf(move, cluster, nowMs).leaving);
   const warmingUp = cluster.nodes.some(
@@ -58,7 +58,7 @@ async function canAwaitReplacements(context: ClusterContext, move: MoveRecord): 
   const cluster = await readAround(context.kubernetes, sourceNames([move]));
   // A deleted Node takes no new pods while it waits, and its `terminationGracePeriod` is already running.
   if (policyOf(move).isNodeDeleted) await taintNodes(context.kubernetes, cluster.nodes, move.id);
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const graces = occupantsOf(move, cluster, nowMs).leaving.map(({ spec }) => spec.gracePeriodSeconds);
   const graceSeconds = Math.max(0, ...graces);
   const forcedMs = forcedAtMs(await updateDeadline(context, move, cluster), cluster);

@@ -84,7 +84,7 @@ export async function disruptOnRequest(
 /** Cancels the requested moves that are not yet deleting, and says how many of them all have yet to end. */
 export function cancelRequested(context: ClusterContext, cause: string): Promise<number> {
   return context.ledger.change((ledger) => {
-    cancelMoves(ledger, ledger.moves.filter(isRequested), cause, MINUTE_MS, context.ports.clock.nowMs());
+    cancelMoves(ledger, ledger.moves.filter(isRequested), cause, MINUTE_MS, context.nowMs());
     return ledger.moves.filter(isRequested).length;
   });
 }

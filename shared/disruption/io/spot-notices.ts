@@ -26,7 +26,7 @@ import type { ClusterContext } from '../../state/io/context.js';
 import { askGate } from '../../state/io/gate.js';
 import type { NodeSnapshot } from '../../state/snapshot.js';
 import { recordEviction } from '../../state/spot.js';
-import { enqueue, wake } from '../../work.js';
+import { enqueueFor, wake } from '../../work.js';
 import { isHeldByFinalizer } from '../forced/detect.js';
 
 /** Says that the cordon is Joiner's to lift. */
@@ -42,13 +42,13 @@ const SUSPECT_MS = 2 * MINUTE_MS;
  * Seconds count, so the ledger comes last. A repeat does what is left.
  */
 export async function answerNotice(context: ClusterContext, name: string, notice: Interruption): Promise<void> {
-  const { kubernetes, ports, log } = context;
+  const { kubernetes, log } = context;
   const [node, { pools }] = await Promise.all([readNode(kubernetes, name), context.managedCluster()]);
   const isOwn =
     node && ownedNodes({ pools, cluster: { nodes: [node] }, installation: context.installation }).length > 0;
-  const doubt = node && isOwn ? doubtAbout(notice, node, ports.clock.nowMs()) : 'it is no node of this installation';
+  const doubt = node && isOwn ? doubtAbout(notice, node, context.nowMs()) : 'it is no node of this installation';
   if (!node || doubt) return log.info(`Ignored an eviction notice for ${JSON.stringify(name)}: ${doubt}`);
-  if (notice.deadlineMs - ports.clock.nowMs() > URGENT_MS) return noteMaintenance(context, node, notice.deadlineMs);
+  if (notice.deadlineMs - context.nowMs() > URGENT_MS) return noteMaintenance(context, node, notice.deadlineMs);
 
   const tell = (message: string): Promise<void> =>
     announce(context, [{ type: 'Warning', object: nodeRef(node), reason: 'SpotEviction', message }]);
@@ -59,9 +59,9 @@ export async function answerNotice(context: ClusterContext, name: string, notice
   await cordon(context, node, notice.deadlineMs);
   const pods = (await readPodsOn(kubernetes, name)).pods.filter(mustMove);
   const results = await Promise.allSettled(pods.map((pod) => evictOrDelete(context, pod, notice.deadlineMs)));
-  await context.ledger.change((ledger) => recordEviction(ledger, node, ports.clock.nowMs()));
+  await context.ledger.change((ledger) => recordEviction(ledger, node, context.nowMs()));
   if (pods.length > 0 || evictionDeadlineMs(node) === undefined) {
-    await enqueue(ports, { cluster: context.settings.name, type: 'provision' });
+    await enqueueFor(context, 'provision');
     await tell(`${due}. The node is cordoned, and ${counted(pods.length, 'pod')} told to stop`);
   }
   const failure = results.find((result) => result.status === 'rejected');
@@ -141,10 +141,10 @@ export async function removeVanished(context: ClusterContext, pool: string, node
   const gone = nodes.filter(({ name }) => !machines.has(name));
   if (gone.length === 0) return [];
   await context.ledger.change((ledger) => {
-    for (const node of gone) recordEviction(ledger, node, context.ports.clock.nowMs());
+    for (const node of gone) recordEviction(ledger, node, context.nowMs());
   });
   await Promise.all(gone.map(({ name }) => removeNode(context.kubernetes, name)));
-  await enqueue(context.ports, { cluster: context.settings.name, type: 'provision' });
+  await enqueueFor(context, 'provision');
   const message = 'Evicted: Azure has taken the spot VM back';
   await announce(
     context,

@@ -26,8 +26,7 @@ export async function hearOfVm(context: ClusterContext, vm: Vm, news: VmNews): P
   if (news.kind === 'Preempt') return answerNotice(context, node.name, news);
   if (news.kind === 'MaintenanceOff') return noteMaintenance(context, node);
   if (news.kind === 'Maintenance') {
-    const isCurrent =
-      (node.createdAtMs ?? Infinity) <= news.noticedAtMs && news.deadlineMs > context.ports.clock.nowMs();
+    const isCurrent = (node.createdAtMs ?? Infinity) <= news.noticedAtMs && news.deadlineMs > context.nowMs();
     return isCurrent ? noteMaintenance(context, node, news.deadlineMs) : undefined;
   }
   // Kubernetes takes most of a minute to miss the node. Azure's list of machines is the proof, not the event.

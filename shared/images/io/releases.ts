@@ -17,7 +17,7 @@ export const IMAGE_RELEASED = 'Joiner.NodeImage.Released';
 export async function readReleases(context: ClusterContext, fleet: Fleet, only?: string): Promise<Images> {
   const profiles = await readProfiles(context, fleet.pools, only);
 
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const { images, released, retried, rejected } = await context.images.change((latest) => {
     const news = noteImages(latest, profiles, fleet.pools, nowMs);
     approveProven(latest, fleet, nowMs);
@@ -75,7 +75,7 @@ async function publish(context: ClusterContext, images: readonly string[]): Prom
   const event = {
     id: digest([settings.name, images]),
     eventType: IMAGE_RELEASED,
-    eventTime: new Date(ports.clock.nowMs()),
+    eventTime: new Date(context.nowMs()),
     subject: settings.name,
     dataVersion: '1',
     data: { images },

@@ -42,7 +42,7 @@ export async function keepSnapshots(
 
 /** Makes the record agree with Azure, where a snapshot may have been deleted, or taken with the reply lost. */
 export async function relistSnapshots(context: ClusterContext): Promise<Images> {
-  const listedAtMs = context.ports.clock.nowMs();
+  const listedAtMs = context.nowMs();
   const listed = await context.snapshots.list();
   return context.images.change((images) => {
     const since = Object.entries(images.snapshots).filter(([, { takenAtMs }]) => takenAtMs >= listedAtMs);
@@ -56,7 +56,7 @@ export async function relistSnapshots(context: ClusterContext): Promise<Images> 
 
 export async function takeSnapshot(context: ClusterContext, source: Source): Promise<Images> {
   const { name, ...held } = await context.snapshots.take(source, (await context.managedCluster()).region);
-  const takenAtMs = context.ports.clock.nowMs();
+  const takenAtMs = context.nowMs();
   const images = await context.images.change((latest) => {
     latest.snapshots[name] = { ...held, takenAtMs };
     return latest;

@@ -7,7 +7,7 @@ import type { Images } from '../../state/image-record.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import { readAuthority } from '../../state/io/gate.js';
 import { refusal } from '../../state/modes.js';
-import { enqueue, IMAGE_WATCH } from '../../work.js';
+import { enqueueFor, IMAGE_WATCH } from '../../work.js';
 import { channelWarning } from '../aks-upgrades.js';
 import { baselineFindings } from '../baselines.js';
 import { baselineOf, type Fleet, forgetOld, imageLagsMs, unpatchedWarning } from '../sightings.js';
@@ -21,8 +21,8 @@ const EARLY_CHECK_GAP_MS = 5 * MINUTE_MS;
 
 /** The timer's check of node images: what is released, what is approved, and which snapshots there should be. */
 export async function watchImages(context: ClusterContext): Promise<void> {
-  const { installation, ports, settings } = context;
-  const nowMs = ports.clock.nowMs();
+  const { installation } = context;
+  const nowMs = context.nowMs();
   const before = await context.images.change((images) => Object.assign(images, { checkedAtMs: nowMs }));
   const managedCluster = await context.managedCluster();
   const pools = await context.pools.list();
@@ -38,7 +38,7 @@ export async function watchImages(context: ClusterContext): Promise<void> {
   if (unpatched) await tellCluster(context, { type: 'Warning', reason: 'NodesUnpatched', message: unpatched });
   // Pods may be waiting for a pinned image that has just come within reach.
   const isNews = JSON.stringify(before.newest) !== JSON.stringify(images.newest);
-  if (isNews && hasPins(cluster)) await enqueue(ports, { cluster: settings.name, type: 'provision' });
+  if (isNews && hasPins(cluster)) await enqueueFor(context, 'provision');
   if (await maySnapshot(context)) await keepSnapshots(context, { images, pools, managedCluster, cluster, nowMs });
 }
 
@@ -48,7 +48,7 @@ export async function keepUpWithImages(
   fleet: Fleet & { readonly cluster: Templates },
 ): Promise<Images> {
   const images = await context.images.read();
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   measure(
     context,
     'joiner_node_image_lag_seconds',
@@ -71,12 +71,11 @@ export async function readPinFacts(context: ClusterContext, cluster: Templates):
     return undefined;
   }
   const managedCluster = await context.managedCluster();
-  return { images, managedCluster, pools: managedCluster.pools, nowMs: context.ports.clock.nowMs() };
+  return { images, managedCluster, pools: managedCluster.pools, nowMs: context.nowMs() };
 }
 
 export async function checkEarly(context: ClusterContext, images: Images): Promise<void> {
-  if (mayCheckEarly(context, images))
-    await enqueue(context.ports, { cluster: context.settings.name, type: IMAGE_WATCH });
+  if (mayCheckEarly(context, images)) await enqueueFor(context, IMAGE_WATCH);
 }
 
 function mayCheckEarly({ ports }: ClusterContext, { checkedAtMs = -Infinity }: Images): boolean {

@@ -11,14 +11,14 @@ import type { Preflight } from '../preflight/onto-nap.js';
 
 /** Checks the cluster for NAP and for Joiner. It never throws: a failed read shows in the checks that needed it. */
 export async function preflight(access: ClusterAccess): Promise<Preflight> {
-  const { settings, kubernetes, installation, ports } = access;
+  const { settings, kubernetes, installation } = access;
   const inspected = access.resource.read().then(({ wire, ...rest }) => ({ ...rest, ...parseClusterFeatures(wire) }));
   const [cluster, permissions, denied, missingCrds, karpenters, catalog] = await Promise.all([
     attempt(inspected),
     attempt(access.permissions()),
     attempt(findDenied(kubernetes, KUBERNETES_NEEDS)),
     attempt(findMissingCrds(kubernetes)),
-    attempt(findKarpenters(kubernetes, ports.clock.nowMs())),
+    attempt(findKarpenters(kubernetes, access.nowMs())),
     attempt(inspected.then(async ({ region }) => (await access.catalog.read(settings.subscriptionId, region)).catalog)),
   ]);
   const { kubeconfig, acceptAutoscaler } = settings;

@@ -4,13 +4,13 @@ import { announce } from '../../../shared/state/io/announce.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import { renew } from '../../../shared/state/leases.js';
 import { findLaunch, type Launch, type Ledger } from '../../../shared/state/ledger.js';
-import { enqueue } from '../../../shared/work.js';
+import { enqueueFor } from '../../work.js';
 
 /** Reads the ledger, and renews the launch's lease on the way. */
 export function holdLaunch(context: ClusterContext, launchId: string): Promise<{ ledger: Ledger; launch?: Launch }> {
   return context.ledger.change((ledger) => {
     const launch = findLaunch(ledger, launchId);
-    renew(launch, context.ports.clock.nowMs());
+    renew(launch, context.nowMs());
     return { ledger, launch };
   });
 }
@@ -37,8 +37,7 @@ export async function changeLaunch(
       { type: 'Warning', object: nodePoolRef({ name: launch.spec.nodePool }), reason: newShortfall.reason, message },
     ]);
   }
-  if (ledger.epoch !== before.epoch)
-    await enqueue(context.ports, { cluster: context.settings.name, type: 'provision' });
+  if (ledger.epoch !== before.epoch) await enqueueFor(context, 'provision');
   return launch;
 }
 

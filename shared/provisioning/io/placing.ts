@@ -38,7 +38,7 @@ export async function bindAndUntaint(
 /** Untaints the nodes whose launch has stalled or is lost. It runs in every mode. */
 export async function untaintOverdueNodes(context: ClusterContext): Promise<void> {
   const { nodes } = await readCluster(context.kubernetes, { Node: { labelSelector: PLACING } });
-  const overdue = nodes.filter((node) => isPlacingOverdue(node, context.ports.clock.nowMs()));
+  const overdue = nodes.filter((node) => isPlacingOverdue(node, context.nowMs()));
   await Promise.all(overdue.map(({ name }) => untaint(context, name)));
 }
 

@@ -37,7 +37,7 @@ export async function readSnapshot(
   const uncounted = ledger.launches.filter(
     ({ request }) => !isAccepted(request) || request.acceptedAtMs >= quotaReadAtMs,
   );
-  const nowMs = access.ports.clock.nowMs();
+  const nowMs = access.nowMs();
   const seen = { nowMs, installation: access.installation, images, managedCluster, pools, cluster };
   const unpinned = pinBackoffs({ ...seen, market: { catalog } });
   const outages = zoneOutages(ledger, cluster.nodes, nowMs);
@@ -66,8 +66,8 @@ export async function recoverLedger(access: ClusterAccess): Promise<Ledger> {
   const { catalog } = await access.catalog.read(access.settings.subscriptionId, region);
   const cluster = await readCluster(access.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
   const market = { catalog, traits, learned: {}, backoffs: [] };
-  const { installation, ports } = access;
-  return rebuildLedger({ nowMs: ports.clock.nowMs(), installation, pools, cluster, market });
+  const { installation } = access;
+  return rebuildLedger({ nowMs: access.nowMs(), installation, pools, cluster, market });
 }
 
 function quotaAfter(launches: readonly Launch[], catalog: Catalog): Quota {

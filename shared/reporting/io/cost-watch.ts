@@ -33,7 +33,7 @@ export function sampleCostsOfOthers(context: ClusterContext): Promise<void> {
     if (nodes.some(isUserNode)) {
       return takeSample(await readSnapshot(context, 'followed'), { moves: [], withheld: [] }, costs);
     }
-    const atMs = context.ports.clock.nowMs();
+    const atMs = context.nowMs();
     const saved = hourlySaved((await context.ledger.read()).credits, costs, 0, atMs);
     return { sample: { atMs, cost: 0, saved, possible: 0, wouldHaveSaved: 0, nodes: 0 } };
   });
@@ -46,7 +46,7 @@ async function sampleIfDue(
   read: (costs: Costs) => Promise<Reading>,
 ): Promise<void> {
   const { lastSample } = context;
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   if (lastSample.fingerprint === fingerprint && nowMs - lastSample.atMs < SAMPLE_EVERY_MS) return;
   Object.assign(lastSample, { fingerprint, atMs: nowMs });
   try {

@@ -12,7 +12,7 @@ import { WORKFLOW_GROUPS } from '../../work.js';
 /** Needs only the unbound pods. */
 export function measurePods(context: ClusterContext, cluster: Cluster, ledger: Ledger): void {
   if (!context.ports.metrics) return;
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const pending = pendingPods(cluster);
   const oldestMs = pending.reduce((oldest, { createdAtMs = nowMs }) => Math.min(oldest, createdAtMs), nowMs);
   measure(context, 'joiner_pods_pending_count', pending.length, {});

@@ -46,5 +46,5 @@ async function writeHealth(
     const object = nodePoolRef(view.metadata);
     await announce(context, [{ type: 'Warning', object, reason: 'NodePoolUnhealthy', message }]);
   }
-  await writeConditions(context.kubernetes, view, [healthy], context.ports.clock.nowMs(), usage);
+  await writeConditions(context.kubernetes, view, [healthy], context.nowMs(), usage);
 }

@@ -7,7 +7,7 @@ import type { ClusterAccess } from '../../state/io/context.js';
 /** What the user nodes cost over a period, and what Joiner saved or would have. docs/plan-and-costs.md has the method. */
 export async function readReport(access: ClusterAccess, fromMs: number, toMs: number): Promise<ReportView> {
   const costs = await access.costs.read();
-  const spans = spansWithin(costs, fromMs, Math.min(toMs, access.ports.clock.nowMs()));
+  const spans = spansWithin(costs, fromMs, Math.min(toMs, access.nowMs()));
   return {
     from: new Date(fromMs).toISOString(),
     to: new Date(toMs).toISOString(),

@@ -11,7 +11,7 @@ const POSTS_AT_ONCE = 8;
 
 /** Puts notices in the cluster's events, the log and the history. Failing to tell never stops the work itself. */
 export async function announce(context: ClusterContext, notices: readonly Notice[]): Promise<void> {
-  const period = Math.floor(context.ports.clock.nowMs() / MUTE_MS);
+  const period = Math.floor(context.nowMs() / MUTE_MS);
   const areNew = await pLimit(POSTS_AT_ONCE).map(notices, (notice) => post(context, notice));
   const decisions = notices
     .filter((_, index) => areNew[index])
@@ -25,11 +25,11 @@ export async function announce(context: ClusterContext, notices: readonly Notice
 
 /** Says whether the notice is new, or may be. */
 async function post(context: ClusterContext, notice: Notice): Promise<boolean> {
-  const { kubernetes, ports, log } = context;
+  const { kubernetes, log } = context;
   const { type, object, reason, message } = notice;
   const line = `${reason} ${object.kind} ${[object.namespace, object.name].filter(Boolean).join('/')}: ${message}`;
   try {
-    if (!(await postEvent(kubernetes, notice, ports.clock.nowMs()))) return false;
+    if (!(await postEvent(kubernetes, notice, context.nowMs()))) return false;
     log[type === 'Warning' ? 'warn' : 'info'](line);
     measure(context, 'joiner_decisions_total', 1, { type, reason });
   } catch (error) {

@@ -48,6 +48,7 @@ export interface ClusterAccess {
   readonly wholeCluster: WholeCluster;
   readonly launchReads: LaunchReads;
   readonly catalog: CatalogSource;
+  nowMs(): number;
   managedCluster(): Promise<ManagedCluster>;
   featureState(name: string): Promise<string | undefined>;
   permissions(): Promise<Permission[]>;

@@ -6,9 +6,9 @@ import { openWorkflowOf } from '../workflows.js';
 import type { ClusterAccess } from './context.js';
 
 export async function readAuthority(access: ClusterAccess): Promise<Authority> {
-  const { settings, installation, kubernetes, ports } = access;
+  const { settings, installation, kubernetes } = access;
   const managedCluster = await access.managedCluster();
-  const karpenters = await findKarpenters(kubernetes, ports.clock.nowMs());
+  const karpenters = await findKarpenters(kubernetes, access.nowMs());
   const [control, workflows] = await Promise.all([access.control.read(), access.workflows.read()]);
   const migration = workflows.find(({ ended, suspends }) => suspends && !ended);
   // A drain is of the same group as the migrations.

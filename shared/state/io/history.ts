@@ -55,7 +55,7 @@ export async function record(context: ClusterContext, decisions: readonly Omit<E
   const { history, ports, log } = context;
   const entries = decisions.map((decision) => ({
     ...decision,
-    atMs: ports.clock.nowMs(),
+    atMs: context.nowMs(),
     message: decision.message.slice(0, TEXT_LENGTH_MAX),
     requestedBy: decision.requestedBy?.slice(0, TEXT_LENGTH_MAX),
     workflow: decision.workflow ?? context.workflow,

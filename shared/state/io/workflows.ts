@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Ports } from '../../ports.js';
 import { ClusterDocument } from '../../storage/document.js';
-import { enqueue, newWorkflowId } from '../../work.js';
+import { enqueueFor, newWorkflowId } from '../../work.js';
 import {
   addWorkflow,
   instanceIdOf,
@@ -35,7 +35,7 @@ export async function startWorkflow(
   request: Pick<NewWorkflow, 'type' | 'options' | 'requestedBy'>,
 ): Promise<{ workflow: WorkflowRecord; started: boolean }> {
   const id = newWorkflowId(access, request.type);
-  const requestedAtMs = access.ports.clock.nowMs();
+  const requestedAtMs = access.nowMs();
   const workflow = await access.workflows.change((all) => addWorkflow(all, { ...request, id, requestedAtMs }));
   if (workflow.id === id) await launch(access, workflow);
   return { workflow, started: workflow.id === id };
@@ -43,7 +43,7 @@ export async function startWorkflow(
 
 /** Gives each of these workflows a new orchestration. */
 export async function reviveWorkflows(access: ClusterAccess, isDue = isOrphaned): Promise<void> {
-  const nowMs = access.ports.clock.nowMs();
+  const nowMs = access.nowMs();
   const revived = await access.workflows.change((all) =>
     all
       .filter((each) => !each.ended && isDue(each, nowMs))
@@ -52,6 +52,6 @@ export async function reviveWorkflows(access: ClusterAccess, isDue = isOrphaned)
   await Promise.all(revived.map((workflow) => launch(access, workflow)));
 }
 
-function launch({ ports, settings }: ClusterAccess, workflow: WorkflowRecord): Promise<void> {
-  return enqueue(ports, { cluster: settings.name, type: workflow.type, id: instanceIdOf(workflow) });
+function launch(access: ClusterAccess, workflow: WorkflowRecord): Promise<void> {
+  return enqueueFor(access, workflow.type, { id: instanceIdOf(workflow) });
 }

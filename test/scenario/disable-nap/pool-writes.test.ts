@@ -15,6 +15,7 @@ function aPool(fields = {}, addition = {}) {
   };
   const context = {
     ports: { clock: { nowMs: () => 0 } },
+    nowMs: () => 0,
     ledger: { read: async () => emptyLedger(0) },
     log: { info() {}, warn() {} },
     kubernetes: { parser: new LiveParser(), pages: (kind) => [{ objects: kind === 'Node' ? azure.nodes : [] }] },

@@ -43,6 +43,7 @@ function anAzure({ properties = {}, refusesPreview = false, put = [200, {}] } = 
   const access = {
     installation: 'us',
     ports: { clock },
+    nowMs: clock.nowMs,
     resource: new ClusterResource({ stable, preview }, clock, SETTINGS),
     sendToAzure: httpClient.sendRequest,
     ledger: { change: async (edit) => edit(ledger) },

@@ -38,9 +38,7 @@ async function inspectPool(context: ClusterContext, pool: FreshPool, nodesBefore
   }
   const working = (await readPoolNodes(context.kubernetes, name)).filter((node) => !hasNeverBeenReady(node));
   const idle = machines.filter((machine) => !working.some((node) => node.name === machine));
-  const overdue = await context.ledger.change((ledger) =>
-    confirmedStrays(ledger, name, idle, context.ports.clock.nowMs()),
-  );
+  const overdue = await context.ledger.change((ledger) => confirmedStrays(ledger, name, idle, context.nowMs()));
   await reconcilePool(context, pool, { overdue, repairs: true }, machines);
 }
 
@@ -48,13 +46,7 @@ async function deletePool(context: ClusterContext, pool: FreshPool): Promise<voi
   if (isBusy(pool) || pool.count > 0) return;
   const isUnwanted = await context.ledger.change((ledger) => {
     if (ledger.launches.some((launch) => launch.pool === pool.name)) return false;
-    backOff(
-      ledger,
-      'agentPool',
-      pool.name,
-      { cause: 'it is being deleted', firstMs: DELETION_MS },
-      context.ports.clock.nowMs(),
-    );
+    backOff(ledger, 'agentPool', pool.name, { cause: 'it is being deleted', firstMs: DELETION_MS }, context.nowMs());
     return true;
   });
   if (isUnwanted) await reconcilePool(context, pool, { deletesIfEmpty: true });
@@ -69,7 +61,7 @@ async function updateTags(context: ClusterContext, pool: FreshPool, nodes: reado
   if (!nodePool || !tagsAndLabels) return;
 
   // Every PUT carries a count, and AKS makes it true. After an eviction the pool's own is too high for a while.
-  if (nodesOf(name, nodes).some((node) => isDoomed(node, context.ports.clock.nowMs()))) return;
+  if (nodesOf(name, nodes).some((node) => isDoomed(node, context.nowMs()))) return;
   if ((await context.pools.machines(name)).length !== pool.count) return;
   const result = await context.pools.update(pool, pool.count, tagsAndLabels);
 

@@ -68,12 +68,12 @@ async function chooseImage(
   { spec, createdAtMs }: Launch,
   template: Template,
 ): Promise<ImageChoice> {
-  const { installation, ports } = context;
+  const { installation } = context;
   const kind = kindOfSpec(spec);
   const managedCluster = await context.managedCluster();
   const { pools } = managedCluster;
   const chooserOf = (images: Images): ImageChooser =>
-    new ImageChooser({ images, pools, managedCluster, nowMs: ports.clock.nowMs() });
+    new ImageChooser({ images, pools, managedCluster, nowMs: context.nowMs() });
   const lineage = chooserOf(await context.images.read()).lineageFor(kind);
   const cluster = await readCluster(context.kubernetes, { Node: {} });
   const isRun = pools.some(({ image }) => image?.startsWith(`${lineage}-`));
@@ -89,7 +89,7 @@ async function chooseImage(
   if (choice.source?.from !== 'pool') return choice;
 
   const updated = await takeSnapshot(context, choice.source).catch((error: unknown) => {
-    if (isPassing(error) && ports.clock.nowMs() - createdAtMs < SNAPSHOT_PATIENCE_MS) throw error;
+    if (isPassing(error) && context.nowMs() - createdAtMs < SNAPSHOT_PATIENCE_MS) throw error;
     return noteSnapshotFault(context, error);
   });
   return chooserOf(updated).choose(spec.size, kind, template);
@@ -104,7 +104,7 @@ async function noteRefusal(
 ): Promise<void> {
   const listed = await relistSnapshots(context).catch(() => undefined);
   if (listed && !listed.snapshots[poolSnapshot]) return;
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   context.log.warn(`AKS makes no ${size} pool from the snapshot ${poolSnapshot}. ${code}: ${message}`);
   await context.images.change((images) => {
     const standing = Object.entries(images.refusedSizes).filter(([, untilMs]) => untilMs > nowMs);

@@ -37,7 +37,7 @@ async function step(
   const busy = pools.filter(isBusy);
   // Holding back its own work gains Joiner nothing while it must wait for somebody else's.
   const foreign = busy.find((pool) => ownerOf(pool) !== access.installation || isUpgrading(pool));
-  if (!foreign) await access.ledger.change((ledger) => holdPoolWrites(ledger, access.ports.clock.nowMs()));
+  if (!foreign) await access.ledger.change((ledger) => holdPoolWrites(ledger, access.nowMs()));
   const ahead = foreign ?? busy[0];
   if (ahead) return { kind: 'Waiting', cause: `agent pool ${ahead.name} is ${ahead.state}` };
 
