@@ -7,7 +7,7 @@ import { BATCH_IDLE_MS } from '../orchestrations/provision/orchestrator.js';
 import { provisioningTick } from '../orchestrations/provision/tick.js';
 import { watchImages } from '../shared/images/io/watch.js';
 import { measure } from '../shared/metrics.js';
-import { messageOf } from '../shared/model/errors.js';
+import { messageOf, warnIn } from '../shared/model/errors.js';
 import { MINUTE_MS } from '../shared/model/time.js';
 import type { ClusterContext } from '../shared/state/io/context.js';
 import { forgetRequest } from '../shared/state/io/requests.js';
@@ -48,9 +48,7 @@ async function handle(service: Service, message: unknown, invocation: Invocation
   if (!context) throw new Error(`JOINER_CLUSTERS has no cluster named ${JSON.stringify(work.cluster)}`);
   const { type, tickAtMs } = work;
   if (type === IMAGE_WATCH) {
-    return watchImages(context).catch((error: unknown) =>
-      context.log.warn(`The check of node images failed: ${messageOf(error)}`),
-    );
+    return watchImages(context).catch(warnIn(context.log, 'The check of node images failed'));
   }
   if (tickAtMs !== undefined && (isLongWorkflow(type) || !(await isDue(context, type, tickAtMs)))) return;
 

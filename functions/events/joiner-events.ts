@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { answerNotice } from '../../shared/disruption/io/spot-notices.js';
 import { IMAGE_RELEASED } from '../../shared/images/io/releases.js';
 import { watchImages } from '../../shared/images/io/watch.js';
-import { messageOf } from '../../shared/model/errors.js';
+import { warnIn } from '../../shared/model/errors.js';
 import { SPOT_NOTICE_MS } from '../../shared/state/interruptions.js';
 import { enqueue, wake } from '../../shared/work.js';
 import { type Handler, inCluster, withData } from './handler.js';
@@ -25,7 +25,7 @@ export const JOINER_EVENTS: Readonly<Record<string, Handler>> = {
   'Joiner.Node.Changed': inCluster((context) => wake(context, 'housekeep')),
   // Only AKS's word counts for what is released, so the event's data is not read.
   [IMAGE_RELEASED]: inCluster(async (context) => {
-    await watchImages(context).catch((error: unknown) => context.log.warn(messageOf(error)));
+    await watchImages(context).catch(warnIn(context.log));
     await wake(context, 'consolidate');
   }),
   'Joiner.Spot.EvictionNoticed': withData(

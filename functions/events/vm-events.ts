@@ -1,7 +1,7 @@
 import type { InvocationContext } from '@azure/functions';
 import { z } from 'zod';
 import { hearOfVm, type Vm, type VmNews } from '../../shared/disruption/io/vm-events.js';
-import { messageOf } from '../../shared/model/errors.js';
+import { warnIn } from '../../shared/model/errors.js';
 import type { Service } from '../service.js';
 import { type Handler, withData } from './handler.js';
 
@@ -67,8 +67,6 @@ function vmsIn(scope: string, names: readonly string[]): Vm[] {
 async function tell(service: Service, invocation: InvocationContext, vms: readonly Vm[], news: VmNews): Promise<void> {
   const contexts = service.everyCluster(invocation);
   await Promise.all(
-    contexts.flatMap((context) =>
-      vms.map((vm) => hearOfVm(context, vm, news).catch((error: unknown) => context.log.warn(messageOf(error)))),
-    ),
+    contexts.flatMap((context) => vms.map((vm) => hearOfVm(context, vm, news).catch(warnIn(context.log)))),
   );
 }

@@ -6,7 +6,7 @@ import { undoSurges } from '../../shared/kubernetes/surge.js';
 import { ownerOf } from '../../shared/model/agent-pool.js';
 import { isSurged } from '../../shared/model/controller.js';
 import { digest } from '../../shared/model/digest.js';
-import { messageOf } from '../../shared/model/errors.js';
+import { warnIn } from '../../shared/model/errors.js';
 import { warningNotices } from '../../shared/model/notice.js';
 import { mustMove } from '../../shared/model/pod.js';
 import { decideProvisioning } from '../../shared/provisioning/decide.js';
@@ -39,7 +39,7 @@ export async function consolidationTick(context: ClusterContext): Promise<boolea
   context.nextConsolidation.atMs =
     snapshot.nowMs + PAUSE_PER_POD_MS * Math.max(0, snapshot.cluster.pods.length - PODS_WITHOUT_PAUSE);
   for (const node of nodesWithStraySurges(snapshot))
-    await undoSurges(context.kubernetes, node).catch((error: unknown) => context.log.warn(messageOf(error)));
+    await undoSurges(context.kubernetes, node).catch(warnIn(context.log));
   const shortages = buysUnasked ? await wakeProvisioning(context, snapshot) : [];
   const decision = decideConsolidation(snapshot);
   const notices = [

@@ -2,7 +2,7 @@ import { detectForced } from '../../shared/disruption/forced/detect.js';
 import { choreKey, dueChores } from '../../shared/disruption/housekeeping.js';
 import { disruptForced, findForced } from '../../shared/disruption/io/forced.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
-import { messageOf } from '../../shared/model/errors.js';
+import { warnIn } from '../../shared/model/errors.js';
 import { isBeingDeleted } from '../../shared/model/node.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
@@ -31,9 +31,7 @@ export const sweep: Activity<object, string[]> = async (context) => {
     return due;
   });
   for (const chore of chores) {
-    await CHORES[chore.kind](context, chore.subject, nodes).catch((error: unknown) =>
-      context.log.warn(`${choreKey(chore)} failed: ${messageOf(error)}`),
-    );
+    await CHORES[chore.kind](context, chore.subject, nodes).catch(warnIn(context.log, `${choreKey(chore)} failed`));
   }
   return done(chores.map(choreKey));
 };

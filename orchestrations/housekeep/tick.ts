@@ -3,7 +3,7 @@ import { findForced } from '../../shared/disruption/io/forced.js';
 import { watchSpotNodes } from '../../shared/disruption/io/spot-notices.js';
 import { keepUpWithImages } from '../../shared/images/io/watch.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
-import { messageOf } from '../../shared/model/errors.js';
+import { warnIn } from '../../shared/model/errors.js';
 import { measureCluster } from '../../shared/reporting/io/gauges.js';
 import { reportHealth } from '../../shared/reporting/io/health.js';
 import { clearSupersededModeOverride } from '../../shared/state/control.js';
@@ -22,7 +22,7 @@ export async function housekeepingTick(context: ClusterContext): Promise<boolean
   const { installation } = context;
   const seen = { nowMs: context.nowMs(), installation, managedCluster, pools, nodes, nodePools };
   const snapshot = { ...seen, nodes: await watchSpotNodes(context, seen) };
-  await reportHealth(context, snapshot).catch((error: unknown) => context.log.warn(messageOf(error)));
+  await reportHealth(context, snapshot).catch(warnIn(context.log));
   await measureCluster(context, cluster);
   const images = await keepUpWithImages(context, { ...seen, cluster });
   const { ledger, chores } = await context.ledger.change((latest) => ({

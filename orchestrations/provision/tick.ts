@@ -8,8 +8,8 @@ import {
 } from '../../shared/kubernetes/node-pool-status.js';
 import { UNBOUND_PODS } from '../../shared/kubernetes/read.js';
 import type { Cluster, Problem } from '../../shared/model/cluster.js';
-import { messageOf } from '../../shared/model/errors.js';
-import { type Notice, nodePoolRef, problemNotice } from '../../shared/model/notice.js';
+import { warnIn } from '../../shared/model/errors.js';
+import { type Notice, nodePoolRef, problemNotice, warningOn } from '../../shared/model/notice.js';
 import { nodePoolConditions, withSpendingWarning } from '../../shared/provisioning/conditions.js';
 import { needsProvisioning } from '../../shared/provisioning/demand.js';
 import { untaintOverdueNodes } from '../../shared/provisioning/io/placing.js';
@@ -36,9 +36,7 @@ export async function provisioningTick(context: ClusterContext): Promise<boolean
     const imageFault = pins && pinFault(view.metadata.name, { ...pins, cluster, installation: context.installation });
     // It may be a release that the timer has not seen.
     if (imageFault) await checkEarly(context, pins.images);
-    await updateStatus(context, view, cluster, ledger, imageFault).catch((error: unknown) =>
-      context.log.warn(messageOf(error)),
-    );
+    await updateStatus(context, view, cluster, ledger, imageFault).catch(warnIn(context.log));
   }
   return needsProvisioning(cluster, ledger, context.nowMs());
 }
@@ -66,7 +64,7 @@ async function updateStatus(
     (kind === 'NodePool' && name === object.name) || (kind === 'AKSNodeClass' && name === className);
   const notReady = conditions.filter(({ type, status }) => type === 'Ready' && status === 'False');
   await announce(context, [
-    ...notReady.map(({ reason, message }): Notice => ({ type: 'Warning', object, reason, message })),
+    ...notReady.map(({ reason, message }): Notice => warningOn(object, reason, message)),
     ...cluster.problems.filter((problem) => problem.severity === 'warning' && concerns(problem)).map(problemNotice),
   ]);
   await writeConditions(context.kubernetes, view, conditions, context.nowMs());

@@ -11,9 +11,17 @@ export interface Notice {
   readonly message: string;
 }
 
+export function newsOn(object: ObjectRef, reason: string, message: string): Notice {
+  return { type: 'Normal', object, reason, message };
+}
+
+export function warningOn(object: ObjectRef, reason: string, message: string): Notice {
+  return { type: 'Warning', object, reason, message };
+}
+
 export function problemNotice({ severity, object, field, message }: Problem): Notice {
   const reason = severity === 'error' ? 'ValidationFailed' : 'ValidationWarning';
-  return { type: 'Warning', object, reason, message: `${field}: ${message}` };
+  return warningOn(object, reason, `${field}: ${message}`);
 }
 
 export function podRef({ namespace, name, uid }: Pod): ObjectRef {
@@ -33,7 +41,7 @@ export function warningNotices(warnings: readonly string[], nodePools: readonly 
   return warnings.flatMap((message): Notice[] => {
     const named = /NodePool ([a-z0-9.-]*[a-z0-9])/.exec(message)?.[1];
     const nodePool = nodePools.find(({ name }) => name === named) ?? nodePools[0];
-    return nodePool ? [{ type: 'Warning', object: nodePoolRef(nodePool), reason: 'PlanWarning', message }] : [];
+    return nodePool ? [warningOn(nodePoolRef(nodePool), 'PlanWarning', message)] : [];
   });
 }
 

@@ -1,5 +1,5 @@
 import { groupBy, sumOf } from '../model/collections.js';
-import { type Notice, nodePoolRef, podRef, problemNotice, warningNotices } from '../model/notice.js';
+import { type Notice, newsOn, nodePoolRef, podRef, problemNotice, warningNotices, warningOn } from '../model/notice.js';
 import { podKey } from '../model/pod.js';
 import { counted, dollarsAnHour } from '../model/text.js';
 import { describeKind } from '../provider/purchase.js';
@@ -44,17 +44,16 @@ export function provisioningNotices(decision: Provisioning, { cluster, authority
       nodes.filter(({ offering }) => offering.nodePool.name === nodePool.name);
     const [launch, withheld] = [own(decision.launch), own(decision.withheld)];
     if (launch.length > 0) {
-      notices.push({ type: 'Normal', object, reason: 'Launching', message: `Launching ${describeNodes(launch)}` });
+      notices.push(newsOn(object, 'Launching', `Launching ${describeNodes(launch)}`));
     }
     const isCostly = sumOf([...launch, ...withheld], ({ offering }) => offering.hourlyCost) >= COSTLY_LAUNCH_PER_HOUR;
     for (const message of isCostly ? unboundedSpending([nodePool], market.ceiling !== undefined) : []) {
-      notices.push({ type: 'Warning', object, reason: 'NoSpendingLimit', message });
+      notices.push(warningOn(object, 'NoSpendingLimit', message));
     }
     if (withheld.length > 0) {
       const message = `Would launch ${describeNodes(withheld)}, but ${decision.blockers.join('; ')}`;
-      if (authority.otherProvisioners.length === 0)
-        notices.push({ type: 'Normal', object, reason: 'WouldLaunch', message });
-      else notices.push({ type: 'Warning', object, reason: 'StandingDown', message });
+      if (authority.otherProvisioners.length === 0) notices.push(newsOn(object, 'WouldLaunch', message));
+      else notices.push(warningOn(object, 'StandingDown', message));
     }
   }
   notices.push(...warningNotices(decision.warnings, cluster.nodePools));
@@ -70,10 +69,10 @@ function podNotices({ launch, unschedulable }: Provisioning): Notice[] {
     .slice(0, PODS_REPORTED_MAX)
     .map(({ pod, node }): Notice => {
       const message = `Pod should schedule on a new ${describeOffering(node)} of NodePool ${node.offering.nodePool.name}`;
-      return { type: 'Normal', object: podRef(pod), reason: 'Nominated', message };
+      return newsOn(podRef(pod), 'Nominated', message);
     });
   const failed = unschedulable.slice(0, PODS_REPORTED_MAX).map(({ pod, reasons }): Notice => {
-    return { type: 'Warning', object: podRef(pod), reason: 'FailedScheduling', message: describeReasons(reasons) };
+    return warningOn(podRef(pod), 'FailedScheduling', describeReasons(reasons));
   });
   return [...nominated, ...failed];
 }

@@ -2,7 +2,7 @@ import { withFinalizer } from '../../../shared/kubernetes/leaving.js';
 import { editNode, type NodeEdit } from '../../../shared/kubernetes/nodes.js';
 import { measure } from '../../../shared/metrics.js';
 import { BOUGHT, hasNeverBeenReady, type Node } from '../../../shared/model/node.js';
-import { type Notice, nodeRef } from '../../../shared/model/notice.js';
+import { type Notice, newsOn, nodeRef, warningOn } from '../../../shared/model/notice.js';
 import { formatTaint } from '../../../shared/model/taints.js';
 import { dollarsAnHour } from '../../../shared/model/text.js';
 import { changeLaunch, close } from '../../../shared/provider/io/launch-entry.js';
@@ -78,7 +78,7 @@ function fulfilClaim(ledger: Ledger, launch: Launch, node: Node, bound: Readonly
 
 function readyNotice(node: Node, { spec, expected }: Launch): Notice {
   const message = `${describeKind(spec)} of NodePool ${spec.nodePool} is Ready, at ${dollarsAnHour(expected.hourlyCost)}`;
-  return { type: 'Normal', object: nodeRef(node), reason: 'Launched', message };
+  return newsOn(nodeRef(node), 'Launched', message);
 }
 
 /** Gives each new Node, once, what its agent pool could not. */
@@ -138,5 +138,5 @@ function registration(
 function missedNotice(node: Node, { expected }: Launch): Notice {
   const taints = expected.startupTaints.map(formatTaint).join(', ');
   const message = `The node was Ready before Joiner saw it, so it did not get ${taints}. On agent pools, startup taints are best effort`;
-  return { type: 'Warning', object: nodeRef(node), reason: 'StartupTaintsSkipped', message };
+  return warningOn(nodeRef(node), 'StartupTaintsSkipped', message);
 }

@@ -5,7 +5,7 @@ import { excludeFromLoadBalancers, isTaintedFor, taintNodes } from '../../../sha
 import { readAround, readCluster } from '../../../shared/kubernetes/read.js';
 import type { Cluster } from '../../../shared/model/cluster.js';
 import type { Node } from '../../../shared/model/node.js';
-import { type Notice, nodeRef } from '../../../shared/model/notice.js';
+import { type Notice, nodeRef, warningOn } from '../../../shared/model/notice.js';
 import { mustMove, podKey } from '../../../shared/model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.js';
 import { lastBackoff } from '../../../shared/state/backoff.js';
@@ -118,7 +118,7 @@ async function awaitObstacle(
     if (!isVoluntary(move)) await changeMove(context, move, (entry) => Object.assign(entry, { destinations: [] }));
   }
   const { message } = obstacle;
-  const blocked = (node: Node): Notice => ({ type: 'Warning', object: nodeRef(node), reason: 'DrainBlocked', message });
+  const blocked = (node: Node): Notice => warningOn(nodeRef(node), 'DrainBlocked', message);
   await announce(context, cluster.nodes.map(blocked));
   return wait(SLOW_POLL_MS);
 }

@@ -1,5 +1,5 @@
 import { hasOutlivedDeletion, type Node } from '../../model/node.js';
-import { type Notice, nodePoolRef, nodeRef, warningNotices } from '../../model/notice.js';
+import { type Notice, newsOn, nodePoolRef, nodeRef, warningNotices, warningOn } from '../../model/notice.js';
 import { abridged, dollarsAnHour } from '../../model/text.js';
 import { describeNodes } from '../../provisioning/notices.js';
 import type { Snapshot } from '../../state/snapshot.js';
@@ -23,9 +23,7 @@ const OBSTACLES = [
 
 export function moveNotices(moves: readonly Move[]): Notice[] {
   return moves.flatMap((move) =>
-    move.sources.map(
-      (node): Notice => ({ type: 'Normal', object: nodeRef(node), reason: 'Disrupting', message: describeMove(move) }),
-    ),
+    move.sources.map((node): Notice => newsOn(nodeRef(node), 'Disrupting', describeMove(move))),
   );
 }
 
@@ -35,7 +33,7 @@ export function obstacleNotices(decision: Consolidation, { cluster: { nodes, nod
   const warnEach = (reason: string, messageFor: (nodePool: string) => string | undefined): Notice[] =>
     nodePools.flatMap((nodePool): Notice[] => {
       const message = messageFor(nodePool.name);
-      return message ? [{ type: 'Warning', object: nodePoolRef(nodePool), reason, message }] : [];
+      return message ? [warningOn(nodePoolRef(nodePool), reason, message)] : [];
     });
   const wouldMove = moveNotices(withheld).map((notice) => ({
     ...notice,
@@ -59,7 +57,7 @@ export function obstacleNotices(decision: Consolidation, { cluster: { nodes, nod
 function doubtNotice(node: Node): Notice {
   const doubt = 'The Node is deleted, but has restarted since, as after a reimage by AKS';
   const message = `${doubt}. It keeps its pods until it is replaced like an expired node. Load balancers skip it meanwhile.`;
-  return { type: 'Warning', object: nodeRef(node), reason: 'DeletionInDoubt', message };
+  return warningOn(nodeRef(node), 'DeletionInDoubt', message);
 }
 
 function describeMove({ reason, sources, launch, saving }: Move): string {

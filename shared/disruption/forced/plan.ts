@@ -1,5 +1,5 @@
 import type { Node } from '../../model/node.js';
-import { type Notice, nodeRef } from '../../model/notice.js';
+import { type Notice, nodeRef, warningOn } from '../../model/notice.js';
 import { type Pod, podKey } from '../../model/pod.js';
 import { MINUTE_MS } from '../../model/time.js';
 import { withCreditFor } from '../../provisioning/ceiling.js';
@@ -148,10 +148,10 @@ export function forcedNotices(disruptions: readonly ForcedDisruption[], held: Fo
       : deadlineMs && `Azure redeploys or terminates the VM at ${at(deadlineMs)}`;
     const cause = held.get(disruption);
     const object = nodeRef(node);
-    if (!trouble) return cause ? [{ type: 'Warning', object, reason: 'DrainBlocked', message: cause }] : [];
+    if (!trouble) return cause ? [warningOn(object, 'DrainBlocked', cause)] : [];
     return cause
-      ? [{ type: 'Warning', object, reason: 'ReplacementBlocked', message: `${trouble}, but ${cause}` }]
-      : [{ type: 'Warning', object, reason: disruption.reason, message: `${trouble}, so the node is replaced` }];
+      ? [warningOn(object, 'ReplacementBlocked', `${trouble}, but ${cause}`)]
+      : [warningOn(object, disruption.reason, `${trouble}, so the node is replaced`)];
   });
 }
 

@@ -6,7 +6,7 @@ import { isUpgrading, nodesOf, ownedNodes } from '../../model/agent-pool.js';
 import { messageOf } from '../../model/errors.js';
 import { LABEL } from '../../model/labels.js';
 import { hasNeverBeenReady, MOVE_ANNOTATION, type Node } from '../../model/node.js';
-import { nodeRef } from '../../model/notice.js';
+import { newsOn, nodeRef, warningOn } from '../../model/notice.js';
 import { mustMove, type Pod } from '../../model/pod.js';
 import { counted } from '../../model/text.js';
 import { MINUTE_MS, SECOND_MS } from '../../model/time.js';
@@ -51,7 +51,7 @@ export async function answerNotice(context: ClusterContext, name: string, notice
   if (notice.deadlineMs - context.nowMs() > URGENT_MS) return noteMaintenance(context, node, notice.deadlineMs);
 
   const tell = (message: string): Promise<void> =>
-    announce(context, [{ type: 'Warning', object: nodeRef(node), reason: 'SpotEviction', message }]);
+    announce(context, [warningOn(nodeRef(node), 'SpotEviction', message)]);
   const due = `Azure evicts the VM at ${new Date(notice.deadlineMs).toISOString()}`;
   const refusal = await askGate(context, 'evacuate', [node.labels[LABEL.nodePool]]);
   if (refusal) return tell(`${due}. Its pods are left alone, because ${refusal}`);
@@ -87,7 +87,7 @@ async function returnToService(context: ClusterContext, seen: Node): Promise<voi
       : undefined,
   );
   const message = 'The VM has outlived its eviction notice, so the node is back in service';
-  await announce(context, [{ type: 'Normal', object: nodeRef(seen), reason: 'EvictionCalledOff', message }]);
+  await announce(context, [newsOn(nodeRef(seen), 'EvictionCalledOff', message)]);
 }
 
 function doubtAbout({ noticedAtMs, deadlineMs }: Interruption, node: Node, nowMs: number): string | undefined {
@@ -148,7 +148,7 @@ export async function removeVanished(context: ClusterContext, pool: string, node
   const message = 'Evicted: Azure has taken the spot VM back';
   await announce(
     context,
-    gone.map((node) => ({ type: 'Normal', object: nodeRef(node), reason: 'Removed', message })),
+    gone.map((node) => newsOn(nodeRef(node), 'Removed', message)),
   );
   return gone;
 }

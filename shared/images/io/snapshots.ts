@@ -1,6 +1,6 @@
 import { isRestError } from '@azure/core-rest-pipeline';
 import type { Cluster } from '../../model/cluster.js';
-import { messageOf } from '../../model/errors.js';
+import { messageOf, warnIn } from '../../model/errors.js';
 import type { Source } from '../../model/image-names.js';
 import type { Images } from '../../state/image-record.js';
 import type { ClusterContext } from '../../state/io/context.js';
@@ -29,10 +29,12 @@ export async function keepSnapshots(
       return names;
     });
     for (const name of unneeded) {
-      await context.snapshots.delete(name).then(
-        () => context.log.info(`Deleted the snapshot ${name}`),
-        (error: unknown) => context.log.warn(`The snapshot ${name} could not be deleted: ${messageOf(error)}`),
-      );
+      await context.snapshots
+        .delete(name)
+        .then(
+          () => context.log.info(`Deleted the snapshot ${name}`),
+          warnIn(context.log, `The snapshot ${name} could not be deleted`),
+        );
     }
   } catch (error) {
     if (isPassing(error)) throw error;

@@ -4,6 +4,7 @@ import { announce } from '../../../shared/state/io/announce.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import { renew } from '../../../shared/state/leases.js';
 import { findLaunch, type Launch, type Ledger } from '../../../shared/state/ledger.js';
+import { warningOn } from '../../model/notice.js';
 import { enqueueFor } from '../../work.js';
 
 /** Reads the ledger, and renews the launch's lease on the way. */
@@ -33,9 +34,7 @@ export async function changeLaunch(
   const newShortfall = !before.shortfall && launch?.shortfall;
   if (launch && newShortfall) {
     const message = `Agent pool ${launch.pool}, ${describeKind(launch.spec)}: ${newShortfall.message}`;
-    await announce(context, [
-      { type: 'Warning', object: nodePoolRef({ name: launch.spec.nodePool }), reason: newShortfall.reason, message },
-    ]);
+    await announce(context, [warningOn(nodePoolRef({ name: launch.spec.nodePool }), newShortfall.reason, message)]);
   }
   if (ledger.epoch !== before.epoch) await enqueueFor(context, 'provision');
   return launch;

@@ -1,6 +1,6 @@
 import { isCurrent, parseStatusView, type StatusView, writeConditions } from '../../kubernetes/node-pool-status.js';
-import { messageOf } from '../../model/errors.js';
-import { nodePoolRef } from '../../model/notice.js';
+import { warnIn } from '../../model/errors.js';
+import { nodePoolRef, warningOn } from '../../model/notice.js';
 import { formatResources } from '../../model/resources.js';
 import { healthCondition } from '../../provisioning/conditions.js';
 import { announce } from '../../state/io/announce.js';
@@ -22,9 +22,7 @@ export async function reportHealth(
     const notReady = ready?.status === 'False' ? { reason: ready.reason ?? '', message: ready.message } : undefined;
     // One that was just made or changed waits for the provisioning tick to say whether it is Ready.
     if (ready?.observedGeneration !== generation || (!valid && !notReady)) continue;
-    await writeHealth(context, view, healthOf(name, notReady), notReady).catch((error: unknown) =>
-      context.log.warn(messageOf(error)),
-    );
+    await writeHealth(context, view, healthOf(name, notReady), notReady).catch(warnIn(context.log));
   }
 }
 
@@ -44,7 +42,7 @@ async function writeHealth(
   if (isNews && issues.length > 0 && !notReady) {
     const message = `${healthy.reason}: ${healthy.message}`;
     const object = nodePoolRef(view.metadata);
-    await announce(context, [{ type: 'Warning', object, reason: 'NodePoolUnhealthy', message }]);
+    await announce(context, [warningOn(object, 'NodePoolUnhealthy', message)]);
   }
   await writeConditions(context.kubernetes, view, [healthy], context.nowMs(), usage);
 }

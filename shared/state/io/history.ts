@@ -1,5 +1,5 @@
 import type { DecisionsView, DecisionView } from '../../api/views.js';
-import { messageOf } from '../../model/errors.js';
+import { warnIn } from '../../model/errors.js';
 import { BOUGHT } from '../../model/node.js';
 import type { Entry, NumberedEntry } from '../../storage/decision-log.js';
 import type { ClusterAccess, ClusterContext } from './context.js';
@@ -60,9 +60,7 @@ export async function record(context: ClusterContext, decisions: readonly Omit<E
     requestedBy: decision.requestedBy?.slice(0, TEXT_LENGTH_MAX),
     workflow: decision.workflow ?? context.workflow,
   }));
-  const written = history
-    .append(entries)
-    .catch((error: unknown) => log.warn(`The decision history was not written: ${messageOf(error)}`));
+  const written = history.append(entries).catch(warnIn(log, 'The decision history was not written'));
   await Promise.race([written, ports.clock.sleep(WAIT_MAX_MS)]);
 }
 

@@ -4,7 +4,7 @@ import { readCluster, readPoolNodes } from '../../../kubernetes/read.js';
 import { isBusy, nodesOf } from '../../../model/agent-pool.js';
 import { LABEL } from '../../../model/labels.js';
 import { hasNeverBeenReady, type Node } from '../../../model/node.js';
-import { nodePoolRef } from '../../../model/notice.js';
+import { newsOn, nodePoolRef, warningOn } from '../../../model/notice.js';
 import { MINUTE_MS } from '../../../model/time.js';
 import { backOff } from '../../../state/backoff.js';
 import { isDoomed } from '../../../state/interruptions.js';
@@ -68,9 +68,9 @@ async function updateTags(context: ClusterContext, pool: FreshPool, nodes: reado
   const object = nodePoolRef(nodePool);
   if (result.kind === 'Accepted') {
     const message = `Updating the tags and labels of agent pool ${name} in place`;
-    await announce(context, [{ type: 'Normal', object, reason: 'UpdatingInPlace', message }]);
+    await announce(context, [newsOn(object, 'UpdatingInPlace', message)]);
   } else if (result.kind === 'Refused') {
     const message = `AKS refused the tags and labels of agent pool ${name}. ${result.failure.code}: ${result.failure.message}`;
-    await announce(context, [{ type: 'Warning', object, reason: 'UpdateRefused', message }]);
+    await announce(context, [warningOn(object, 'UpdateRefused', message)]);
   }
 }

@@ -8,7 +8,7 @@ import { withBirthTag } from '../../../images/versions.js';
 import { readCluster } from '../../../kubernetes/read.js';
 import { type AzureFailure, siblingAmong, type TagsAndLabels } from '../../../model/agent-pool.js';
 import { releaseOf } from '../../../model/image-names.js';
-import { nodePoolRef } from '../../../model/notice.js';
+import { nodePoolRef, warningOn } from '../../../model/notice.js';
 import { type Template, templateNamed } from '../../../model/templates.js';
 import { HOUR_MS, MINUTE_MS } from '../../../model/time.js';
 import type { Images } from '../../../state/image-record.js';
@@ -123,5 +123,5 @@ async function tellIfUnproven(
   if (!isUnproven(image, await context.images.read())) return;
   const flaw = standing === 'rejected' ? 'is rejected' : 'no canary has tried';
   const message = `Agent pool ${pool} gets AKS's newest node image${image ? `, of release ${releaseOf(image)}` : ''}, which ${flaw}: no snapshot of an approved one suits ${spec.size}`;
-  await announce(context, [{ type: 'Warning', object: nodePoolRef(nodePool), reason: 'UnapprovedImage', message }]);
+  await announce(context, [warningOn(nodePoolRef(nodePool), 'UnapprovedImage', message)]);
 }
