@@ -1,5 +1,5 @@
 import { compareText } from '../model/collections.js';
-import type { Pod } from '../model/pod.js';
+import { bulkOf, type Pod } from '../model/pod.js';
 import { needsGpu } from '../scheduling/rules/gpu.js';
 
 /** Largest first: kube-scheduler spreads what comes early, so a large pod that came late would find no gap. */
@@ -14,11 +14,6 @@ export function inEvictionOrder(pods: readonly Pod[]): Pod[] {
         compareText(a.pod.name, b.pod.name),
     )
     .map(({ pod }) => pod);
-}
-
-/** In millicores, at the 4 GiB a core of general purpose sizes. */
-export function bulkOf({ spec: { requests } }: Pod): number {
-  return (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 22;
 }
 
 /** The first of each queue, then the second of each, and so on. */

@@ -3,6 +3,7 @@ import { sumOf } from '../model/collections.js';
 import { mustMove, type Pod, podKey } from '../model/pod.js';
 import { dollarsAnHour } from '../model/text.js';
 import { describeReasons } from '../provisioning/notices.js';
+import { costOf } from '../scheduling/after-buying.js';
 import { isHeadroom } from '../scheduling/headroom.js';
 import type { Plan, Reason } from '../scheduling/types.js';
 import type { Candidate } from './candidates.js';
@@ -157,10 +158,6 @@ function withoutIdleNodes(simulation: Simulation, proposal: Proposal): Proposal 
 
 function savingOf(sources: readonly Candidate[], replacements: readonly Replacement[]): number {
   return roundCost(sumOf(sources, ({ hourlyCost }) => hourlyCost) - costOf(replacements));
-}
-
-function costOf(replacements: readonly Replacement[]): number {
-  return sumOf(replacements, ({ offering }) => offering.hourlyCost);
 }
 
 function kindsOf(replacements: readonly Replacement[]): string {

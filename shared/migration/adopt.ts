@@ -1,7 +1,7 @@
 import { dump } from 'js-yaml';
 import { type AgentPool, hasFailed, nodesOf, ownerOf, type PoolTemplate } from '../model/agent-pool.js';
 import type { Cluster } from '../model/cluster.js';
-import { LABEL } from '../model/labels.js';
+import { LABEL, POOL_NAME_KEYS } from '../model/labels.js';
 import { describeProblem, parseCluster } from '../model/parse/cluster.js';
 import { type PodSpec, podKey } from '../model/pod.js';
 import type { Selector } from '../model/requirements.js';
@@ -12,8 +12,6 @@ import type { Snapshot } from '../state/snapshot.js';
 import { equivalentManifests } from './adopt-manifests.js';
 import { type Blocker, describeBlocker } from './blocker-findings.js';
 import { drainBlockers, homelessBlocker, planEvacuation, reportEvacuation, unaccepted } from './evacuation.js';
-
-const POOL_NAME_KEYS: readonly string[] = ['agentpool', LABEL.agentPool];
 
 export interface Adoption extends Report {
   /** YAML. Absent when the pool cannot be adopted. */

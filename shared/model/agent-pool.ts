@@ -98,17 +98,18 @@ export function nodesOf(poolName: string, nodes: readonly Node[]): Node[] {
   return nodes.filter((node) => node.labels[LABEL.agentPool] === poolName);
 }
 
-export function ownedNodes({
-  pools,
-  cluster,
-  installation,
-}: {
+interface InstalledPools {
   readonly pools: readonly AgentPool[];
   readonly installation: string;
-  readonly cluster: Pick<Cluster, 'nodes'>;
-}): Node[] {
-  const owned = new Set(pools.filter((pool) => ownerOf(pool) === installation).map(({ name }) => name));
-  return cluster.nodes.filter(({ labels }) => owned.has(labels[LABEL.agentPool] ?? ''));
+}
+
+export function ownedPools({ pools, installation }: InstalledPools): AgentPool[] {
+  return pools.filter((pool) => ownerOf(pool) === installation);
+}
+
+export function ownedNodes(snapshot: InstalledPools & { readonly cluster: Pick<Cluster, 'nodes'> }): Node[] {
+  const owned = new Set(ownedPools(snapshot).map(({ name }) => name));
+  return snapshot.cluster.nodes.filter(({ labels }) => owned.has(labels[LABEL.agentPool] ?? ''));
 }
 
 /** A key that no spec has, so that the pool is never grown again. */

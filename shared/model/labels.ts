@@ -18,6 +18,9 @@ export const LABEL = {
 /** The labels whose value is a VM size's name. */
 export const SIZE_KEYS: readonly string[] = [LABEL.instanceType, 'karpenter.azure.com/sku-name'];
 
+/** The labels whose value is an agent pool's name. */
+export const POOL_NAME_KEYS: readonly string[] = ['agentpool', LABEL.agentPool];
+
 /** AKS sets these from the cluster's own settings. */
 export const CLUSTER_KEYS = ['cluster', 'ebpf-dataplane', 'ebpf-host-routing', 'network-policy', 'hostedvm'].map(
   (name) => `kubernetes.azure.com/${name}`,

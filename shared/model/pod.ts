@@ -166,3 +166,8 @@ export function wantsNode(pod: Pod): boolean {
 export function mustMove(pod: Pod): boolean {
   return !belongsToNode(pod) && !isFinished(pod) && pod.deletionAtMs === undefined;
 }
+
+/** In millicores, at the 4 GiB a core of general purpose sizes. */
+export function bulkOf({ spec: { requests } }: Pod): number {
+  return (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 22;
+}

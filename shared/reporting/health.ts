@@ -1,4 +1,4 @@
-import { type AgentPool, hasFailed, ownedNodes, ownerOf } from '../model/agent-pool.js';
+import { type AgentPool, hasFailed, ownedNodes, ownedPools } from '../model/agent-pool.js';
 import { groupBy, sumOf } from '../model/collections.js';
 import { type CapacityType, LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
@@ -43,7 +43,7 @@ export interface Health {
 /** Answers by name, because an invalid NodePool is not in `nodePools` and may still have nodes. */
 export function assessHealth(facts: HealthFacts): (name: string, notReady: Fault | undefined) => Health {
   const { ledger, nodePools, installation } = facts;
-  const pools = facts.pools.filter((pool) => ownerOf(pool) === installation);
+  const pools = ownedPools(facts);
   const owned = ownedNodes({ pools, installation, cluster: facts });
   const nodesByNodePool = groupBy(owned, ({ labels }) => labels[LABEL.nodePool]);
   const { sick, stopped } = assessRepairs(facts);

@@ -35,7 +35,7 @@ function roomAfter(room: AgentPoolRoom, launch: readonly PlannedNode[]): AgentPo
   };
 }
 
-export function costOf(nodes: readonly PlannedNode[]): number {
+export function costOf(nodes: readonly Pick<PlannedNode, 'offering'>[]): number {
   return sumOf(nodes, ({ offering }) => offering.hourlyCost);
 }
 

@@ -1,5 +1,5 @@
 import { compareText, groupBy, memo } from '../model/collections.js';
-import type { Pod, PodSpec } from '../model/pod.js';
+import { bulkOf, type Pod, type PodSpec } from '../model/pod.js';
 import type { Placements } from './placements.js';
 import { needsGpu } from './rules/gpu.js';
 
@@ -54,12 +54,7 @@ function compareGroups({ sample: a }: Group, { sample: b }: Group): number {
   return (
     b.spec.priority - a.spec.priority ||
     Number(needsGpu(b.spec)) - Number(needsGpu(a.spec)) ||
-    bulkOf(b.spec) - bulkOf(a.spec) ||
+    bulkOf(b) - bulkOf(a) ||
     comparePods(a, b)
   );
-}
-
-/** In millicores, at the 4 GiB a core of general purpose sizes. */
-function bulkOf({ requests }: PodSpec): number {
-  return (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 22;
 }

@@ -44,6 +44,6 @@ export function nodePoolNameOf({ labels }: { readonly labels: Labels }): string 
   return labels[LABEL.nodePool];
 }
 
-export function nodePoolOf(node: Node, nodePools: readonly NodePool[]): NodePool | undefined {
-  return nodePools.find(({ name }) => name === nodePoolNameOf(node));
+export function nodePoolOf(member: Node | AgentPool, nodePools: readonly NodePool[]): NodePool | undefined {
+  return nodePools.find(({ name }) => name === nodePoolNameOf(member));
 }

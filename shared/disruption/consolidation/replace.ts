@@ -1,9 +1,10 @@
 import { groupBy, minBy, sumOf } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
+import { bulkOf } from '../../model/pod.js';
 import type { Reason } from '../../scheduling/types.js';
 import type { Candidate } from '../candidates.js';
 import { type Decision, WAITS } from '../decision.js';
-import { bulkOf, interleave } from '../eviction-order.js';
+import { interleave } from '../eviction-order.js';
 import { isRefusal, mustSave, type Proposal, proposeReplacement, type Veto } from '../proposals.js';
 import { coolDown, justEvicted } from '../spot-rules.js';
 

@@ -1,6 +1,6 @@
 import type { Cluster } from '../../model/cluster.js';
 import { isSurged } from '../../model/controller.js';
-import { mustMove, type Pod } from '../../model/pod.js';
+import { bulkOf, mustMove, type Pod } from '../../model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../model/time.js';
 import { lastBackoff } from '../../state/backoff.js';
 import { type Eviction, recentEvictions } from '../../state/evictions.js';
@@ -10,7 +10,7 @@ import { isVoluntary, policyOf } from '../../state/reasons.js';
 import type { View } from '../../state/snapshot.js';
 import { Availability, type Exit } from '../availability.js';
 import { acceptsDowntime, singleReplica } from '../blockers.js';
-import { bulkOf, inEvictionOrder } from '../eviction-order.js';
+import { inEvictionOrder } from '../eviction-order.js';
 import { podProtection } from '../protection.js';
 import { evacuateAtMs } from './deadlines.js';
 

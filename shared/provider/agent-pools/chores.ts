@@ -1,5 +1,5 @@
 import { isLastSource } from '../../images/snapshots.js';
-import { type AgentPool, isBusy, ownerOf } from '../../model/agent-pool.js';
+import { type AgentPool, isBusy, ownedPools } from '../../model/agent-pool.js';
 import { groupBy } from '../../model/collections.js';
 import { LABEL } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
@@ -18,8 +18,8 @@ export function poolChores(
   const sent = moves.filter(({ deletionSentAtMs }) => deletionSentAtMs !== undefined);
   const shrinking = new Set(sent.flatMap(({ sources }) => sources.map(({ pool }) => pool)));
   const nodesByPool = groupBy(snapshot.nodes, ({ labels }) => labels[LABEL.agentPool]);
-  return snapshot.pools
-    .filter((pool) => ownerOf(pool) === snapshot.installation && !launches.some((launch) => launch.pool === pool.name))
+  return ownedPools(snapshot)
+    .filter((pool) => !launches.some((launch) => launch.pool === pool.name))
     .flatMap((pool) =>
       choresOf(pool, nodesByPool.get(pool.name) ?? [], shrinking.has(pool.name), snapshot).map((kind) => ({
         kind,

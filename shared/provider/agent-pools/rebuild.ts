@@ -1,6 +1,7 @@
 import { listOfferings } from '../../catalog/offerings.js';
-import { type AgentPool, isAddingNodes, nodesOf, ownerOf } from '../../model/agent-pool.js';
+import { type AgentPool, isAddingNodes, nodesOf, ownedPools } from '../../model/agent-pool.js';
 import { LABEL } from '../../model/labels.js';
+import { templateNamed } from '../../model/templates.js';
 import { emptyLedger, type Launch, type Ledger } from '../../state/ledger.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { launchOf } from '../launches.js';
@@ -9,18 +10,17 @@ type RebuildFacts = Pick<Snapshot, 'nowMs' | 'installation' | 'pools' | 'cluster
 
 /** A ledger for a cluster that has none. Only a live operation counts as nodes on their way. */
 export function rebuildLedger(snapshot: RebuildFacts): Ledger {
-  const growing = snapshot.pools.filter((pool) => ownerOf(pool) === snapshot.installation && isAddingNodes(pool));
+  const growing = ownedPools(snapshot).filter(isAddingNodes);
   return { ...emptyLedger(snapshot.nowMs), launches: growing.flatMap((pool) => recoverLaunch(pool, snapshot) ?? []) };
 }
 
 function recoverLaunch(pool: AgentPool, snapshot: RebuildFacts): Launch | undefined {
   const { cluster, market, nowMs } = snapshot;
   const existing = nodesOf(pool.name, cluster.nodes).map(({ name }) => name);
-  const nodePool = cluster.nodePools.find(({ name }) => name === pool.labels[LABEL.nodePool]);
-  const nodeClass = cluster.nodeClasses.find(({ name }) => name === nodePool?.nodeClassName);
-  if (!nodePool || !nodeClass || pool.count <= existing.length) return undefined;
+  const template = templateNamed(pool.labels[LABEL.nodePool], cluster);
+  if (!template || pool.count <= existing.length) return undefined;
 
-  const offering = listOfferings(nodePool, nodeClass, market).find(
+  const offering = listOfferings(template.nodePool, template.nodeClass, market).find(
     ({ size, zone, capacityType }) =>
       size.name === pool.size && capacityType === pool.capacityType && zone.split('-')[1] === pool.zones[0],
   );

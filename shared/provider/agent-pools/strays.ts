@@ -1,7 +1,7 @@
 import { capacityOf } from '../../catalog/allocatable.js';
 import { hourlyCostOf } from '../../catalog/node-price.js';
 import { placeOsDisk } from '../../catalog/os-disk.js';
-import { type AgentPool, nodesOf, ownerOf } from '../../model/agent-pool.js';
+import { type AgentPool, nodesOf, ownedPools } from '../../model/agent-pool.js';
 import { LABEL } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
 import { templateNamed } from '../../model/templates.js';
@@ -11,9 +11,9 @@ import type { Launch, Ledger } from '../../state/ledger.js';
 import type { Snapshot } from '../../state/snapshot.js';
 
 /** Machines with neither a Node nor a claim. They take no pod, but are paid for, so they count towards limits. */
-export function strayMachines({ pools, installation, ledger, cluster, market }: Snapshot): FleetNode[] {
-  const own = pools.filter((pool) => ownerOf(pool) === installation);
-  return own.flatMap((pool) => {
+export function strayMachines(snapshot: Snapshot): FleetNode[] {
+  const { ledger, cluster, market } = snapshot;
+  return ownedPools(snapshot).flatMap((pool) => {
     const launch = ledger.launches.find((candidate) => candidate.pool === pool.name);
     const count = countStrays(pool, launch, nodesOf(pool.name, cluster.nodes));
     const size = market.catalog.sizes.find(({ name }) => name === pool.size);

@@ -2,7 +2,7 @@ import type { ClusterSummaryView, ClusterView } from '../../api/status-views.js'
 import { channelWarning, stalePools } from '../../images/aks-upgrades.js';
 import { unpatchedWarning } from '../../images/sightings.js';
 import { pinFault } from '../../images/sources.js';
-import { isBusy, nodesOf, ownerOf } from '../../model/agent-pool.js';
+import { isBusy, nodesOf, ownedPools } from '../../model/agent-pool.js';
 import { sumOf } from '../../model/collections.js';
 import { messageOf } from '../../model/errors.js';
 import { LABEL } from '../../model/labels.js';
@@ -111,22 +111,20 @@ export function nodePoolStatuses(snapshot: Snapshot): object[] {
 
 function agentPoolStatuses(snapshot: Snapshot): ClusterView['agentPools'] {
   const priceOf = nodePricer(snapshot);
-  return snapshot.pools
-    .filter((pool) => ownerOf(pool) === snapshot.installation)
-    .map(({ name, labels, size, capacityType, zones, count, state }) => {
-      const nodes = nodesOf(name, snapshot.cluster.nodes);
-      return {
-        name,
-        nodePool: labels[LABEL.nodePool],
-        size,
-        capacityType,
-        zones: [...zones],
-        count,
-        state,
-        nodes: nodes.length,
-        hourlyCost: rounded(sumOf(nodes, (node) => priceOf(node) ?? 0)),
-      };
-    });
+  return ownedPools(snapshot).map(({ name, labels, size, capacityType, zones, count, state }) => {
+    const nodes = nodesOf(name, snapshot.cluster.nodes);
+    return {
+      name,
+      nodePool: labels[LABEL.nodePool],
+      size,
+      capacityType,
+      zones: [...zones],
+      count,
+      state,
+      nodes: nodes.length,
+      hourlyCost: rounded(sumOf(nodes, (node) => priceOf(node) ?? 0)),
+    };
+  });
 }
 
 function workUnderWay({ launches, moves }: Ledger): Pick<ClusterView, 'launches' | 'moves'> {
@@ -179,7 +177,7 @@ function modeFields(authority: Authority): Pick<ClusterSummaryView, 'mode' | 'st
 
 /** A shared snapshot's pools are up to half a minute old, which matters only while they disagree with the Nodes. */
 function arePoolsInFlux({ pools, cluster, ledger, installation }: Snapshot): boolean {
-  const own = pools.filter((pool) => ownerOf(pool) === installation);
+  const own = ownedPools({ pools, installation });
   return (
     ledger.launches.length > 0 ||
     own.some((pool) => isBusy(pool) || pool.count !== nodesOf(pool.name, cluster.nodes).length)

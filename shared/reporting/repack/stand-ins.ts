@@ -3,7 +3,7 @@ import { capacityTypeOf, vmOf } from '../../catalog/node-price.js';
 import { SPOT_TAINT } from '../../catalog/offerings.js';
 import { readSizeName } from '../../catalog/size-name.js';
 import type { Catalog, VmSize } from '../../catalog/types.js';
-import { LABEL } from '../../model/labels.js';
+import { LABEL, POOL_NAME_KEYS } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
 import type { NodeClass, NodePool } from '../../model/node-pool.js';
 import type { PodSpec } from '../../model/pod.js';
@@ -17,7 +17,6 @@ import { commonLabels } from './market.js';
 /** A NodePool cannot choose its agent pools' names, so selectors on them are read against this label. */
 export const FORMER_POOL = 'joiner/former-agent-pool';
 
-const POOL_NAME_KEYS: readonly string[] = ['agentpool', LABEL.agentPool];
 const OS_SKU = `${AKS_DOMAIN}/os-sku`;
 const FIPS = `${AKS_DOMAIN}/fips_enabled`;
 /** These tell a node's state, not its pool's purpose. */

@@ -2,7 +2,6 @@ import type { FreshPool } from '../../../azure/agent-pools.js';
 import { removeNode } from '../../../kubernetes/leaving.js';
 import { readCluster, readPoolNodes } from '../../../kubernetes/read.js';
 import { isBusy, nodesOf } from '../../../model/agent-pool.js';
-import { LABEL } from '../../../model/labels.js';
 import { hasNeverBeenReady, type Node } from '../../../model/node.js';
 import { newsOn, nodePoolRef, warningOn } from '../../../model/notice.js';
 import { MINUTE_MS } from '../../../model/time.js';
@@ -10,6 +9,7 @@ import { backOff } from '../../../state/backoff.js';
 import { isDoomed } from '../../../state/interruptions.js';
 import { announce } from '../../../state/io/announce.js';
 import type { ClusterContext } from '../../../state/io/context.js';
+import { nodePoolOf } from '../../../state/snapshot.js';
 import type { PoolChore } from '../chores.js';
 import { confirmedStrays } from '../strays.js';
 import { changedTags, takesUpdates } from '../tags.js';
@@ -56,7 +56,7 @@ async function updateTags(context: ClusterContext, pool: FreshPool, nodes: reado
   const { name } = pool;
   if (!takesUpdates(pool)) return;
   const templates = await readCluster(context.kubernetes, { NodePool: {}, AKSNodeClass: {} });
-  const nodePool = templates.nodePools.find((each) => each.name === pool.labels[LABEL.nodePool]);
+  const nodePool = nodePoolOf(pool, templates.nodePools);
   const tagsAndLabels = changedTags(pool, templates);
   if (!nodePool || !tagsAndLabels) return;
 
