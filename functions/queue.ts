@@ -16,7 +16,7 @@ import {
   isLongWorkflow,
   type ShortWorkflowType,
   WORK_QUEUE,
-  type Work,
+  type WorkMessage,
   workSchema,
 } from '../shared/work.js';
 import { findInstance } from './durable.js';
@@ -75,7 +75,7 @@ async function isDue(context: ClusterContext, type: ShortWorkflowType, tickAtMs:
 }
 
 /** Starts the workflow unless its id is taken. That only saves work: it is the ledger that prevents a double launch. */
-async function start(client: df.DurableClient, { cluster, type, id }: Work, nowMs: number): Promise<void> {
+async function start(client: df.DurableClient, { cluster, type, id }: WorkMessage, nowMs: number): Promise<void> {
   const instanceId = id ?? `${cluster}-${type}-${Math.floor(nowMs / BATCH_IDLE_MS).toString(36)}`;
   if (await findInstance(client, instanceId)) return;
   try {

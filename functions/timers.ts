@@ -2,7 +2,7 @@ import { app } from '@azure/functions';
 import * as df from 'durable-functions';
 import { HOUR_MS } from '../shared/model/time.js';
 import type { Settings } from '../shared/settings.js';
-import { enqueue, IMAGE_WATCH, SHORT_WORKFLOW_TYPES, type Work } from '../shared/work.js';
+import { enqueue, IMAGE_WATCH, SHORT_WORKFLOW_TYPES, type WorkMessage } from '../shared/work.js';
 import type { Service } from './service.js';
 
 const HISTORY_KEPT_MS = 72 * HOUR_MS;
@@ -28,7 +28,7 @@ export function registerTimers(service: Service, settings: Settings): void {
 }
 
 /** A message for each cluster, so that one that is unreachable delays no other. */
-function registerTimer({ ports, clusters }: Service, type: Work['type'], schedule: string): void {
+function registerTimer({ ports, clusters }: Service, type: WorkMessage['type'], schedule: string): void {
   app.timer(`${type}Timer`, {
     schedule,
     handler: async () => {

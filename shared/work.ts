@@ -44,9 +44,9 @@ export const workSchema = z.object({
   tickAtMs: z.number().optional(),
 });
 
-export type Work = z.output<typeof workSchema>;
+export type WorkMessage = z.output<typeof workSchema>;
 
-export function enqueue({ queue }: Ports, work: Omit<Work, 'formatVersion'>): Promise<void> {
+export function enqueue({ queue }: Ports, work: Omit<WorkMessage, 'formatVersion'>): Promise<void> {
   return queue.sendMessages({ body: { formatVersion: 1, ...work } });
 }
 
@@ -57,13 +57,13 @@ interface ClusterContext {
 
 export function enqueueFor(
   { ports, settings }: ClusterContext,
-  type: Work['type'],
-  more?: Pick<Work, 'id'>,
+  type: WorkMessage['type'],
+  more?: Pick<WorkMessage, 'id'>,
 ): Promise<void> {
   return enqueue(ports, { cluster: settings.name, type, ...more });
 }
 
-export function newWorkflowId({ ports, settings }: ClusterContext, type: Work['type']): string {
+export function newWorkflowId({ ports, settings }: ClusterContext, type: WorkMessage['type']): string {
   const unique = [ports.clock.nowMs(), Math.floor(ports.random() * 2 ** 40)].map((part) => part.toString(36));
   return [settings.name, type, ...unique].join('-');
 }

@@ -1,4 +1,4 @@
-import { nodeOf } from '../../shared/disruption/consolidation/apply.js';
+import { readyNode } from '../../shared/disruption/consolidation/apply.js';
 import { consolidateUntilSettled } from '../../shared/disruption/consolidation/settle.js';
 import type { Cluster } from '../../shared/model/cluster.js';
 import { groupBy } from '../../shared/model/collections.js';
@@ -109,6 +109,6 @@ function running(pod: Pod, nodeName: string): Pod {
 }
 
 function plannedNodeOf(name: string, planned: PlannedNode): Node {
-  const node = nodeOf(planned, name);
+  const node = readyNode(planned, name);
   return { ...node, labels: { ...node.labels, [LABEL.agentPool]: '(new)' } };
 }

@@ -1,7 +1,7 @@
 import { compareText, sumOf } from '../../shared/model/collections.js';
 import { NO_ZONE } from '../../shared/model/labels.js';
 import { abridged, counted } from '../../shared/model/text.js';
-import type { Launch, Report } from '../../shared/provisioning/plan-report.js';
+import type { Report, ReportedLaunch } from '../../shared/provisioning/plan-report.js';
 import { describeReason, groups, monthly, sections, table } from '../format.js';
 
 const WARNINGS_SHOWN_MAX = 50;
@@ -15,7 +15,7 @@ export function renderTable(report: Report, assumptions: readonly string[]): str
   );
 }
 
-export function renderLaunches(launches: readonly Launch[]): string {
+export function renderLaunches(launches: readonly ReportedLaunch[]): string {
   const sorted = launches.toSorted((a, b) => compareText(a.nodePool, b.nodePool) || b.hourlyCost - a.hourlyCost);
   const kinds = groups(sorted, (node) => [node.nodePool, node.size, node.zone, node.capacityType, node.hourlyCost]);
   return table(kinds, {
@@ -65,6 +65,6 @@ export function renderOutcome({ launch, placed, remove, unschedulable }: Report)
   return outcome.filter(Boolean).join(' ');
 }
 
-function podsOn(launches: readonly Launch[]): number {
+function podsOn(launches: readonly ReportedLaunch[]): number {
   return sumOf(launches, ({ pods }) => pods.length);
 }

@@ -8,7 +8,7 @@ import { classObjection, shapeOf } from './class-rules.js';
 import { sizeLabels } from './node-labels.js';
 import { hourlyCostOf } from './node-price.js';
 import { type OsDisk, placeOsDisk } from './os-disk.js';
-import { listPlacements, type Placement, type PoolRules, poolRulesOf } from './pool-rules.js';
+import { listPlacements, type PoolPlacement, type PoolRules, poolRulesOf } from './pool-rules.js';
 import { SetbackIndex } from './setbacks.js';
 import { readSizeName, type SizeName } from './size-name.js';
 import type { Market, Offering, OfferingBackoff, VmSize } from './types.js';
@@ -35,7 +35,7 @@ export function listOfferings(nodePool: NodePool, nodeClass: NodeClass, market: 
   const taints = { 'on-demand': nodePool.taints, spot: [...ownTaints, SPOT_TAINT] };
   const context = { nodePool, nodeClass, market, rules, setbacks: new SetbackIndex(market), taints };
   // Sizes that are sold in the same places share their placements.
-  const known = new Map<string, readonly Placement[]>();
+  const known = new Map<string, readonly PoolPlacement[]>();
   return market.catalog.sizes.flatMap((size) => {
     const name = readSizeName(size.name);
     if (!isOffered(size, name, rules) || classObjection(size, nodeClass, market.traits)) return [];
@@ -76,7 +76,7 @@ export function exceedsMaxPrice({ prices }: VmSize, { spotMaxPrice = Infinity }:
 
 function offeringsWith(
   { size, name, osDisk }: { readonly size: VmSize; readonly name: SizeName; readonly osDisk: OsDisk },
-  placements: readonly Placement[],
+  placements: readonly PoolPlacement[],
   { nodePool, nodeClass, market, rules, setbacks, taints }: OfferingContext,
 ): Offering[] {
   if (!placements[0]) return [];

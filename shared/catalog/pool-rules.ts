@@ -72,14 +72,17 @@ function asksForNoZone(requirement: Requirement): boolean {
   }
 }
 
-export interface Placement {
+export interface PoolPlacement {
   readonly zone: string;
   readonly capacityType: CapacityType;
   readonly labels: Labels;
 }
 
 /** Where a NodePool may buy a size, on-demand first. */
-export function listPlacements(size: VmSize, { systemMode, asksForNoZone, placementSelector }: PoolRules): Placement[] {
+export function listPlacements(
+  size: VmSize,
+  { systemMode, asksForNoZone, placementSelector }: PoolRules,
+): PoolPlacement[] {
   const capacityTypes: CapacityType[] = size.spotCapable && !systemMode ? ['on-demand', 'spot'] : ['on-demand'];
   const zones = size.zones.length === 0 || asksForNoZone ? [...size.zones, NO_ZONE] : size.zones;
   return capacityTypes

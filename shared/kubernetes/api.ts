@@ -96,7 +96,7 @@ export class KubernetesApi {
     };
     if (reply.status < 300 || expected.includes(reply.status)) return reply;
     throw new KubernetesError(
-      `Kubernetes answered ${reply.status} to ${method} ${path.split('?')[0]}: ${messageOf(reply)}`,
+      `Kubernetes answered ${reply.status} to ${method} ${path.split('?')[0]}: ${replyText(reply)}`,
     );
   }
 
@@ -152,7 +152,7 @@ export class KubernetesApi {
   }
 }
 
-export function messageOf(reply: Reply): string {
+export function replyText(reply: Reply): string {
   // API Priority and Fairness, and proxies, answer in plain text.
   if (typeof reply.body === 'string') return reply.body.trim().slice(0, PLAIN_MESSAGE_LENGTH_MAX) || 'no message';
   const { data } = status.safeParse(reply.body);

@@ -1,5 +1,5 @@
 import { type Pod, podKey } from '../model/pod.js';
-import { type KubernetesApi, messageOf, pathOf } from './api.js';
+import { type KubernetesApi, pathOf, replyText } from './api.js';
 
 /**
  * A disruption budget says 429 or 403, two of them 500, and a pod that was replaced 409. An admission webhook says
@@ -51,7 +51,7 @@ export async function evictPod(
   const reply = await api.request('POST', `${pathOf('Pod', pod)}/eviction`, eviction, [404, ...EVICTION_REFUSED]);
   return reply.status < 300 || reply.status === 404
     ? undefined
-    : `pod ${podKey(pod)} was not evicted: ${messageOf(reply)}`;
+    : `pod ${podKey(pod)} was not evicted: ${replyText(reply)}`;
 }
 
 /** Deletes a pod, which bypasses PodDisruptionBudgets. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { SURGED_LABEL, TEMPLATE_HASH_LABEL } from '../model/controller.js';
 import { type Pod, podKey } from '../model/pod.js';
-import { type KubernetesApi, KubernetesError, messageOf, pathOf } from './api.js';
+import { type KubernetesApi, KubernetesError, pathOf, replyText } from './api.js';
 
 // A surge takes a pod out of its ReplicaSet, which makes a successor, while Services go on sending to the pod. The
 // Deployment is not touched, so no autoscaler or GitOps tool sees a change. The pod keeps its owner reference, though
@@ -35,7 +35,7 @@ export async function surgePod(api: KubernetesApi, pod: Pod): Promise<SurgeResul
   if (!stored || stored.resourceVersion !== pod.resourceVersion) return 'Changed';
   const patch = membership(stored, false);
   const reply = await api.request('PATCH', pathOf('Pod', pod), patch, [404, 409, ...REFUSED]);
-  if (REFUSED.includes(reply.status)) return { refusal: `pod ${podKey(pod)} was not surged: ${messageOf(reply)}` };
+  if (REFUSED.includes(reply.status)) return { refusal: `pod ${podKey(pod)} was not surged: ${replyText(reply)}` };
   return reply.status < 300 ? 'Surged' : 'Changed';
 }
 

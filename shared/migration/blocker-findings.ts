@@ -40,7 +40,7 @@ export interface Finding {
 }
 
 /** Replicas are named once, by their controller. */
-export function workloadOf(pod: Pod): string {
+export function ownerTitle(pod: Pod): string {
   return pod.owner ? `${pod.owner.kind} ${pod.namespace}/${pod.owner.name}` : `Pod ${podKey(pod)}`;
 }
 

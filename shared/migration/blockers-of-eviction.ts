@@ -7,7 +7,7 @@ import { isFinished, mustMove, type Pod, type PodDisruptionBudget, podKey } from
 import { matches } from '../model/requirements.js';
 import { counted } from '../model/text.js';
 import type { Snapshot } from '../state/snapshot.js';
-import { type Finding, workloadOf } from './blocker-findings.js';
+import { type Finding, ownerTitle } from './blocker-findings.js';
 
 const ACCEPT_LOSS = 'annotate it cluster-autoscaler.kubernetes.io/safe-to-evict=true';
 const LOSSES = [
@@ -31,11 +31,11 @@ export function evictionFindings({ cluster, nowMs }: Snapshot, leaving: readonly
   return [
     ...leaving.flatMap((node) => held(`Node ${node.name}`, nodeProtection(node)?.message)),
     ...pods.flatMap((pod) =>
-      held(workloadOf(pod), podProtection(pod, nowMs)?.message.replace(`pod ${podKey(pod)}`, 'the pod')),
+      held(ownerTitle(pod), podProtection(pod, nowMs)?.message.replace(`pod ${podKey(pod)}`, 'the pod')),
     ),
     ...moving.flatMap((pod) => {
       const loss = lossFromMoving(pod, nodePoolOf.get(pod.nodeName ?? ''));
-      return LOSSES.filter(({ code }) => code === loss?.code).map((each) => ({ ...each, object: workloadOf(pod) }));
+      return LOSSES.filter(({ code }) => code === loss?.code).map((each) => ({ ...each, object: ownerTitle(pod) }));
     }),
     ...budgetFindings(cluster, new Set(moving.filter(({ phase }) => phase !== 'Pending'))),
   ];
@@ -59,7 +59,7 @@ function budgetFindings({ pods, podDisruptionBudgets }: Cluster, moving: Readonl
     .filter(([, names]) => names.length > 1)
     .map(([pod, names]): Finding => {
       const cause = `the pod is under PodDisruptionBudgets ${names.sort().join(' and ')}, and Kubernetes evicts no pod under more than one`;
-      return { code, object: workloadOf(pod), cause, fix: 'Narrow their selectors' };
+      return { code, object: ownerTitle(pod), cause, fix: 'Narrow their selectors' };
     });
   return [...strict, ...doubled];
 }

@@ -13,7 +13,7 @@ import { HOUR_MS } from '../model/time.js';
 import { formatRequirement } from '../scheduling/rules/node-affinity.js';
 import type { Reason } from '../scheduling/types.js';
 import type { Snapshot } from '../state/snapshot.js';
-import { type Blocker, type Finding, toBlockers, workloadOf } from './blocker-findings.js';
+import { type Blocker, type Finding, ownerTitle, toBlockers } from './blocker-findings.js';
 import { evictionFindings } from './blockers-of-eviction.js';
 import { type FixedPlan, provisionedNodes } from './fixed/capacity.js';
 import { freePoolSlots } from './fixed/pools.js';
@@ -130,7 +130,7 @@ function capacityFindings(snapshot: Snapshot, fixed: FixedPlan, leaving: readonl
 }
 
 function homelessFinding(pod: Pod, reasons: readonly Reason[]): Finding {
-  const object = workloadOf(pod);
+  const object = ownerTitle(pod);
   const labelled = labelFinding(object, pod.spec);
   if (labelled) return labelled;
   const having = (...codes: string[]): Reason[] => reasons.filter(({ code }) => codes.includes(code));
@@ -176,7 +176,7 @@ function labelFinding(object: string, spec: PodSpec): Finding | undefined {
 function spotFinding(pod: Pod, outcome: string): Finding {
   return {
     code: 'SpotToleration',
-    object: workloadOf(pod),
+    object: ownerTitle(pod),
     cause: `the pod does not tolerate the taint that AKS puts on spot pools, and ${outcome}`,
     fix: `Add a toleration for ${formatTaint(SPOT_TAINT)}`,
   };

@@ -13,7 +13,7 @@ import type { Plan, PlannedNode, Reason } from '../scheduling/types.js';
 
 /** What `-o json` prints. Its field names are a promise to scripts. */
 export interface Report {
-  readonly launch: readonly Launch[];
+  readonly launch: readonly ReportedLaunch[];
   readonly placed: readonly { readonly pod: string; readonly node: string }[];
   readonly remove: Removals['remove'];
   readonly keep: readonly { readonly node: string; readonly reasons: readonly Reason[] }[];
@@ -22,7 +22,7 @@ export interface Report {
   readonly warnings: readonly string[];
 }
 
-export interface Launch {
+export interface ReportedLaunch {
   readonly nodePool: string;
   readonly size: string;
   readonly zone: string;
@@ -68,7 +68,7 @@ export function toReport(
   };
 }
 
-function toLaunch({ offering, pods }: PlannedNode): Launch {
+function toLaunch({ offering, pods }: PlannedNode): ReportedLaunch {
   const { cpu = 0, memory = 0, pods: slots = 0 } = offering.allocatable;
   return {
     nodePool: offering.nodePool.name,

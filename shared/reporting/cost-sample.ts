@@ -19,12 +19,12 @@ const COST_CHANGE_MAX = 0.1;
 
 export type Moves = Pick<Consolidation, 'moves' | 'withheld'>;
 
-export interface Reading {
+export interface CostReading {
   readonly sample: Sample;
   readonly estimate?: Costs['estimate'];
 }
 
-export function takeSample(snapshot: Snapshot, { moves, withheld }: Moves, costs: Costs): Reading {
+export function takeSample(snapshot: Snapshot, { moves, withheld }: Moves, costs: Costs): CostReading {
   const { cluster, market, ledger, authority, nowMs } = snapshot;
   const cost = sumOf(priceUserNodes(cluster, market.catalog, new Set()).values(), (price) => price);
   const mode = effectiveMode(authority);

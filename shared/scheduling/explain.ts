@@ -24,7 +24,7 @@ const NO_DOMAIN: Reason = {
 };
 
 /** What keeps a pod from getting a node of any NodePool. */
-export function refusalOf(pod: Pod, { storage }: Placements): Reason | undefined {
+export function podRefusal(pod: Pod, { storage }: Placements): Reason | undefined {
   const { unmodelled, gated, schedulerName } = pod.spec;
   if (gated) return { code: 'Gated', message: 'the pod has scheduling gates; it gets a node once they are lifted' };
   if (schedulerName !== DEFAULT_SCHEDULER) {

@@ -1,6 +1,6 @@
 import { compareText, groupBy } from '../model/collections.js';
 import type { Pod } from '../model/pod.js';
-import { Explainer, refusalOf } from './explain.js';
+import { Explainer, podRefusal } from './explain.js';
 import { type Group, groupPods, unplaced } from './groups.js';
 import { Launcher } from './launch/launcher.js';
 import { type LaunchContext, launchWithPreferences } from './launch/preferences.js';
@@ -50,7 +50,7 @@ export class Planner {
     const { placements, launcher } = this;
     for (const pod of pods) placements.remove(pod);
     const all = groupPods(pods, placements);
-    const groups = all.filter(({ sample }) => !refusalOf(sample, placements));
+    const groups = all.filter(({ sample }) => !podRefusal(sample, placements));
     if (promises) keepPromises(groups, promises, placements);
     const waiting = useRoom(promises ? unplaced(groups, placements) : groups, placements, launcher.suits);
     const fleet = new Set(placements.hosts.keys());
@@ -94,7 +94,7 @@ export class Planner {
     const explainer =
       offeringIndex && new Explainer(this.input, this.placements, offeringIndex, this.launcher.budget());
     return groups.flatMap(({ sample, pods }) => {
-      const refusal = refusalOf(sample, this.placements);
+      const refusal = podRefusal(sample, this.placements);
       const reasons = refusal ? [refusal] : (explainer?.explain(sample, this.offeringIndexes.nodePools) ?? []);
       return pods.map((pod) => ({ pod, reasons }));
     });

@@ -28,7 +28,7 @@ export interface Reading<Value> {
   readonly failure?: string;
 }
 
-export interface Source<Value> {
+export interface Upstream<Value> {
   readonly key: string;
   readonly maxAgeMs: number;
   /** The backoff after a failure. */
@@ -45,7 +45,7 @@ export class CachedSource<Value extends object> {
   constructor(
     private readonly clock: Clock,
     private readonly store: Store,
-    private readonly source: Source<Value>,
+    private readonly source: Upstream<Value>,
   ) {}
 
   async read(): Promise<Reading<Value>> {

@@ -17,7 +17,7 @@ export function applyMoves(
   const sources = moves.flatMap((move) => move.sources);
   const gone = new Set(sources.map(({ name }) => name));
   const launch = moves.flatMap((move) => move.launch);
-  const arrivals = launch.map((planned) => ({ planned, node: nodeOf(planned, nameOf(planned), input.nowMs) }));
+  const arrivals = launch.map((planned) => ({ planned, node: readyNode(planned, nameOf(planned), input.nowMs) }));
   const destinations = new Map([
     ...moves.flatMap(({ placed }) => placed.map(({ pod, node }) => [pod.uid, node] as const)),
     ...arrivals.flatMap(({ planned, node }) => planned.pods.map(({ uid }) => [uid, node.name] as const)),
@@ -56,7 +56,7 @@ export function applyMoves(
 }
 
 /** A planned node, once it is Ready. */
-export function nodeOf({ offering, customLabels }: PlannedNode, name: string, createdAtMs?: number): Node {
+export function readyNode({ offering, customLabels }: PlannedNode, name: string, createdAtMs?: number): Node {
   const { taints, capacity, allocatable } = offering;
   return {
     name,

@@ -1,7 +1,7 @@
 import { adjust, groupBy, memo } from '../../model/collections.js';
 import { LABEL, labelOf } from '../../model/labels.js';
 import type { Pod } from '../../model/pod.js';
-import { refusalOf } from '../../scheduling/explain.js';
+import { podRefusal } from '../../scheduling/explain.js';
 import type { Placements } from '../../scheduling/placements.js';
 import type { Host } from '../../scheduling/types.js';
 import { type Crowd, scoreHosts } from './scores.js';
@@ -69,7 +69,7 @@ export class Scheduler {
   }
 
   private landOne(pod: Pod, search: Search): boolean {
-    const feasible = refusalOf(pod, this.placements) ? [] : this.feasibleHosts(pod, search);
+    const feasible = podRefusal(pod, this.placements) ? [] : this.feasibleHosts(pod, search);
     const host = feasible.length > 1 ? this.best(pod, feasible, search) : feasible[0];
     if (!host) return false;
     this.placements.add(pod, host.node.name);

@@ -55,7 +55,7 @@ export function given<Value>(read: Read<Value>, judge: (value: Value) => Finding
   return warn(`Not checked: ${read.error}`, 'Give Joiner access, or ask again if the error passes');
 }
 
-export function verdictOf(findings: Readonly<Record<string, Finding>>): Verdict {
+export function verdictOn(findings: Readonly<Record<string, Finding>>): Verdict {
   const checks = Object.entries(findings).map(([code, finding]) => ({ code, ...finding }));
   return { ready: checks.every(({ status }) => status !== 'fail'), checks };
 }

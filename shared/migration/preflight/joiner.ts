@@ -12,7 +12,7 @@ import {
   type PreflightFacts,
   pass,
   type Verdict,
-  verdictOf,
+  verdictOn,
   warn,
 } from './check.js';
 
@@ -22,7 +22,7 @@ const VCPUS_LOW = 16;
 
 /** Whether Joiner itself can provision nodes here. */
 export function checkJoiner(facts: PreflightFacts): Verdict {
-  return verdictOf({
+  return verdictOn({
     Identity: checkIdentity(facts),
     AzurePermissions: checkAzurePermissions(facts),
     KubernetesPermissions: checkKubernetesPermissions(facts),

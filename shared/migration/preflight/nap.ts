@@ -10,19 +10,19 @@ import {
   type PreflightFacts,
   pass,
   type Verdict,
-  verdictOf,
+  verdictOn,
   warn,
 } from './check.js';
 
 /** Whether managed NAP can be switched on. */
 export function checkNap({ cluster, permissions, karpenters, installation }: PreflightFacts): Verdict {
   if ('error' in cluster) {
-    return verdictOf({
+    return verdictOn({
       ClusterState: fail(`The cluster cannot be read: ${cluster.error}`, "Check its resourceId, and Joiner's access"),
     });
   }
   const { value } = cluster;
-  return verdictOf({
+  return verdictOn({
     ClusterState: checkState(value),
     ClusterWrite: given(permissions, (held) =>
       value.napEnabled || allows(held, CLUSTER_WRITE)

@@ -20,10 +20,10 @@ const readNamespace = reader(
 
 /** Never throws: a bad object is left out and named in `problems`. Other kinds are ignored. */
 export function parseCluster(objects: readonly SourcedObject[]): Cluster {
-  return readCluster(new ObjectIndex(objects));
+  return clusterFrom(new ObjectIndex(objects));
 }
 
-export function readCluster(index: ObjectIndex, readPod: Reader<Pod> = podReader()): Cluster {
+export function clusterFrom(index: ObjectIndex, readPod: Reader<Pod> = podReader()): Cluster {
   return {
     nodePools: index.read('karpenter.sh/NodePool', readNodePool),
     nodeClasses: index.read('karpenter.azure.com/AKSNodeClass', readNodeClass),

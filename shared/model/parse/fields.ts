@@ -129,7 +129,7 @@ export function namespaceOf({ namespace }: Metadata): string {
   return namespace || 'default';
 }
 
-export function ownerOf({ ownerReferences }: Metadata): { kind: string; name: string } | undefined {
+export function ownerIn({ ownerReferences }: Metadata): { kind: string; name: string } | undefined {
   const owner = ownerReferences?.find(({ controller }) => controller) ?? ownerReferences?.[0];
   return owner && { kind: owner.kind, name: owner.name };
 }

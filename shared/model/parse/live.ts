@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Cluster } from '../cluster.js';
-import { readCluster } from './cluster.js';
+import { clusterFrom } from './cluster.js';
 import { podReader } from './pod.js';
 import { ObjectIndex, type Reading } from './reader.js';
 
@@ -13,7 +13,7 @@ export class LiveParser {
 
   parse(objects: readonly unknown[]): Cluster {
     const sourced = objects.map((body) => ({ body }));
-    return readCluster(new ObjectIndex(sourced, this.readings), this.readPod);
+    return clusterFrom(new ObjectIndex(sourced, this.readings), this.readPod);
   }
 }
 

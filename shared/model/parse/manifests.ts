@@ -1,5 +1,5 @@
 import type { Cluster, Problem } from '../cluster.js';
-import { readCluster } from './cluster.js';
+import { clusterFrom } from './cluster.js';
 import { assumedControllers, readControllers } from './controller.js';
 import { isRecord } from './fields.js';
 import { groupKindOf, ObjectIndex, refOf, type SourcedObject, textAt } from './reader.js';
@@ -22,7 +22,7 @@ const NOT_HONOURED: ReadonlyMap<string, string> = new Map([
 export function parseManifests(written: readonly SourcedObject[]): Cluster {
   const { objects, repeats } = withoutRepeats(written.filter(({ hasPods }) => !hasPods).map(withGeneratedName));
   const index = new ObjectIndex(objects);
-  const read = readCluster(index);
+  const read = clusterFrom(index);
   const known = [...readControllers(new ObjectIndex(written.filter(({ hasPods }) => hasPods))), ...read.controllers];
   const cluster = { ...read, controllers: [...known, ...assumedControllers(read.pods, known)] };
   const missing = shortfalls(readWorkloads(index), cluster.pods);

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { Pod, PodSpec } from '../pod.js';
 import type { Resources } from '../resources.js';
-import { conditions, fieldsOf, isTrue, mapping, metadata, namespaceOf, oneOf, ownerOf, timestamp } from './fields.js';
+import { conditions, fieldsOf, isTrue, mapping, metadata, namespaceOf, oneOf, ownerIn, timestamp } from './fields.js';
 import { container, type Granted, maxResources, podResources, podSpec, toPodSpec } from './pod-spec.js';
 import { isStored, type Reader, reader } from './reader.js';
 
@@ -117,7 +117,7 @@ function toPod({ metadata, spec: { nodeName }, status }: z.output<typeof replica
     name: metadata.name,
     labels: metadata.labels ?? {},
     annotations,
-    owner: isMirror ? { kind: 'Node', name: nodeName ?? '' } : ownerOf(metadata),
+    owner: isMirror ? { kind: 'Node', name: nodeName ?? '' } : ownerIn(metadata),
     spec,
     nodeName: nodeName || undefined,
     nominatedNodeName: status?.nominatedNodeName || undefined,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isFinished, type Pod, podKey } from '../pod.js';
 import { podTemplate } from './controller.js';
-import { conditions, count, isTrue, type Metadata, mapping, metadata, name, namespaceOf, ownerOf } from './fields.js';
+import { conditions, count, isTrue, type Metadata, mapping, metadata, name, namespaceOf, ownerIn } from './fields.js';
 import { claimTemplateSpec, templatedClaim, toPodSpec, volumesOf } from './pod-spec.js';
 import { type ObjectIndex, reader } from './reader.js';
 
@@ -106,7 +106,7 @@ function toWorkload(kind: string, metadata: Metadata, spec: z.output<typeof repl
     kind,
     namespace,
     name,
-    owner: ownerOf(metadata),
+    owner: ownerIn(metadata),
     replicas: typeof metadata.deletionTimestamp === 'number' ? 0 : (spec.replicas ?? 1),
     firstOrdinal: spec.ordinals?.start ?? 0,
     replica: (podName) => ({

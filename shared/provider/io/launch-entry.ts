@@ -1,11 +1,10 @@
-import { nodePoolRef } from '../../../shared/model/notice.js';
-import { describeKind } from '../../../shared/provider/purchase.js';
-import { announce } from '../../../shared/state/io/announce.js';
-import type { ClusterContext } from '../../../shared/state/io/context.js';
-import { renew } from '../../../shared/state/leases.js';
-import { findLaunch, type Launch, type Ledger } from '../../../shared/state/ledger.js';
-import { warningOn } from '../../model/notice.js';
+import { nodePoolRef, warningOn } from '../../model/notice.js';
+import { announce } from '../../state/io/announce.js';
+import type { ClusterContext } from '../../state/io/context.js';
+import { renew } from '../../state/leases.js';
+import { findLaunch, type Launch, type Ledger } from '../../state/ledger.js';
 import { enqueueFor } from '../../work.js';
+import { describeKind } from '../purchase.js';
 
 /** Reads the ledger, and renews the launch's lease on the way. */
 export function holdLaunch(context: ClusterContext, launchId: string): Promise<{ ledger: Ledger; launch?: Launch }> {

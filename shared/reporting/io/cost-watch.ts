@@ -9,7 +9,7 @@ import { addSample, type Costs, hourlySaved } from '../../state/costs.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import { effectiveMode } from '../../state/modes.js';
 import type { Snapshot } from '../../state/snapshot.js';
-import { type Moves, type Reading, takeSample } from '../cost-sample.js';
+import { type CostReading, type Moves, takeSample } from '../cost-sample.js';
 
 const SAMPLE_EVERY_MS = 5 * MINUTE_MS;
 
@@ -43,7 +43,7 @@ export function sampleCostsOfOthers(context: ClusterContext): Promise<void> {
 async function sampleIfDue(
   context: ClusterContext,
   fingerprint: string,
-  read: (costs: Costs) => Promise<Reading>,
+  read: (costs: Costs) => Promise<CostReading>,
 ): Promise<void> {
   const { lastSample } = context;
   const nowMs = context.nowMs();

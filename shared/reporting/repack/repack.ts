@@ -20,8 +20,8 @@ import { withQuotaSpent } from './market.js';
 import {
   agentPoolOf,
   FORMER_POOL,
+  labelIn,
   likeForLike,
-  oneOf,
   poolNameOf,
   type StandIn,
   standInFor,
@@ -64,7 +64,7 @@ export function repack(input: Scene, warn: (warning: string) => void, nowMs: num
   const system = source.nodes.filter((node) => !isUserNode(node));
   const standIns = standInsFor(source, market.catalog, ownNodePools);
   const pinsOf = (spec: PodSpec, node: Node): Selector => {
-    if (!isLinuxVm(node)) return [oneOf(LABEL.hostname, [node.name])];
+    if (!isLinuxVm(node)) return [labelIn(LABEL.hostname, [node.name])];
     const standIn = ownNodePools ? undefined : standIns.get(poolNameOf(node));
     return standIn ? likeForLike(spec, node, standIn) : [];
   };
@@ -131,7 +131,9 @@ function standInsFor(
 function withStandIns(cluster: Cluster, standIns: readonly StandIn[], own: boolean): Cluster {
   const zones = unique(cluster.nodes.flatMap(({ labels }) => labels[LABEL.zone] ?? []));
   const inZones = (nodePool: NodePool): NodePool =>
-    zones.length === 0 ? nodePool : { ...nodePool, requirements: [...nodePool.requirements, oneOf(LABEL.zone, zones)] };
+    zones.length === 0
+      ? nodePool
+      : { ...nodePool, requirements: [...nodePool.requirements, labelIn(LABEL.zone, zones)] };
   // Every node is in some agent pool, which a selector may ask for.
   const named = cluster.nodePools.map((each) => ({ ...each, labels: { ...each.labels, [FORMER_POOL]: '(new)' } }));
   return {

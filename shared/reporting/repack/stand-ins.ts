@@ -61,9 +61,9 @@ export function standInFor(name: string, nodes: readonly Node[], specs: Iterable
     fips: shared[FIPS] === 'true',
   };
   const requirements = [
-    oneOf(LABEL.arch, archs),
-    oneOf(LABEL.capacityType, capacityTypes),
-    gpuSizes ? oneOf(LABEL.instanceType, gpuSizes) : oneOf('karpenter.azure.com/sku-family', families),
+    labelIn(LABEL.arch, archs),
+    labelIn(LABEL.capacityType, capacityTypes),
+    gpuSizes ? labelIn(LABEL.instanceType, gpuSizes) : labelIn('karpenter.azure.com/sku-family', families),
   ];
   const traits = [
     gpuSizes ? 'GPU sizes of the same series' : families.length > 1 && `sizes of family ${families.join(' or ')}`,
@@ -86,9 +86,9 @@ export function likeForLike(spec: PodSpec, node: Node, { nodePool, hasOnlyGpus }
   if (hasOnlyGpus && !needsGpu(spec)) return [];
   const spot = capacityTypeOf(node.labels) === 'spot' && tolerates(spec.tolerations, SPOT_TAINT);
   return [
-    oneOf(LABEL.nodePool, [nodePool.name]),
-    oneOf(LABEL.arch, [archOf(node)]),
-    oneOf(LABEL.capacityType, [spot ? 'spot' : 'on-demand']),
+    labelIn(LABEL.nodePool, [nodePool.name]),
+    labelIn(LABEL.arch, [archOf(node)]),
+    labelIn(LABEL.capacityType, [spot ? 'spot' : 'on-demand']),
   ];
 }
 
@@ -97,7 +97,7 @@ export function withFormerPools(spec: PodSpec): PodSpec {
   return withNodeKeys(spec, (key) => (POOL_NAME_KEYS.includes(key) ? FORMER_POOL : key));
 }
 
-export function oneOf(key: string, values: readonly string[]): Requirement {
+export function labelIn(key: string, values: readonly string[]): Requirement {
   return { key, operator: 'In', values };
 }
 

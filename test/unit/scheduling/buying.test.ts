@@ -1,6 +1,6 @@
 import { newPoolModel, resizedPoolModel } from '../../../shared/azure/pool-model.js';
 import { priceNode } from '../../../shared/catalog/node-price.js';
-import { nodeOf } from '../../../shared/disruption/consolidation/apply.js';
+import { readyNode } from '../../../shared/disruption/consolidation/apply.js';
 import { poolKey } from '../../../shared/model/agent-pool.js';
 import { LABEL } from '../../../shared/model/labels.js';
 import { poolSpecOf } from '../../../shared/provider/agent-pools/spec.js';
@@ -39,7 +39,7 @@ describe('spot settings', () => {
     });
     const node = bought(batch(1), settings);
     expect(node.offering.hourlyCost).toBe(0.067);
-    expect(priceNode(nodeOf(node, 'a'), market.catalog, node.offering.nodeClass)).toBe(0.067);
+    expect(priceNode(readyNode(node, 'a'), market.catalog, node.offering.nodeClass)).toBe(0.067);
   });
 
   it('leave on-demand pools as they are', () => {
@@ -165,7 +165,7 @@ describe('an eviction', () => {
 
   it('counts once for each node, and backs off its size and zone once', () => {
     const ledger = emptyLedger(0);
-    for (const name of ['a', 'a', 'b']) recordEviction(ledger, nodeOf(planned(), name), 0);
+    for (const name of ['a', 'a', 'b']) recordEviction(ledger, readyNode(planned(), name), 0);
     expect({ ...ledger, backoffs: offeringBackoffs(ledger) }).toMatchObject({
       setbacks: [{ id: 'a' }, { id: 'b' }],
       backoffs: [{ size: 'Standard_D4s_v5', zone: 'eastus-1', capacityType: 'spot', untilMs: 2 * MINUTE }],
@@ -174,10 +174,10 @@ describe('an eviction', () => {
 
   it('is forgotten after twelve hours or a thousand others', () => {
     const [ledger, node] = [emptyLedger(0), planned()];
-    for (let n = 0; n < 1001; n++) recordEviction(ledger, nodeOf(node, `n${n}`), 0);
+    for (let n = 0; n < 1001; n++) recordEviction(ledger, readyNode(node, `n${n}`), 0);
     expect(ledger.setbacks).toHaveLength(1000);
     expect(recentSetbacks(ledger, 720 * MINUTE)).toEqual([]);
-    recordEviction(ledger, nodeOf(node, 'late'), 720 * MINUTE);
+    recordEviction(ledger, readyNode(node, 'late'), 720 * MINUTE);
     expect(ledger.setbacks).toHaveLength(1);
   });
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { listOfferings } from '../../../shared/catalog/offerings.js';
 import type { Market } from '../../../shared/catalog/types.js';
-import { nodeOf } from '../../../shared/disruption/consolidation/apply.js';
+import { readyNode } from '../../../shared/disruption/consolidation/apply.js';
 import { decideMoves } from '../../../shared/disruption/consolidation/moves.js';
 import { consolidateUntilSettled } from '../../../shared/disruption/consolidation/settle.js';
 import { LABEL } from '../../../shared/model/labels.js';
@@ -123,7 +123,7 @@ describe('consolidation', () => {
     const offering = listOfferings(nodePools[0]!, nodeClasses[0]!, { ...offered, backoffs: [] }).find(
       (each) => each.size.name === size && each.capacityType === capacityType,
     )!;
-    const node = nodeOf({ offering, customLabels: {}, pods: [] }, 'a', NOW_MS - ageMinutes * MINUTE);
+    const node = readyNode({ offering, customLabels: {}, pods: [] }, 'a', NOW_MS - ageMinutes * MINUTE);
     return atRest({ ...input, cluster: { ...input.cluster, nodes: [node] }, fleet: [fleetNodeOf(node)] });
   }
   function outcome(...scene: Parameters<typeof running>) {
