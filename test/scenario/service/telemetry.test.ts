@@ -27,6 +27,7 @@ async function aMeasuredScene(options = {}) {
   const ports = { store: scene.world.store, clock: scene.world.clock, random: () => 0 };
   const access = {
     ports,
+    nowMs: () => ports.clock.nowMs(),
     history: new DecisionLog(ports, 'demo'),
     costs: new ClusterDocument(ports, 'demo', 'costs', costsSchema),
   };

@@ -10,7 +10,8 @@ function anInstance(store = new MemoryStore(), more = {}) {
   const ports = { store, clock, random: () => 0.5 };
   const warnings: string[] = [];
   const log = { info: () => undefined, warn: (message) => warnings.push(message) };
-  return { ports, log, warnings, settings: { name: 'demo' }, history: new DecisionLog(ports, 'demo'), ...more };
+  const history = new DecisionLog(ports, 'demo');
+  return { ports, nowMs: () => clock.nowMs(), log, warnings, settings: { name: 'demo' }, history, ...more };
 }
 
 const about = (name) => ({ type: 'Normal', reason: 'Removed', message: 'gone', object: { kind: 'Node', name } });
