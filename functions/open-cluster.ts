@@ -2,17 +2,14 @@ import { ContainerServiceClient } from '@azure/arm-containerservice';
 import { BudgetedPools } from '../shared/azure/budgeted-pools.js';
 import type { CatalogSource } from '../shared/azure/catalog-source.js';
 import { armClientOptions } from '../shared/azure/client-options.js';
-import { ClusterResource } from '../shared/azure/cluster-resource.js';
-import { readFeatureState } from '../shared/azure/features.js';
-import { readUserKubeconfig } from '../shared/azure/managed-cluster.js';
+import { ClusterResource, readUserKubeconfig } from '../shared/azure/managed-cluster.js';
 import { Pacing } from '../shared/azure/pacing.js';
-import { readPermissions } from '../shared/azure/permissions.js';
+import { readFeatureState, readPermissions } from '../shared/azure/permissions.js';
 import { agentPoolPreviewPolicy, PREVIEW_API_VERSION } from '../shared/azure/preview.js';
 import { Snapshots } from '../shared/azure/snapshots.js';
 import { cached, orLastGood } from '../shared/cached.js';
 import { KubernetesApi } from '../shared/kubernetes/api.js';
-import { connect, loadKubeconfig } from '../shared/kubernetes/connection.js';
-import { outwaitThrottling } from '../shared/kubernetes/throttling.js';
+import { connect, loadKubeconfig, outwaitThrottling } from '../shared/kubernetes/connection.js';
 import { WholeCluster } from '../shared/kubernetes/whole-cluster.js';
 import { messageOf } from '../shared/model/errors.js';
 import { hardeningSchema } from '../shared/model/hardening.js';
@@ -65,6 +62,7 @@ export function openCluster(
     settings,
     installation: app.installation,
     ports,
+    nowMs: () => clock.nowMs(),
     catalog,
     ledger: new LedgerStore(ports, settings.name, () => recoverLedger(access)),
     control: new ClusterDocument(ports, settings.name, 'control', controlSchema),

@@ -7,7 +7,7 @@ import { BATCH_IDLE_MS } from '../orchestrations/provision/orchestrator.js';
 import { provisioningTick } from '../orchestrations/provision/tick.js';
 import { watchImages } from '../shared/images/io/watch.js';
 import { measure } from '../shared/metrics.js';
-import { messageOf } from '../shared/model/errors.js';
+import { messageOf, warnIn } from '../shared/model/errors.js';
 import { MINUTE_MS } from '../shared/model/time.js';
 import type { ClusterContext } from '../shared/state/io/context.js';
 import { forgetRequest } from '../shared/state/io/requests.js';
@@ -16,7 +16,7 @@ import {
   isLongWorkflow,
   type ShortWorkflowType,
   WORK_QUEUE,
-  type Work,
+  type WorkMessage,
   workSchema,
 } from '../shared/work.js';
 import { findInstance } from './durable.js';
@@ -48,9 +48,7 @@ async function handle(service: Service, message: unknown, invocation: Invocation
   if (!context) throw new Error(`JOINER_CLUSTERS has no cluster named ${JSON.stringify(work.cluster)}`);
   const { type, tickAtMs } = work;
   if (type === IMAGE_WATCH) {
-    return watchImages(context).catch((error: unknown) =>
-      context.log.warn(`The check of node images failed: ${messageOf(error)}`),
-    );
+    return watchImages(context).catch(warnIn(context.log, 'The check of node images failed'));
   }
   if (tickAtMs !== undefined && (isLongWorkflow(type) || !(await isDue(context, type, tickAtMs)))) return;
 
@@ -61,7 +59,7 @@ async function handle(service: Service, message: unknown, invocation: Invocation
 /** Whether the tick finds work for a workflow. A failed tick is not retried, since the next one follows soon. */
 async function isDue(context: ClusterContext, type: ShortWorkflowType, tickAtMs: number): Promise<boolean> {
   const count = (outcome: string): void => measure(context, 'joiner_ticks_total', 1, { type, outcome });
-  if (context.ports.clock.nowMs() - tickAtMs > TICK_AGE_MAX_MS) {
+  if (context.nowMs() - tickAtMs > TICK_AGE_MAX_MS) {
     count('late');
     return false;
   }
@@ -77,7 +75,7 @@ async function isDue(context: ClusterContext, type: ShortWorkflowType, tickAtMs:
 }
 
 /** Starts the workflow unless its id is taken. That only saves work: it is the ledger that prevents a double launch. */
-async function start(client: df.DurableClient, { cluster, type, id }: Work, nowMs: number): Promise<void> {
+async function start(client: df.DurableClient, { cluster, type, id }: WorkMessage, nowMs: number): Promise<void> {
   const instanceId = id ?? `${cluster}-${type}-${Math.floor(nowMs / BATCH_IDLE_MS).toString(36)}`;
   if (await findInstance(client, instanceId)) return;
   try {

@@ -1,4 +1,4 @@
-import { nodeOf } from '../../shared/disruption/consolidation/apply.js';
+import { readyNode } from '../../shared/disruption/consolidation/apply.js';
 import { consolidateUntilSettled } from '../../shared/disruption/consolidation/settle.js';
 import type { Cluster } from '../../shared/model/cluster.js';
 import { groupBy } from '../../shared/model/collections.js';
@@ -8,7 +8,7 @@ import { type Pod, wantsNode } from '../../shared/model/pod.js';
 import { censusOfNodes } from '../../shared/provisioning/node-groups/members.js';
 import { planWithNodeGroups } from '../../shared/provisioning/node-groups/top-up.js';
 import { withQuotaSpent } from '../../shared/reporting/repack/market.js';
-import { type Outcome, type Scene, systemStays } from '../../shared/reporting/repack/outcome.js';
+import { type Outcome, type Scene, systemStays } from '../../shared/reporting/repack/repack.js';
 import { withStorage } from '../../shared/reporting/repack/storage.js';
 import { fleetNodeOf } from '../../shared/scheduling/fleet.js';
 import { headroomPods, isHeadroom } from '../../shared/scheduling/headroom.js';
@@ -109,6 +109,6 @@ function running(pod: Pod, nodeName: string): Pod {
 }
 
 function plannedNodeOf(name: string, planned: PlannedNode): Node {
-  const node = nodeOf(planned, name);
+  const node = readyNode(planned, name);
   return { ...node, labels: { ...node.labels, [LABEL.agentPool]: '(new)' } };
 }

@@ -1,13 +1,13 @@
 import pLimit from 'p-limit';
-import { readKubeletConfig } from '../../shared/kubernetes/kubelet-config.js';
+import { readKubeletConfig } from '../../shared/kubernetes/nodes.js';
 import { messageOf } from '../../shared/model/errors.js';
 import type { KubeletConfig } from '../../shared/model/hardening.js';
-import { LABEL } from '../../shared/model/labels.js';
 import { abridged } from '../../shared/model/text.js';
 import { outdatedByHardening } from '../../shared/provider/agent-pools/hardening.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { refusal } from '../../shared/state/modes.js';
+import { nodePoolOf } from '../../shared/state/snapshot.js';
 import { commandsFor } from '../../shared/upgrade/hardening/commands.js';
 import { kubeletsToAsk, type PoolVerdict, verifyPools } from '../../shared/upgrade/hardening/verify.js';
 import type { StepResult } from '../workflow/definition.js';
@@ -32,7 +32,7 @@ export async function conclude(context: ClusterContext, hardened: boolean, setba
     if (!verdict.method) return [verdict];
     const isOlder = outdatedByHardening(pool, snapshot.managedCluster) !== undefined;
     if (!isOlder) wrong.push(`${pool.name} (${verdict.reason})`);
-    const nodePool = snapshot.cluster.nodePools.find(({ name }) => name === pool.labels[LABEL.nodePool]);
+    const nodePool = nodePoolOf(pool, snapshot.cluster.nodePools);
     const hold = isOlder && refusal(snapshot.authority, 'disrupt', nodePool);
     return [hold ? { ...verdict, reason: `${verdict.reason}. It is not replaced while ${hold}` } : verdict];
   });

@@ -2,7 +2,7 @@ import { detectForced } from '../../shared/disruption/forced/detect.js';
 import { choreKey, dueChores } from '../../shared/disruption/housekeeping.js';
 import { disruptForced, findForced } from '../../shared/disruption/io/forced.js';
 import { readCluster } from '../../shared/kubernetes/read.js';
-import { messageOf } from '../../shared/model/errors.js';
+import { warnIn } from '../../shared/model/errors.js';
 import { isBeingDeleted } from '../../shared/model/node.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
@@ -23,7 +23,7 @@ export const sweep: Activity<object, string[]> = async (context) => {
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {}, AKSNodeClass: {} });
   const { nodes } = cluster;
   const images = await context.images.read();
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const chores = await context.ledger.change((ledger) => {
     const snapshot = { nowMs, installation: context.installation, managedCluster, pools, nodes, cluster, images };
     const due = dueChores(ledger, snapshot).slice(0, CHORES_PER_SWEEP_MAX);
@@ -31,9 +31,7 @@ export const sweep: Activity<object, string[]> = async (context) => {
     return due;
   });
   for (const chore of chores) {
-    await CHORES[chore.kind](context, chore.subject, nodes).catch((error: unknown) =>
-      context.log.warn(`${choreKey(chore)} failed: ${messageOf(error)}`),
-    );
+    await CHORES[chore.kind](context, chore.subject, nodes).catch(warnIn(context.log, `${choreKey(chore)} failed`));
   }
   return done(chores.map(choreKey));
 };
@@ -41,7 +39,7 @@ export const sweep: Activity<object, string[]> = async (context) => {
 /** Enters a move for each node that has to go, and adopts whatever has no owner. */
 export const takeOnWork: Activity<object, Work> = async (context, { workflow }) => {
   if ((await mayHaveForced(context)) && !(await disruptDue(context))) return wait(SECOND_MS);
-  return done(await context.ledger.change((ledger) => adoptWork(ledger, workflow, context.ports.clock.nowMs())));
+  return done(await context.ledger.change((ledger) => adoptWork(ledger, workflow, context.nowMs())));
 };
 
 /** Whether any node may need a forced disruption. It spares a quiet cluster the reading of every pod. */
@@ -50,8 +48,8 @@ async function mayHaveForced(context: ClusterContext): Promise<boolean> {
   const managedCluster = await context.managedCluster();
   const { pools } = managedCluster;
   const { nodes, nodePools } = await readCluster(context.kubernetes, { Node: {}, NodePool: {} });
-  const { installation, ports } = context;
-  const snapshot = { nowMs: ports.clock.nowMs(), installation, managedCluster, pools, nodes, nodePools };
+  const { installation } = context;
+  const snapshot = { nowMs: context.nowMs(), installation, managedCluster, pools, nodes, nodePools };
   return nodes.some(isBeingDeleted) || detectForced(ledger, snapshot).length > 0;
 }
 

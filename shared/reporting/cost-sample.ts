@@ -4,8 +4,7 @@ import { wantsNode } from '../model/pod.js';
 import { MINUTE_MS } from '../model/time.js';
 import { isUserNode, priceUserNodes } from '../provisioning/plan-report.js';
 import { costOf } from '../scheduling/after-buying.js';
-import type { Costs, Sample } from '../state/costs.js';
-import { hourlySaved } from '../state/credits.js';
+import { type Costs, hourlySaved, type Sample } from '../state/costs.js';
 import { effectiveMode } from '../state/modes.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { withDefaults } from './repack/defaults.js';
@@ -20,12 +19,12 @@ const COST_CHANGE_MAX = 0.1;
 
 export type Moves = Pick<Consolidation, 'moves' | 'withheld'>;
 
-export interface Reading {
+export interface CostReading {
   readonly sample: Sample;
   readonly estimate?: Costs['estimate'];
 }
 
-export function takeSample(snapshot: Snapshot, { moves, withheld }: Moves, costs: Costs): Reading {
+export function takeSample(snapshot: Snapshot, { moves, withheld }: Moves, costs: Costs): CostReading {
   const { cluster, market, ledger, authority, nowMs } = snapshot;
   const cost = sumOf(priceUserNodes(cluster, market.catalog, new Set()).values(), (price) => price);
   const mode = effectiveMode(authority);

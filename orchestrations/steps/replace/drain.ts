@@ -5,7 +5,7 @@ import { excludeFromLoadBalancers, isTaintedFor, taintNodes } from '../../../sha
 import { readAround, readCluster } from '../../../shared/kubernetes/read.js';
 import type { Cluster } from '../../../shared/model/cluster.js';
 import type { Node } from '../../../shared/model/node.js';
-import { type Notice, nodeRef } from '../../../shared/model/notice.js';
+import { type Notice, nodeRef, warningOn } from '../../../shared/model/notice.js';
 import { mustMove, podKey } from '../../../shared/model/pod.js';
 import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.js';
 import { lastBackoff } from '../../../shared/state/backoff.js';
@@ -43,7 +43,7 @@ export const drainNodes: Activity<{ moveId: string }, null> = async (context, { 
   const cause = (await whyStale(context, move, cluster)) ?? (await lateBreach(context, move, ledger, cluster));
   if (cause) return cancel(context, move, cause);
 
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const view = { ledger, cluster, nowMs };
   const blocker = isPatient(move, cluster) ? undefined : (unreadable(move, cluster) ?? newBlocker(move, view));
   if (blocker) return cancel(context, move, blocker);
@@ -59,7 +59,7 @@ async function lateBreach(
   ledger: Ledger,
   around: Cluster,
 ): Promise<string | undefined> {
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const isLate = nowMs - (move.drainStartedAtMs ?? nowMs) > BUDGET_CHECK_AGE_MAX_MS;
   if (!isLate || !isVoluntary(move) || around.nodes.every((node) => isTaintedFor(move.id, node))) return undefined;
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {} });
@@ -118,7 +118,7 @@ async function awaitObstacle(
     if (!isVoluntary(move)) await changeMove(context, move, (entry) => Object.assign(entry, { destinations: [] }));
   }
   const { message } = obstacle;
-  const blocked = (node: Node): Notice => ({ type: 'Warning', object: nodeRef(node), reason: 'DrainBlocked', message });
+  const blocked = (node: Node): Notice => warningOn(nodeRef(node), 'DrainBlocked', message);
   await announce(context, cluster.nodes.map(blocked));
   return wait(SLOW_POLL_MS);
 }
@@ -135,7 +135,7 @@ function patienceMs({ sources }: MoveRecord, { isSurge, patienceMs = 0 }: Obstac
  */
 async function awaitAftermath(context: ClusterContext, move: MoveRecord, view: View): Promise<Progress<null>> {
   const { ledger, cluster } = view;
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   // A dead kubelet unmounts nothing.
   const attached = cluster.nodes.some(({ ready, attachedVolumes }) => ready && attachedVolumes.length > 0);
   const landing =

@@ -2,7 +2,7 @@ import { removeNode, untaintNode } from '../../../shared/kubernetes/leaving.js';
 import { undoSurges } from '../../../shared/kubernetes/surge.js';
 import { measure } from '../../../shared/metrics.js';
 import type { Notice } from '../../../shared/model/notice.js';
-import { credit } from '../../../shared/state/credits.js';
+import { credit } from '../../../shared/state/costs.js';
 import { announce } from '../../../shared/state/io/announce.js';
 import { sourceNames } from '../../../shared/state/moves.js';
 import { policyOf } from '../../../shared/state/reasons.js';
@@ -31,7 +31,7 @@ export const finishMove: Activity<{ moveId: string }, null> = async (context, { 
   const isRemoval = await context.ledger.change((ledger) => {
     // A repeat finds the move gone, and so counts nothing.
     const counts = deleted && ledger.moves.some(({ id }) => id === moveId);
-    if (counts) credit(ledger, move.saving, context.ports.clock.nowMs());
+    if (counts) credit(ledger, move.saving, context.nowMs());
     ledger.moves = ledger.moves.filter(({ id }) => id !== moveId);
     return counts;
   });

@@ -6,7 +6,7 @@ import { isUpgrading, nodesOf, ownedNodes } from '../../model/agent-pool.js';
 import { messageOf } from '../../model/errors.js';
 import { LABEL } from '../../model/labels.js';
 import { hasNeverBeenReady, MOVE_ANNOTATION, type Node } from '../../model/node.js';
-import { nodeRef } from '../../model/notice.js';
+import { newsOn, nodeRef, warningOn } from '../../model/notice.js';
 import { mustMove, type Pod } from '../../model/pod.js';
 import { counted } from '../../model/text.js';
 import { MINUTE_MS, SECOND_MS } from '../../model/time.js';
@@ -26,7 +26,7 @@ import type { ClusterContext } from '../../state/io/context.js';
 import { askGate } from '../../state/io/gate.js';
 import type { NodeSnapshot } from '../../state/snapshot.js';
 import { recordEviction } from '../../state/spot.js';
-import { enqueue, wake } from '../../work.js';
+import { enqueueFor, wake } from '../../work.js';
 import { isHeldByFinalizer } from '../forced/detect.js';
 
 /** Says that the cordon is Joiner's to lift. */
@@ -42,16 +42,16 @@ const SUSPECT_MS = 2 * MINUTE_MS;
  * Seconds count, so the ledger comes last. A repeat does what is left.
  */
 export async function answerNotice(context: ClusterContext, name: string, notice: Interruption): Promise<void> {
-  const { kubernetes, ports, log } = context;
+  const { kubernetes, log } = context;
   const [node, { pools }] = await Promise.all([readNode(kubernetes, name), context.managedCluster()]);
   const isOwn =
     node && ownedNodes({ pools, cluster: { nodes: [node] }, installation: context.installation }).length > 0;
-  const doubt = node && isOwn ? doubtAbout(notice, node, ports.clock.nowMs()) : 'it is no node of this installation';
+  const doubt = node && isOwn ? doubtAbout(notice, node, context.nowMs()) : 'it is no node of this installation';
   if (!node || doubt) return log.info(`Ignored an eviction notice for ${JSON.stringify(name)}: ${doubt}`);
-  if (notice.deadlineMs - ports.clock.nowMs() > URGENT_MS) return noteMaintenance(context, node, notice.deadlineMs);
+  if (notice.deadlineMs - context.nowMs() > URGENT_MS) return noteMaintenance(context, node, notice.deadlineMs);
 
   const tell = (message: string): Promise<void> =>
-    announce(context, [{ type: 'Warning', object: nodeRef(node), reason: 'SpotEviction', message }]);
+    announce(context, [warningOn(nodeRef(node), 'SpotEviction', message)]);
   const due = `Azure evicts the VM at ${new Date(notice.deadlineMs).toISOString()}`;
   const refusal = await askGate(context, 'evacuate', [node.labels[LABEL.nodePool]]);
   if (refusal) return tell(`${due}. Its pods are left alone, because ${refusal}`);
@@ -59,9 +59,9 @@ export async function answerNotice(context: ClusterContext, name: string, notice
   await cordon(context, node, notice.deadlineMs);
   const pods = (await readPodsOn(kubernetes, name)).pods.filter(mustMove);
   const results = await Promise.allSettled(pods.map((pod) => evictOrDelete(context, pod, notice.deadlineMs)));
-  await context.ledger.change((ledger) => recordEviction(ledger, node, ports.clock.nowMs()));
+  await context.ledger.change((ledger) => recordEviction(ledger, node, context.nowMs()));
   if (pods.length > 0 || evictionDeadlineMs(node) === undefined) {
-    await enqueue(ports, { cluster: context.settings.name, type: 'provision' });
+    await enqueueFor(context, 'provision');
     await tell(`${due}. The node is cordoned, and ${counted(pods.length, 'pod')} told to stop`);
   }
   const failure = results.find((result) => result.status === 'rejected');
@@ -87,7 +87,7 @@ async function returnToService(context: ClusterContext, seen: Node): Promise<voi
       : undefined,
   );
   const message = 'The VM has outlived its eviction notice, so the node is back in service';
-  await announce(context, [{ type: 'Normal', object: nodeRef(seen), reason: 'EvictionCalledOff', message }]);
+  await announce(context, [newsOn(nodeRef(seen), 'EvictionCalledOff', message)]);
 }
 
 function doubtAbout({ noticedAtMs, deadlineMs }: Interruption, node: Node, nowMs: number): string | undefined {
@@ -141,14 +141,14 @@ export async function removeVanished(context: ClusterContext, pool: string, node
   const gone = nodes.filter(({ name }) => !machines.has(name));
   if (gone.length === 0) return [];
   await context.ledger.change((ledger) => {
-    for (const node of gone) recordEviction(ledger, node, context.ports.clock.nowMs());
+    for (const node of gone) recordEviction(ledger, node, context.nowMs());
   });
   await Promise.all(gone.map(({ name }) => removeNode(context.kubernetes, name)));
-  await enqueue(context.ports, { cluster: context.settings.name, type: 'provision' });
+  await enqueueFor(context, 'provision');
   const message = 'Evicted: Azure has taken the spot VM back';
   await announce(
     context,
-    gone.map((node) => ({ type: 'Normal', object: nodeRef(node), reason: 'Removed', message })),
+    gone.map((node) => newsOn(nodeRef(node), 'Removed', message)),
   );
   return gone;
 }

@@ -1,6 +1,6 @@
 import { isRestError } from '@azure/core-rest-pipeline';
 import type { Cluster } from '../../model/cluster.js';
-import { messageOf } from '../../model/errors.js';
+import { messageOf, warnIn } from '../../model/errors.js';
 import type { Source } from '../../model/image-names.js';
 import type { Images } from '../../state/image-record.js';
 import type { ClusterContext } from '../../state/io/context.js';
@@ -29,10 +29,12 @@ export async function keepSnapshots(
       return names;
     });
     for (const name of unneeded) {
-      await context.snapshots.delete(name).then(
-        () => context.log.info(`Deleted the snapshot ${name}`),
-        (error: unknown) => context.log.warn(`The snapshot ${name} could not be deleted: ${messageOf(error)}`),
-      );
+      await context.snapshots
+        .delete(name)
+        .then(
+          () => context.log.info(`Deleted the snapshot ${name}`),
+          warnIn(context.log, `The snapshot ${name} could not be deleted`),
+        );
     }
   } catch (error) {
     if (isPassing(error)) throw error;
@@ -42,7 +44,7 @@ export async function keepSnapshots(
 
 /** Makes the record agree with Azure, where a snapshot may have been deleted, or taken with the reply lost. */
 export async function relistSnapshots(context: ClusterContext): Promise<Images> {
-  const listedAtMs = context.ports.clock.nowMs();
+  const listedAtMs = context.nowMs();
   const listed = await context.snapshots.list();
   return context.images.change((images) => {
     const since = Object.entries(images.snapshots).filter(([, { takenAtMs }]) => takenAtMs >= listedAtMs);
@@ -56,7 +58,7 @@ export async function relistSnapshots(context: ClusterContext): Promise<Images> 
 
 export async function takeSnapshot(context: ClusterContext, source: Source): Promise<Images> {
   const { name, ...held } = await context.snapshots.take(source, (await context.managedCluster()).region);
-  const takenAtMs = context.ports.clock.nowMs();
+  const takenAtMs = context.nowMs();
   const images = await context.images.change((latest) => {
     latest.snapshots[name] = { ...held, takenAtMs };
     return latest;

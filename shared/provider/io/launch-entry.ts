@@ -1,16 +1,16 @@
-import { nodePoolRef } from '../../../shared/model/notice.js';
-import { describeKind } from '../../../shared/provider/purchase.js';
-import { announce } from '../../../shared/state/io/announce.js';
-import type { ClusterContext } from '../../../shared/state/io/context.js';
-import { renew } from '../../../shared/state/leases.js';
-import { findLaunch, type Launch, type Ledger } from '../../../shared/state/ledger.js';
-import { enqueue } from '../../../shared/work.js';
+import { nodePoolRef, warningOn } from '../../model/notice.js';
+import { announce } from '../../state/io/announce.js';
+import type { ClusterContext } from '../../state/io/context.js';
+import { renew } from '../../state/leases.js';
+import { findLaunch, type Launch, type Ledger } from '../../state/ledger.js';
+import { enqueueFor } from '../../work.js';
+import { describeKind } from '../purchase.js';
 
 /** Reads the ledger, and renews the launch's lease on the way. */
 export function holdLaunch(context: ClusterContext, launchId: string): Promise<{ ledger: Ledger; launch?: Launch }> {
   return context.ledger.change((ledger) => {
     const launch = findLaunch(ledger, launchId);
-    renew(launch, context.ports.clock.nowMs());
+    renew(launch, context.nowMs());
     return { ledger, launch };
   });
 }
@@ -33,12 +33,9 @@ export async function changeLaunch(
   const newShortfall = !before.shortfall && launch?.shortfall;
   if (launch && newShortfall) {
     const message = `Agent pool ${launch.pool}, ${describeKind(launch.spec)}: ${newShortfall.message}`;
-    await announce(context, [
-      { type: 'Warning', object: nodePoolRef({ name: launch.spec.nodePool }), reason: newShortfall.reason, message },
-    ]);
+    await announce(context, [warningOn(nodePoolRef({ name: launch.spec.nodePool }), newShortfall.reason, message)]);
   }
-  if (ledger.epoch !== before.epoch)
-    await enqueue(context.ports, { cluster: context.settings.name, type: 'provision' });
+  if (ledger.epoch !== before.epoch) await enqueueFor(context, 'provision');
   return launch;
 }
 

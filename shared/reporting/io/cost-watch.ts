@@ -5,12 +5,11 @@ import { messageOf } from '../../model/errors.js';
 import { MINUTE_MS } from '../../model/time.js';
 import { readSnapshot } from '../../provisioning/io/snapshot.js';
 import { isUserNode } from '../../provisioning/plan-report.js';
-import { addSample, type Costs } from '../../state/costs.js';
-import { hourlySaved } from '../../state/credits.js';
+import { addSample, type Costs, hourlySaved } from '../../state/costs.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import { effectiveMode } from '../../state/modes.js';
 import type { Snapshot } from '../../state/snapshot.js';
-import { type Moves, type Reading, takeSample } from '../cost-sample.js';
+import { type CostReading, type Moves, takeSample } from '../cost-sample.js';
 
 const SAMPLE_EVERY_MS = 5 * MINUTE_MS;
 
@@ -34,7 +33,7 @@ export function sampleCostsOfOthers(context: ClusterContext): Promise<void> {
     if (nodes.some(isUserNode)) {
       return takeSample(await readSnapshot(context, 'followed'), { moves: [], withheld: [] }, costs);
     }
-    const atMs = context.ports.clock.nowMs();
+    const atMs = context.nowMs();
     const saved = hourlySaved((await context.ledger.read()).credits, costs, 0, atMs);
     return { sample: { atMs, cost: 0, saved, possible: 0, wouldHaveSaved: 0, nodes: 0 } };
   });
@@ -44,10 +43,10 @@ export function sampleCostsOfOthers(context: ClusterContext): Promise<void> {
 async function sampleIfDue(
   context: ClusterContext,
   fingerprint: string,
-  read: (costs: Costs) => Promise<Reading>,
+  read: (costs: Costs) => Promise<CostReading>,
 ): Promise<void> {
   const { lastSample } = context;
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   if (lastSample.fingerprint === fingerprint && nowMs - lastSample.atMs < SAMPLE_EVERY_MS) return;
   Object.assign(lastSample, { fingerprint, atMs: nowMs });
   try {

@@ -1,10 +1,9 @@
-import { AKS_DOMAIN } from '../../catalog/agent-pool-labels.js';
-import { isWellKnownLabel } from '../../catalog/node-labels.js';
+import { AKS_DOMAIN, isWellKnownLabel } from '../../catalog/node-labels.js';
 import { capacityTypeOf, vmOf } from '../../catalog/node-price.js';
 import { SPOT_TAINT } from '../../catalog/offerings.js';
 import { readSizeName } from '../../catalog/size-name.js';
 import type { Catalog, VmSize } from '../../catalog/types.js';
-import { LABEL } from '../../model/labels.js';
+import { LABEL, POOL_NAME_KEYS } from '../../model/labels.js';
 import type { Node } from '../../model/node.js';
 import type { NodeClass, NodePool } from '../../model/node-pool.js';
 import type { PodSpec } from '../../model/pod.js';
@@ -18,7 +17,6 @@ import { commonLabels } from './market.js';
 /** A NodePool cannot choose its agent pools' names, so selectors on them are read against this label. */
 export const FORMER_POOL = 'joiner/former-agent-pool';
 
-const POOL_NAME_KEYS: readonly string[] = ['agentpool', LABEL.agentPool];
 const OS_SKU = `${AKS_DOMAIN}/os-sku`;
 const FIPS = `${AKS_DOMAIN}/fips_enabled`;
 /** These tell a node's state, not its pool's purpose. */
@@ -63,9 +61,9 @@ export function standInFor(name: string, nodes: readonly Node[], specs: Iterable
     fips: shared[FIPS] === 'true',
   };
   const requirements = [
-    oneOf(LABEL.arch, archs),
-    oneOf(LABEL.capacityType, capacityTypes),
-    gpuSizes ? oneOf(LABEL.instanceType, gpuSizes) : oneOf('karpenter.azure.com/sku-family', families),
+    labelIn(LABEL.arch, archs),
+    labelIn(LABEL.capacityType, capacityTypes),
+    gpuSizes ? labelIn(LABEL.instanceType, gpuSizes) : labelIn('karpenter.azure.com/sku-family', families),
   ];
   const traits = [
     gpuSizes ? 'GPU sizes of the same series' : families.length > 1 && `sizes of family ${families.join(' or ')}`,
@@ -88,9 +86,9 @@ export function likeForLike(spec: PodSpec, node: Node, { nodePool, hasOnlyGpus }
   if (hasOnlyGpus && !needsGpu(spec)) return [];
   const spot = capacityTypeOf(node.labels) === 'spot' && tolerates(spec.tolerations, SPOT_TAINT);
   return [
-    oneOf(LABEL.nodePool, [nodePool.name]),
-    oneOf(LABEL.arch, [archOf(node)]),
-    oneOf(LABEL.capacityType, [spot ? 'spot' : 'on-demand']),
+    labelIn(LABEL.nodePool, [nodePool.name]),
+    labelIn(LABEL.arch, [archOf(node)]),
+    labelIn(LABEL.capacityType, [spot ? 'spot' : 'on-demand']),
   ];
 }
 
@@ -99,7 +97,7 @@ export function withFormerPools(spec: PodSpec): PodSpec {
   return withNodeKeys(spec, (key) => (POOL_NAME_KEYS.includes(key) ? FORMER_POOL : key));
 }
 
-export function oneOf(key: string, values: readonly string[]): Requirement {
+export function labelIn(key: string, values: readonly string[]): Requirement {
   return { key, operator: 'In', values };
 }
 

@@ -2,15 +2,14 @@ import type { FreshPool } from '../../../azure/agent-pools.js';
 import { removeNode } from '../../../kubernetes/leaving.js';
 import { readCluster, readPoolNodes } from '../../../kubernetes/read.js';
 import { isBusy, nodesOf } from '../../../model/agent-pool.js';
-import { LABEL } from '../../../model/labels.js';
-import type { Node } from '../../../model/node.js';
-import { hasNeverBeenReady } from '../../../model/node.js';
-import { nodePoolRef } from '../../../model/notice.js';
+import { hasNeverBeenReady, type Node } from '../../../model/node.js';
+import { newsOn, nodePoolRef, warningOn } from '../../../model/notice.js';
 import { MINUTE_MS } from '../../../model/time.js';
 import { backOff } from '../../../state/backoff.js';
 import { isDoomed } from '../../../state/interruptions.js';
 import { announce } from '../../../state/io/announce.js';
 import type { ClusterContext } from '../../../state/io/context.js';
+import { nodePoolOf } from '../../../state/snapshot.js';
 import type { PoolChore } from '../chores.js';
 import { confirmedStrays } from '../strays.js';
 import { changedTags, takesUpdates } from '../tags.js';
@@ -39,9 +38,7 @@ async function inspectPool(context: ClusterContext, pool: FreshPool, nodesBefore
   }
   const working = (await readPoolNodes(context.kubernetes, name)).filter((node) => !hasNeverBeenReady(node));
   const idle = machines.filter((machine) => !working.some((node) => node.name === machine));
-  const overdue = await context.ledger.change((ledger) =>
-    confirmedStrays(ledger, name, idle, context.ports.clock.nowMs()),
-  );
+  const overdue = await context.ledger.change((ledger) => confirmedStrays(ledger, name, idle, context.nowMs()));
   await reconcilePool(context, pool, { overdue, repairs: true }, machines);
 }
 
@@ -49,13 +46,7 @@ async function deletePool(context: ClusterContext, pool: FreshPool): Promise<voi
   if (isBusy(pool) || pool.count > 0) return;
   const isUnwanted = await context.ledger.change((ledger) => {
     if (ledger.launches.some((launch) => launch.pool === pool.name)) return false;
-    backOff(
-      ledger,
-      'agentPool',
-      pool.name,
-      { cause: 'it is being deleted', firstMs: DELETION_MS },
-      context.ports.clock.nowMs(),
-    );
+    backOff(ledger, 'agentPool', pool.name, { cause: 'it is being deleted', firstMs: DELETION_MS }, context.nowMs());
     return true;
   });
   if (isUnwanted) await reconcilePool(context, pool, { deletesIfEmpty: true });
@@ -65,21 +56,21 @@ async function updateTags(context: ClusterContext, pool: FreshPool, nodes: reado
   const { name } = pool;
   if (!takesUpdates(pool)) return;
   const templates = await readCluster(context.kubernetes, { NodePool: {}, AKSNodeClass: {} });
-  const nodePool = templates.nodePools.find((each) => each.name === pool.labels[LABEL.nodePool]);
+  const nodePool = nodePoolOf(pool, templates.nodePools);
   const tagsAndLabels = changedTags(pool, templates);
   if (!nodePool || !tagsAndLabels) return;
 
   // Every PUT carries a count, and AKS makes it true. After an eviction the pool's own is too high for a while.
-  if (nodesOf(name, nodes).some((node) => isDoomed(node, context.ports.clock.nowMs()))) return;
+  if (nodesOf(name, nodes).some((node) => isDoomed(node, context.nowMs()))) return;
   if ((await context.pools.machines(name)).length !== pool.count) return;
   const result = await context.pools.update(pool, pool.count, tagsAndLabels);
 
   const object = nodePoolRef(nodePool);
   if (result.kind === 'Accepted') {
     const message = `Updating the tags and labels of agent pool ${name} in place`;
-    await announce(context, [{ type: 'Normal', object, reason: 'UpdatingInPlace', message }]);
+    await announce(context, [newsOn(object, 'UpdatingInPlace', message)]);
   } else if (result.kind === 'Refused') {
     const message = `AKS refused the tags and labels of agent pool ${name}. ${result.failure.code}: ${result.failure.message}`;
-    await announce(context, [{ type: 'Warning', object, reason: 'UpdateRefused', message }]);
+    await announce(context, [warningOn(object, 'UpdateRefused', message)]);
   }
 }

@@ -6,10 +6,9 @@ import { isUnproven } from '../../../images/policy.js';
 import { type ImageChoice, ImageChooser, unreachableMessage } from '../../../images/sources.js';
 import { withBirthTag } from '../../../images/versions.js';
 import { readCluster } from '../../../kubernetes/read.js';
-import type { TagsAndLabels } from '../../../model/agent-pool.js';
-import { type AzureFailure, siblingAmong } from '../../../model/agent-pool.js';
+import { type AzureFailure, siblingAmong, type TagsAndLabels } from '../../../model/agent-pool.js';
 import { releaseOf } from '../../../model/image-names.js';
-import { nodePoolRef } from '../../../model/notice.js';
+import { nodePoolRef, warningOn } from '../../../model/notice.js';
 import { type Template, templateNamed } from '../../../model/templates.js';
 import { HOUR_MS, MINUTE_MS } from '../../../model/time.js';
 import type { Images } from '../../../state/image-record.js';
@@ -69,12 +68,12 @@ async function chooseImage(
   { spec, createdAtMs }: Launch,
   template: Template,
 ): Promise<ImageChoice> {
-  const { installation, ports } = context;
+  const { installation } = context;
   const kind = kindOfSpec(spec);
   const managedCluster = await context.managedCluster();
   const { pools } = managedCluster;
   const chooserOf = (images: Images): ImageChooser =>
-    new ImageChooser({ images, pools, managedCluster, nowMs: ports.clock.nowMs() });
+    new ImageChooser({ images, pools, managedCluster, nowMs: context.nowMs() });
   const lineage = chooserOf(await context.images.read()).lineageFor(kind);
   const cluster = await readCluster(context.kubernetes, { Node: {} });
   const isRun = pools.some(({ image }) => image?.startsWith(`${lineage}-`));
@@ -90,7 +89,7 @@ async function chooseImage(
   if (choice.source?.from !== 'pool') return choice;
 
   const updated = await takeSnapshot(context, choice.source).catch((error: unknown) => {
-    if (isPassing(error) && ports.clock.nowMs() - createdAtMs < SNAPSHOT_PATIENCE_MS) throw error;
+    if (isPassing(error) && context.nowMs() - createdAtMs < SNAPSHOT_PATIENCE_MS) throw error;
     return noteSnapshotFault(context, error);
   });
   return chooserOf(updated).choose(spec.size, kind, template);
@@ -105,7 +104,7 @@ async function noteRefusal(
 ): Promise<void> {
   const listed = await relistSnapshots(context).catch(() => undefined);
   if (listed && !listed.snapshots[poolSnapshot]) return;
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   context.log.warn(`AKS makes no ${size} pool from the snapshot ${poolSnapshot}. ${code}: ${message}`);
   await context.images.change((images) => {
     const standing = Object.entries(images.refusedSizes).filter(([, untilMs]) => untilMs > nowMs);
@@ -124,5 +123,5 @@ async function tellIfUnproven(
   if (!isUnproven(image, await context.images.read())) return;
   const flaw = standing === 'rejected' ? 'is rejected' : 'no canary has tried';
   const message = `Agent pool ${pool} gets AKS's newest node image${image ? `, of release ${releaseOf(image)}` : ''}, which ${flaw}: no snapshot of an approved one suits ${spec.size}`;
-  await announce(context, [{ type: 'Warning', object: nodePoolRef(nodePool), reason: 'UnapprovedImage', message }]);
+  await announce(context, [warningOn(nodePoolRef(nodePool), 'UnapprovedImage', message)]);
 }

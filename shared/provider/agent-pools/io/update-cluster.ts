@@ -1,5 +1,4 @@
-import { putCluster } from '../../../azure/cluster-writes.js';
-import type { ClusterBody, ClusterReading } from '../../../azure/managed-cluster.js';
+import { type ClusterBody, type ClusterReading, putCluster } from '../../../azure/managed-cluster.js';
 import { isBusy, isUpgrading, ownerOf } from '../../../model/agent-pool.js';
 import type { ClusterAccess } from '../../../state/io/context.js';
 import { holdPoolWrites, releasePoolWrites } from '../../../state/pool-hold.js';
@@ -38,7 +37,7 @@ async function step(
   const busy = pools.filter(isBusy);
   // Holding back its own work gains Joiner nothing while it must wait for somebody else's.
   const foreign = busy.find((pool) => ownerOf(pool) !== access.installation || isUpgrading(pool));
-  if (!foreign) await access.ledger.change((ledger) => holdPoolWrites(ledger, access.ports.clock.nowMs()));
+  if (!foreign) await access.ledger.change((ledger) => holdPoolWrites(ledger, access.nowMs()));
   const ahead = foreign ?? busy[0];
   if (ahead) return { kind: 'Waiting', cause: `agent pool ${ahead.name} is ${ahead.state}` };
 
