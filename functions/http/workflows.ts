@@ -132,11 +132,11 @@ async function postLongWorkflow(
   const { requestedBy } = call;
   const { workflow, started } = await startWorkflow(context, { type, options, requestedBy });
   if (!started) {
-    if (!definition.joinable || workflow.intent === 'cancel')
+    if (!definition.onJoin || workflow.intent === 'cancel')
       throw new Refusal(409, `Workflow ${workflow.id} is still under way.`);
     await context.workflows.change((workflows) => {
       for (const each of workflows.filter(({ id }) => id === workflow.id))
-        Object.assign(each, { options, requestedBy });
+        Object.assign(each, { options, requestedBy, state: Object.assign({}, each.state, definition.onJoin) });
     });
   }
   const message = `A workflow of type ${type} was requested, with ${JSON.stringify(options)}`;

@@ -73,10 +73,10 @@ async function takeOver(context: ClusterContext, workflow: AdoptWorkflow): Promi
   if (!autoscaler) {
     // Consolidation would take the pool's free room for a reason to remove the replacements.
     await workflow.suspend('disruption');
-    await workflow.save((state) => Object.assign(state, { takenOver: true }));
+    await workflow.set({ takenOver: true });
     return progress('The autoscaler is off', 0);
   }
-  await workflow.save((state) => Object.assign(state, { autoscaler }));
+  await workflow.set({ autoscaler });
   const result = await setAutoscaler(context, pool, undefined);
   if (result.kind !== 'Refused') return progress('Turning the autoscaler off');
   return { end: 'failed', error: `AKS refused to turn off the autoscaler of ${name}: ${result.failure.message}` };
@@ -133,7 +133,7 @@ async function drainPool(context: ClusterContext, workflow: AdoptWorkflow): Prom
   if (obstacle) {
     await cancelRequested(context, obstacle);
     await workflow.suspend();
-    await workflow.save((state) => Object.assign(state, { takenOver: false }));
+    await workflow.set({ takenOver: false });
     return { pause: obstacle };
   }
 
@@ -159,7 +159,7 @@ async function conclude(
   const name = workflow.options.pool;
   const strays = pool?.count ? `still counts ${counted(pool.count, 'machine')} with no Node` : undefined;
   if (strays && nowMs - emptiedAtMs < JOIN_MAX_MS) {
-    await workflow.save((state) => Object.assign(state, { emptiedAtMs }));
+    await workflow.set({ emptiedAtMs });
     return { progress: { phase: 'Draining', message: `Agent pool ${name} ${strays}` }, waitMs: DRAIN_POLL_MS };
   }
   const message =

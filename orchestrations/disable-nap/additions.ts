@@ -25,12 +25,14 @@ const OPERATION_MAX_MS = 30 * MINUTE_MS;
 
 /** An addition as it was when the step began. */
 interface Entry {
+  readonly context: ClusterContext;
+  readonly workflow: MigrationWorkflow;
   readonly addition: Addition;
   /** Edits it unless another step has since, and says whether it did. */
   change(fields: Partial<Addition>): Promise<boolean>;
 }
 
-function openEntries(workflow: MigrationWorkflow): Entry[] {
+function openEntries(context: ClusterContext, workflow: MigrationWorkflow): Entry[] {
   return workflow.state.additions.flatMap((addition, index) => {
     let seen = JSON.stringify(addition);
     const change = async (fields: Partial<Addition>): Promise<boolean> => {
@@ -41,18 +43,18 @@ function openEntries(workflow: MigrationWorkflow): Entry[] {
       if (saved) seen = JSON.stringify(saved);
       return saved !== undefined;
     };
-    return addition.settled ? [] : [{ addition, change }];
+    return addition.settled ? [] : [{ context, workflow, addition, change }];
   });
 }
 
 /** Takes each open addition a step towards Ready nodes in a sound pool. Returns the pools that it was waiting for. */
 export async function settleAdditions(context: ClusterContext, workflow: MigrationWorkflow): Promise<string[]> {
-  const entries = openEntries(workflow);
+  const entries = openEntries(context, workflow);
   for (const entry of entries) {
     const { request, machines } = entry.addition;
-    if (!isAccepted(request)) await requestAddition(context, workflow, entry);
-    else if (machines) await awaitNodes(context, workflow, entry, request);
-    else await followOperation(context, workflow, entry, request);
+    if (!isAccepted(request)) await requestAddition(entry);
+    else if (machines) await awaitNodes(entry, request);
+    else await followOperation(entry, request);
   }
   return entries.map(({ addition }) => addition.pool);
 }
@@ -65,11 +67,7 @@ function orderOf({ id }: MigrationWorkflow, addition: Addition): Order {
   };
 }
 
-async function requestAddition(
-  context: ClusterContext,
-  workflow: MigrationWorkflow,
-  { addition, change }: Entry,
-): Promise<void> {
+async function requestAddition({ context, workflow, addition, change }: Entry): Promise<void> {
   const { pools } = context;
   const { spec } = addition;
   const pool = await pools.get(addition.pool);
@@ -108,12 +106,8 @@ function flawOf({ spec }: Addition, pool: FreshPool | undefined): string | undef
   return pool.autoscaled || pool.stopped || ownerOf(pool) ? 'it is no longer a running pool of fixed size' : undefined;
 }
 
-async function followOperation(
-  context: ClusterContext,
-  workflow: MigrationWorkflow,
-  { addition, change }: Entry,
-  request: AcceptedScaleUp,
-): Promise<void> {
+async function followOperation(entry: Entry, request: AcceptedScaleUp): Promise<void> {
+  const { context, workflow, addition, change } = entry;
   const operation = await readOperation(context, addition.pool, request);
   const atMs = context.nowMs();
   if (operation.kind !== 'Running') {
@@ -129,12 +123,7 @@ async function followOperation(
   }
 }
 
-async function awaitNodes(
-  context: ClusterContext,
-  workflow: MigrationWorkflow,
-  { addition, change }: Entry,
-  request: AcceptedScaleUp,
-): Promise<void> {
+async function awaitNodes({ context, workflow, addition, change }: Entry, request: AcceptedScaleUp): Promise<void> {
   const { machines = [], failure, spec } = addition;
   const atMs = context.nowMs();
   const joined = (await readPoolNodes(context.kubernetes, addition.pool)).filter((node) => !hasNeverBeenReady(node));

@@ -106,13 +106,13 @@ export function stalledMs(workflow: MigrationWorkflow, nowMs: number, left?: num
 export async function awaitRelease(workflow: MigrationWorkflow): Promise<StepResult | undefined> {
   const hold = await workflow.hold();
   if (!hold) return undefined;
-  await workflow.save((latest) => Object.assign(latest, { sinceMs: undefined }));
+  await workflow.set({ sinceMs: undefined });
   return working(workflow, `Waiting, because ${hold}`);
 }
 
 /** Pauses, since failing would leave the NodePools edited. Timeouts and retries start again on resume. */
 export async function pause(workflow: MigrationWorkflow, cause: string): Promise<StepResult> {
-  await workflow.save((latest) => Object.assign(latest, { sinceMs: undefined, rounds: 0, updates: 0 }));
+  await workflow.set({ sinceMs: undefined, rounds: 0, updates: 0 });
   return { pause: cause };
 }
 

@@ -28,7 +28,7 @@ export async function drainOwnNodes(context: ClusterContext, workflow: EnableNap
   const { migrationHold } = snapshot.authority;
   if (migrationHold && nodes.size > 0) {
     // A disruption that the mode cancels is no failure of NAP's.
-    await workflow.save((state) => Object.assign(state, { handedOver: undefined }));
+    await workflow.set({ handedOver: undefined });
     return { progress: { phase: 'Draining', message: `Waiting, because ${migrationHold}` }, waitMs: POLL_MS };
   }
   const halt = (await lostNodePools(snapshot, workflow)) ?? (await failedHandOver(snapshot, workflow));
@@ -55,7 +55,7 @@ function nodeAwaitingNap({ ledger }: Snapshot, { moves }: RequestedPlan): string
 /** Checks once that the NodePools survived the switch, in which AKS installs its own CRDs. */
 async function lostNodePools({ cluster }: Snapshot, workflow: EnableNapWorkflow): Promise<string | undefined> {
   if (workflow.state.nodePoolsChecked) return undefined;
-  await workflow.save((state) => Object.assign(state, { nodePoolsChecked: true }));
+  await workflow.set({ nodePoolsChecked: true });
   const lost = workflow.state.before?.nodePools.filter((name) => !cluster.nodePools.some((each) => each.name === name));
   return lost?.length
     ? `NAP is on, but NodePool ${lost.join(', ')} is gone or invalid since the switch. Apply it again, and resume`
@@ -67,7 +67,7 @@ async function failedHandOver({ ledger }: Snapshot, workflow: EnableNapWorkflow)
   const { handedOver } = workflow.state;
   const backoff = handedOver && lastBackoff(ledger, 'node', handedOver.node);
   if (!backoff || backoff.untilMs <= handedOver.atMs) return undefined;
-  await workflow.save((state) => Object.assign(state, { handedOver: undefined }));
+  await workflow.set({ handedOver: undefined });
   return `NAP has not taken over the pods of ${handedOver.node}, so its disruption is cancelled: ${backoff.cause}. Look at the pods' events, the NodePools' limits and quota, and resume`;
 }
 

@@ -32,7 +32,7 @@ export async function switchToAuto(context: ClusterContext, workflow: EnableNapW
   const failed = (cause: string): Promise<StepResult> => giveUp(workflow, `Switching NAP on failed, because ${cause}`);
   const { atMs, defaultNodePools } = workflow.state.before ?? (await noteBefore(context, workflow));
   await workflow.suspend('launching');
-  await workflow.save((state) => Object.assign(state, { unsettledAtMs: nowMs }));
+  await workflow.set({ unsettledAtMs: nowMs });
 
   const update = await updateCluster(context, ({ properties }) => {
     // On a cluster that has NAP, a change of defaultNodePools may delete NodePools and drain their nodes.
@@ -51,7 +51,7 @@ export async function switchToAuto(context: ClusterContext, workflow: EnableNapW
       ? switching('AKS is updating the cluster')
       : failed('AKS accepts the update, but does not keep the mode');
   }
-  await workflow.save((state) => Object.assign(state, { switched: true }));
+  await workflow.set({ switched: true });
   return switching('NAP is on', 0);
 }
 
@@ -73,7 +73,7 @@ async function noteBefore(
 }
 
 export async function giveUp(workflow: EnableNapWorkflow, failure: string): Promise<StepResult> {
-  await workflow.save((state) => Object.assign(state, { failure }));
+  await workflow.set({ failure });
   return stopping(failure, 0);
 }
 
@@ -89,7 +89,7 @@ export async function stop(context: ClusterContext, workflow: EnableNapWorkflow)
     return stopping('Cancelling the disruption of nodes');
   const { state, napEnabled } = await context.resource.read();
   if (before && !switched && !failure && state === 'Updating') {
-    await workflow.save((latest) => Object.assign(latest, { unsettledAtMs: nowMs }));
+    await workflow.set({ unsettledAtMs: nowMs });
     return stopping('Waiting for AKS to finish updating the cluster');
   }
   if (nowMs < unsettledAtMs + SETTLE_MS) return stopping('Making sure which provisioner is in charge');

@@ -138,7 +138,7 @@ async function switchCluster(
   if (workflow.state.switchingSinceMs === undefined) {
     // Joiner must have seen the cluster before the switch, or it would take the pools for current.
     if (!(await observeManagedCluster(context)).hardening) throw new Error(UNRECORDED);
-    await workflow.save((state) => Object.assign(state, { switchingSinceMs: nowMs }));
+    await workflow.set({ switchingSinceMs: nowMs });
   }
 
   const update = await updateCluster(context, ({ properties }) => {
@@ -159,7 +159,7 @@ async function switchCluster(
   }
   if (!hardening) throw new Error(UNRECORDED);
   if (hardening.enabled !== hardened) return failed('the preview API no longer shows the setting');
-  await workflow.save((state) => Object.assign(state, { switched: true }));
+  await workflow.set({ switched: true });
   return switching('The cluster is updated', 0);
 }
 

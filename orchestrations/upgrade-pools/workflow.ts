@@ -86,7 +86,7 @@ async function begin(context: ClusterContext, workflow: PoolsWorkflow, pool: Fre
   if (result.kind === 'Refused')
     return failed(workflow, `AKS refused to upgrade agent pool ${pool.name}: ${result.failure.message}`);
   if (result.kind === 'Conflict') return waiting(workflow, `Agent pool ${pool.name} is locked`);
-  await workflow.save((latest) => Object.assign(latest, { started: plan }));
+  await workflow.set({ started: plan });
   return waiting(workflow, `AKS is upgrading agent pool ${pool.name}`);
 }
 

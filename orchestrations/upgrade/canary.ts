@@ -30,7 +30,7 @@ export async function rollBack({ context, workflow, snapshot, drift }: UpgradeSt
   if (snapshot.ledger.moves.some(({ held }) => held) && canary && 'cause' in canary.state)
     return { progress, waitMs: POLL_MS };
   if (canary?.state.phase === 'Failed') {
-    await workflow.save((state) => Object.assign(state, { halt: message }));
+    await workflow.set({ halt: message });
     if (!(await removeFailedCanaries(context, snapshot))) return { progress, waitMs: SECOND_MS };
   } else context.log.info(message);
   if (canary && 'cause' in canary.state) await forgetCanary(context, canary);

@@ -21,7 +21,7 @@ const PHASES = { Rolling: roll, Canary: followCanary, RollingBack: rollBack };
 export const upgrade: WorkflowDefinition<UpgradeOptions, UpgradeState> = {
   options,
   state,
-  joinable: true,
+  onJoin: { lifted: false, failed: {} },
 
   async dryRun(context, terms) {
     const snapshot = await readSnapshot(context);
@@ -48,7 +48,7 @@ export const upgrade: WorkflowDefinition<UpgradeOptions, UpgradeState> = {
   async advance(context, workflow) {
     if (!workflow.automatic && !workflow.state.lifted) {
       await context.images.change((images) => liftHalts(images, workflow.options.retryRejected));
-      await workflow.save((latest) => Object.assign(latest, { lifted: true }));
+      await workflow.set({ lifted: true });
     }
     const snapshot = await readSnapshot(context);
     if (await adoptCanary(context, snapshot))
@@ -63,7 +63,7 @@ export const upgrade: WorkflowDefinition<UpgradeOptions, UpgradeState> = {
 };
 
 async function haltAsFutile(context: ClusterContext, workflow: UpgradeWorkflow, born: Drift): Promise<StepResult> {
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const halt = describeFutility(born);
   await context.images.change((images) =>
     noteGoal(images, born.goal, { atMs: nowMs, halt, untilMs: nowMs + DOUBT_HALT_MS }),
@@ -72,16 +72,14 @@ async function haltAsFutile(context: ClusterContext, workflow: UpgradeWorkflow, 
     const futile = ledger.moves.filter(({ goal }) => goal === born.goal);
     cancelMoves(ledger, futile, halt, FIRST_BACKOFF_MS, nowMs);
   });
-  await workflow.save((latest) => Object.assign(latest, { halt: `The upgrade stopped, because ${halt}` }));
+  await workflow.set({ halt: `The upgrade stopped, because ${halt}` });
   return { progress: { phase: 'Halting', message: 'A replacement is out of date too' }, waitMs: 0 };
 }
 
 /** What is out of date now stays so until an operator asks again, or Joiner would start over at its next tick. */
 async function cancel(context: ClusterContext, snapshot: Snapshot, drift: readonly Drift[]): Promise<StepResult> {
-  const {
-    nowMs,
-    images: { canary },
-  } = snapshot;
+  const { nowMs } = snapshot;
+  const { canary } = snapshot.images;
   const halt = 'its upgrade was cancelled. Request an upgrade to carry on';
   await context.images.change((images) => {
     for (const goal of new Set(drift.map((each) => each.goal)))

@@ -5,12 +5,9 @@ import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import { holdSince } from '../../shared/state/control.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { reviveWorkflows } from '../../shared/state/io/workflows.js';
-import type { Work } from '../../shared/state/leases.js';
-import { adoptWork } from '../../shared/state/leases.js';
-import type { WorkflowRecord } from '../../shared/state/workflows.js';
-import { AUTOMATIC, instanceIdOf } from '../../shared/state/workflows.js';
-import type { Activity, Call } from '../step.js';
-import { done, wait } from '../step.js';
+import { adoptWork, type Work } from '../../shared/state/leases.js';
+import { AUTOMATIC, instanceIdOf, type WorkflowRecord } from '../../shared/state/workflows.js';
+import { type Activity, type Call, done, wait } from '../step.js';
 import { WORKFLOWS_BY_TYPE } from '../workflows.js';
 import type { StepResult, Workflow } from './definition.js';
 
@@ -51,20 +48,18 @@ export const advanceWorkflow: Activity<Position, Answer> = async (context, call)
   if ('pause' in step) return wait(PAUSED_POLL_MS);
   const { waitMs, outcome } = step;
   const owner = `${call.workflow}#${call.serial}`;
-  const work = await context.ledger.change((ledger) => adoptWork(ledger, owner, context.ports.clock.nowMs()));
+  const work = await context.ledger.change((ledger) => adoptWork(ledger, owner, context.nowMs()));
   const hasWork = work.launchIds.length + work.moveIds.length > 0;
   return hasWork || outcome !== undefined ? done({ work, waitMs, outcome }) : wait(waitMs);
 };
 
 /** Finds the workflow that this orchestration carries, notes that it is alive, and enters the next phase. */
-function holdWorkflow(
-  { workflows, ports }: ClusterContext,
-  { workflow, phase, previous }: Position & Call,
-): Promise<WorkflowRecord | undefined> {
-  return workflows.change((all) => {
+function holdWorkflow(context: ClusterContext, call: Position & Call): Promise<WorkflowRecord | undefined> {
+  const { workflow, phase, previous } = call;
+  return context.workflows.change((all) => {
     const record = all.find((each) => !each.ended && instanceIdOf(each) === workflow);
     if (!record) return undefined;
-    if (ports.clock.nowMs() - record.aliveAtMs >= MINUTE_MS) record.aliveAtMs = ports.clock.nowMs();
+    if (context.nowMs() - record.aliveAtMs >= MINUTE_MS) record.aliveAtMs = context.nowMs();
     const state = phased.parse(WORKFLOWS_BY_TYPE[record.type].state.parse(record.state));
     if (previous !== undefined && state.phase === previous && record.intent !== 'cancel')
       record.state = { ...state, phase };
@@ -87,7 +82,7 @@ async function takeStep(
     });
     throw error;
   });
-  await changeRecord(context, id, (record) => note(record, step, context.ports.clock.nowMs()));
+  await changeRecord(context, id, (record) => note(record, step, context.nowMs()));
   if ('pause' in step) context.log.warn(`Workflow ${id} has paused: ${step.pause}`);
   else if ('error' in step) {
     measure(context, 'joiner_workflows_failed_total', 1, { type });
@@ -99,6 +94,13 @@ async function takeStep(
 function workflowOf(context: ClusterContext, record: WorkflowRecord): Workflow<unknown, unknown> {
   const { id, requestedAtMs } = record;
   const definition = WORKFLOWS_BY_TYPE[record.type];
+  const save = <Result>(edit: (state: unknown) => Result): Promise<Result> =>
+    context.workflows.change((all) => {
+      const latest = all.find((each) => each.id === id && !each.ended);
+      if (!latest) throw new Error(`Workflow ${id} has ended`);
+      latest.state = definition.state.parse(latest.state);
+      return edit(latest.state);
+    });
   return {
     id,
     options: definition.options.parse(record.options),
@@ -109,22 +111,13 @@ function workflowOf(context: ClusterContext, record: WorkflowRecord): Workflow<u
     cancelling: record.intent === 'cancel',
     hold: async () => holdSince(await context.control.read(), context.settings.mode, requestedAtMs),
     suspend: (suspends) => changeRecord(context, id, (latest) => Object.assign(latest, { suspends })),
-    save: (edit) =>
-      context.workflows.change((all) => {
-        const latest = all.find((each) => each.id === id && !each.ended);
-        if (!latest) throw new Error(`Workflow ${id} has ended`);
-        latest.state = definition.state.parse(latest.state);
-        return edit(latest.state);
-      }),
+    save,
+    set: (fields) => save((state) => Object.assign(state as object, fields)),
   };
 }
 
-function changeRecord(
-  { workflows }: ClusterContext,
-  id: string,
-  edit: (record: WorkflowRecord) => void,
-): Promise<void> {
-  return workflows.change((all) => all.filter((each) => each.id === id && !each.ended).forEach(edit));
+function changeRecord(context: ClusterContext, id: string, edit: (record: WorkflowRecord) => void): Promise<void> {
+  return context.workflows.change((all) => all.filter((each) => each.id === id && !each.ended).forEach(edit));
 }
 
 function note(record: WorkflowRecord, step: StepResult, nowMs: number): void {

@@ -9,8 +9,8 @@ export interface WorkflowDefinition<Options = unknown, State = unknown> {
   readonly options: z.ZodType<Options>;
   /** Parses `{}` to the state that a workflow starts in. Stored: add fields with a default. */
   readonly state: z.ZodType<State>;
-  /** A second request joins the workflow under way, and replaces its options. Otherwise it is refused. */
-  readonly joinable?: boolean;
+  /** Lets a second request join the workflow under way: it replaces the options, and these fields of the state. */
+  readonly onJoin?: Partial<State>;
   dryRun(context: ClusterContext, options: Options): Promise<Report & { readonly blockers: readonly string[] }>;
   /** Why it must not start. */
   refusals?(context: ClusterContext, options: Options): Promise<readonly string[]>;
@@ -35,6 +35,7 @@ export interface Workflow<Options, State> {
   suspend(work?: WorkflowRecord['suspends']): Promise<void>;
   /** Edits the newest state by compare-and-swap. */
   save<Result>(edit: (state: State) => Result): Promise<Result>;
+  set(fields: Partial<State>): Promise<unknown>;
 }
 
 export type StepResult =

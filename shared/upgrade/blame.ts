@@ -2,8 +2,7 @@
 
 import { POD_START_MAX_MS } from '../disruption/availability.js';
 import { groupBy } from '../model/collections.js';
-import type { Pod } from '../model/pod.js';
-import { isFinished, isReplica, isRunOnce, mustMove, podKey } from '../model/pod.js';
+import { isFinished, isReplica, isRunOnce, mustMove, type Pod, podKey } from '../model/pod.js';
 import { hasBeenReadyFor, MINUTE_MS } from '../model/time.js';
 import { workloadOf } from '../state/breaker.js';
 import type { Canary } from '../state/canary.js';

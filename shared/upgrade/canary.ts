@@ -4,23 +4,27 @@ import { hasFailed, isUpgrading, nodesOf } from '../model/agent-pool.js';
 import { minBy } from '../model/collections.js';
 import { compareImages, lineageOf } from '../model/image-names.js';
 import { LABEL } from '../model/labels.js';
-import type { Node } from '../model/node.js';
-import { hasNeverBeenReady, isBeingDeleted } from '../model/node.js';
-import type { Pod } from '../model/pod.js';
-import { isReplica, podKey } from '../model/pod.js';
+import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
+import { isReplica, type Pod, podKey } from '../model/pod.js';
 import { HOUR_MS, hasBeenReadyFor, MINUTE_MS, SECOND_MS } from '../model/time.js';
 import { JOIN_FAULT } from '../provider/shortfall.js';
 import { lastBackoff } from '../state/backoff.js';
-import type { Canary, CanaryState } from '../state/canary.js';
-import { canaryNodeOf, canaryPoolName } from '../state/canary.js';
+import { type Canary, type CanaryState, canaryNodeOf, canaryPoolName } from '../state/canary.js';
 import { isDoomed } from '../state/interruptions.js';
 import { movesFor, sourceNames } from '../state/moves.js';
 import { badConditionsOf } from '../state/repair-rules.js';
 import type { Snapshot } from '../state/snapshot.js';
-import type { Suspect } from './blame.js';
-import { blamedPods, controlsOf, isWorkloadPod, nodesRunning, notReady, revisionOf, suspectsOn } from './blame.js';
-import type { Drift } from './drift.js';
-import { imageOf } from './drift.js';
+import {
+  blamedPods,
+  controlsOf,
+  isWorkloadPod,
+  nodesRunning,
+  notReady,
+  revisionOf,
+  type Suspect,
+  suspectsOn,
+} from './blame.js';
+import { type Drift, imageOf } from './drift.js';
 import { describeFutility } from './goals.js';
 
 const SOAK_MS = { software: 10 * MINUTE_MS, template: MINUTE_MS };

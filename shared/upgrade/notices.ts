@@ -1,5 +1,5 @@
 import { groupBy } from '../model/collections.js';
-import { type Notice, nodePoolRef } from '../model/notice.js';
+import { type Notice, newsOn, nodePoolRef, warningOn } from '../model/notice.js';
 import { abridged, counted } from '../model/text.js';
 import type { Reason } from '../scheduling/types.js';
 import type { Canary } from '../state/canary.js';
@@ -28,13 +28,9 @@ export function driftNotices({ drift, stays, blocker }: Rollout): Notice[] {
     const obstacle =
       blocker ??
       (first && `${counted(held.length, 'node')} must stay, ${first.node.name} because ${first.reason.message}`);
-    const type = first && !blocker && isObstacle(first.reason) ? 'Warning' : 'Normal';
-    return [
-      { type: 'Normal', object, reason: 'Drifted', message: `Nodes are out of date: ${causes}` },
-      ...(obstacle
-        ? [{ type, object, reason: 'UpgradeBlocked', message: `The upgrade waits: ${obstacle}` } as const]
-        : []),
-    ];
+    const tell = first && !blocker && isObstacle(first.reason) ? warningOn : newsOn;
+    const drifted = newsOn(object, 'Drifted', `Nodes are out of date: ${causes}`);
+    return obstacle ? [drifted, tell(object, 'UpgradeBlocked', `The upgrade waits: ${obstacle}`)] : [drifted];
   });
 }
 
@@ -42,11 +38,8 @@ export function driftNotices({ drift, stays, blocker }: Rollout): Notice[] {
 export function canaryNotices(canary: Canary, image: string | undefined): Notice[] {
   const { state } = canary;
   const object = nodePoolRef({ name: canary.nodePool });
-  if (state.phase === 'Failed')
-    return [{ type: 'Warning', object, reason: 'CanaryFailed', message: describeCanary(canary, image) }];
-  return state.phase === 'Passed'
-    ? [{ type: 'Normal', object, reason: 'CanaryPassed', message: describeCanary(canary, image) }]
-    : [];
+  if (state.phase === 'Failed') return [warningOn(object, 'CanaryFailed', describeCanary(canary, image))];
+  return state.phase === 'Passed' ? [newsOn(object, 'CanaryPassed', describeCanary(canary, image))] : [];
 }
 
 export function describeCanary({ state, nodePool, soakMs, image: meant }: Canary, image = meant): string {

@@ -1,16 +1,13 @@
 import { isServingWell } from '../disruption/drain/unneeded.js';
-import type { ForcedDisruption } from '../disruption/forced/detect.js';
-import { freeNodes, isAllowed } from '../disruption/forced/detect.js';
+import { type ForcedDisruption, freeNodes, isAllowed } from '../disruption/forced/detect.js';
 import { FORCED_DRAIN_MS } from '../disruption/forced/repairs.js';
 import { nodeProtection } from '../disruption/protection.js';
 import { isCanaryOfRejected } from '../images/policy.js';
 import { STEADY_MS } from '../images/sightings.js';
-import type { Node } from '../model/node.js';
-import { isBeingDeleted } from '../model/node.js';
+import { isBeingDeleted, type Node } from '../model/node.js';
 import type { Pod } from '../model/pod.js';
 import { hasBeenReadyFor } from '../model/time.js';
-import type { Snapshot } from '../state/snapshot.js';
-import { nodePoolOf } from '../state/snapshot.js';
+import { nodePoolOf, type Snapshot } from '../state/snapshot.js';
 import { blamedPods, isWorkloadPod, nodesRunning, revisionOf, suspectsOn } from './blame.js';
 import { imageOf } from './drift.js';
 

@@ -1,5 +1,6 @@
 import { withFinalizer } from '../../../shared/kubernetes/leaving.js';
 import { editNode, type NodeEdit } from '../../../shared/kubernetes/nodes.js';
+import { readPoolNodes } from '../../../shared/kubernetes/read.js';
 import { measure } from '../../../shared/metrics.js';
 import { BOUGHT, hasNeverBeenReady, type Node } from '../../../shared/model/node.js';
 import { type Notice, newsOn, nodeRef, warningOn } from '../../../shared/model/notice.js';
@@ -22,23 +23,20 @@ import { matchClaims } from '../../../shared/state/claims.js';
 import { announce } from '../../../shared/state/io/announce.js';
 import type { ClusterContext } from '../../../shared/state/io/context.js';
 import { askGate } from '../../../shared/state/io/gate.js';
-import type { Claim, Launch, Ledger } from '../../../shared/state/ledger.js';
+import type { Launch, Ledger } from '../../../shared/state/ledger.js';
 import { noteReplacement } from '../../../shared/state/moves.js';
 
 /** The label of a registered Node. It is written together with the taints, so that none is applied twice. */
 const REGISTERED = 'karpenter.sh/registered';
 
 /** Gives the Nodes that have arrived to the launch's claims, and records those that are Ready. */
-export async function trackArrivals(
-  context: ClusterContext,
-  seen: Launch,
-  nodes: readonly Node[],
-): Promise<Launch | undefined> {
+export async function trackArrivals(context: ClusterContext, seen: Launch): Promise<Launch | undefined> {
+  const nodes = await readPoolNodes(context.kubernetes, seen.pool);
   const byName = new Map(nodes.map((node) => [node.name, node]));
   const waiting = matchClaims(seen, nodes).filter(({ ready }) => !ready);
   if (waiting.length > 0 && waiting.every(({ node }) => !node)) return seen;
   const arriving = waiting.flatMap((claim) => byName.get(claim.node ?? '') ?? []);
-  await registerNodes(context, seen, arriving, waiting);
+  await registerNodes(context, { ...seen, claims: waiting }, arriving);
 
   const nowMs = context.nowMs();
   const ready = arriving.filter((node) =>
@@ -82,15 +80,10 @@ function readyNotice(node: Node, { spec, expected }: Launch): Notice {
 }
 
 /** Gives each new Node, once, what its agent pool could not. */
-async function registerNodes(
-  context: ClusterContext,
-  launch: Launch,
-  nodes: readonly Node[],
-  claims: readonly Claim[],
-): Promise<void> {
+async function registerNodes(context: ClusterContext, launch: Launch, nodes: readonly Node[]): Promise<void> {
   const unregistered = nodes.filter(({ labels }) => !labels[REGISTERED]);
   if (unregistered.length === 0 || (await askGate(context, 'repair', [launch.spec.nodePool]))) return;
-  const [placing, purchases] = await Promise.all([shouldPlace(context, launch), purchasesOf(context, launch, claims)]);
+  const [placing, purchases] = await Promise.all([shouldPlace(context, launch), purchasesOf(context, launch)]);
   await Promise.all(
     unregistered.map(async ({ name }) => {
       let edit: NodeEdit | undefined;
@@ -107,24 +100,16 @@ async function registerNodes(
 }
 
 /** By node: why it was bought. A failed read leaves the pods unnamed, and holds up no node. */
-async function purchasesOf(
-  context: ClusterContext,
-  launch: Launch,
-  claims: readonly Claim[],
-): Promise<Map<string | undefined, string>> {
+async function purchasesOf(context: ClusterContext, launch: Launch): Promise<Map<string | undefined, string>> {
   const [{ moves }, pods] = await Promise.all([
     context.ledger.read(),
     context.launchReads.waitingPods().catch(() => new Map()),
   ]);
-  return new Map(claims.map((claim) => [claim.node, describePurchase(launch, claim, { moves, pods })]));
+  return new Map(launch.claims.map((claim) => [claim.node, describePurchase(launch, claim, { moves, pods })]));
 }
 
-function registration(
-  node: Node,
-  { spec, expected }: Launch,
-  placing: boolean,
-  purchase?: string,
-): NodeEdit | undefined {
+function registration(node: Node, launch: Launch, placing: boolean, purchase?: string): NodeEdit | undefined {
+  const { spec, expected } = launch;
   if (node.labels[REGISTERED]) return undefined;
   const labels = { ...spec.labels, [REGISTERED]: 'true' };
   const annotations = { ...expected.annotations, ...(purchase && { [BOUGHT]: purchase }) };

@@ -22,9 +22,7 @@ const JOIN_AFTER_FAILURE_MS = 3 * MINUTE_MS;
 /** Follows an accepted launch until every node is Ready or its deadline has passed. */
 export const watchLaunch: Activity<{ launchId: string }, LaunchOutcome> = async (context, { launchId, attempt }) => {
   let { launch } = await holdLaunch(context, launchId);
-  if (isOpen(launch)) {
-    launch = await trackArrivals(context, launch, await readPoolNodes(context.kubernetes, launch.pool));
-  }
+  if (isOpen(launch)) launch = await trackArrivals(context, launch);
   if (isOpen(launch) && launch.request.phase === 'Accepted' && attempt % POLLS_PER_AZURE_READ === 1) {
     // Nodes that arrive must not wait for a throttled Azure.
     await followOperation(context, launch).catch((error: unknown) => {

@@ -38,7 +38,7 @@ export const deleteMachines: Activity<{ moveId: string }, MoveOutcome> = async (
   if (verdicts.includes('Going')) return wait(pollMs);
 
   const stopped = verdicts.find((verdict) => typeof verdict === 'object');
-  await changeMove(context, move, (entry, latest) => {
+  await changeMove({ context, move }, (entry, latest) => {
     if (!stopped) entry.phase = 'Deleted';
     // Cancel only once no deletion can be in flight, or a node back in service could lose its machine.
     else if (seenAtMs >= (entry.deletionSentAtMs ?? 0) + IN_FLIGHT_MAX_MS) {
@@ -98,7 +98,7 @@ async function shrink(context: ClusterContext, name: string, move: MoveRecord, l
 
 /** Why the machines must not be deleted. AKS does not drain, so this is the last chance to find a node in use. */
 async function lastCheck(context: ClusterContext, move: MoveRecord): Promise<string | undefined> {
-  const refusal = await gateRefusal(context, move);
+  const refusal = await gateRefusal({ context, move });
   const cluster = await readAround(context.kubernetes, sourceNames([move]));
   const { leaving, returned, guard } = occupantsOf(move, cluster, context.nowMs());
   const inUse =
@@ -106,7 +106,7 @@ async function lastCheck(context: ClusterContext, move: MoveRecord): Promise<str
     (isVoluntary(move) && returned.length > 0) ||
     cluster.nodes.some((node) => !isTaintedFor(move.id, node));
   // The Node may have been deleted by AKS, in an update that showed only later.
-  const doubt = policyOf(move).isNodeDeleted ? await whyStale(context, move, cluster) : undefined;
+  const doubt = policyOf(move).isNodeDeleted ? await whyStale({ context, move }, cluster) : undefined;
   return refusal ?? doubt ?? unreadable(move, cluster) ?? guard ?? (inUse ? 'the node is in use again' : undefined);
 }
 

@@ -3,7 +3,6 @@ import { occupantsOf } from '../../../shared/disruption/drain/occupants.js';
 import type { Obstacle } from '../../../shared/disruption/drain/wave.js';
 import { excludeFromLoadBalancers, isTaintedFor, taintNodes } from '../../../shared/kubernetes/leaving.js';
 import { readAround, readCluster } from '../../../shared/kubernetes/read.js';
-import type { Cluster } from '../../../shared/model/cluster.js';
 import type { Node } from '../../../shared/model/node.js';
 import { type Notice, nodeRef, warningOn } from '../../../shared/model/notice.js';
 import { mustMove, podKey } from '../../../shared/model/pod.js';
@@ -11,14 +10,21 @@ import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.js';
 import { lastBackoff } from '../../../shared/state/backoff.js';
 import { breaker, displacedPods, heedsBreaker, workloadOf } from '../../../shared/state/breaker.js';
 import { announce } from '../../../shared/state/io/announce.js';
-import type { ClusterContext } from '../../../shared/state/io/context.js';
 import type { Ledger, MoveRecord } from '../../../shared/state/ledger.js';
 import { BLOCKED_DRAIN_MS, sourceNames } from '../../../shared/state/moves.js';
 import { isVoluntary } from '../../../shared/state/reasons.js';
-import type { View } from '../../../shared/state/snapshot.js';
 import { type Activity, done, type Progress, wait } from '../../step.js';
 import { evictWave } from './evict.js';
-import { cancel, changeMove, gateRefusal, holdMove, isPatient, updateDeadline, whyStale } from './ledger-entry.js';
+import {
+  cancel,
+  changeMove,
+  type Drain,
+  gateRefusal,
+  holdMove,
+  isPatient,
+  updateDeadline,
+  whyStale,
+} from './ledger-entry.js';
 
 const POLL_MS = 3 * SECOND_MS;
 const SLOW_POLL_MS = 15 * SECOND_MS;
@@ -35,31 +41,24 @@ const AFTERMATH_MAX_MS = 5 * MINUTE_MS;
 export const drainNodes: Activity<{ moveId: string }, null> = async (context, { moveId }) => {
   const { ledger, move: held } = await holdMove(context, moveId);
   if (held?.phase !== 'Draining') return done(null);
-  const refusal = await gateRefusal(context, held);
-  if (refusal) return cancel(context, held, refusal);
+  const refusal = await gateRefusal({ context, move: held });
+  if (refusal) return cancel({ context, move: held }, refusal);
 
   const cluster = await readAround(context.kubernetes, sourceNames([held]));
-  const move = await updateDeadline(context, held, cluster);
-  const cause = (await whyStale(context, move, cluster)) ?? (await lateBreach(context, move, ledger, cluster));
-  if (cause) return cancel(context, move, cause);
-
-  const nowMs = context.nowMs();
-  const view = { ledger, cluster, nowMs };
-  const blocker = isPatient(move, cluster) ? undefined : (unreadable(move, cluster) ?? newBlocker(move, view));
-  if (blocker) return cancel(context, move, blocker);
+  const move = await updateDeadline({ context, move: held }, cluster);
+  const drain = { context, move, ledger, cluster, nowMs: context.nowMs() };
+  const cause =
+    (await whyStale(drain, cluster)) ??
+    (await lateBreach(drain)) ??
+    (isPatient(move, cluster) ? undefined : (unreadable(move, cluster) ?? newBlocker(move, drain)));
+  if (cause) return cancel(drain, cause);
   // Poll again after tainting, so that a pod which the scheduler was binding at that moment is seen.
   if (await taintNodes(context.kubernetes, cluster.nodes, move.id)) return wait(POLL_MS);
-  return (await awaitStranded(context, move, view)) ?? evictNext(context, move, view);
+  return (await awaitStranded(drain)) ?? evictNext(drain);
 };
 
 /** Checks the budget again if the taint comes late, as after an outage. It was checked when the drain began. */
-async function lateBreach(
-  context: ClusterContext,
-  move: MoveRecord,
-  ledger: Ledger,
-  around: Cluster,
-): Promise<string | undefined> {
-  const nowMs = context.nowMs();
+async function lateBreach({ context, move, ledger, cluster: around, nowMs }: Drain): Promise<string | undefined> {
   const isLate = nowMs - (move.drainStartedAtMs ?? nowMs) > BUDGET_CHECK_AGE_MAX_MS;
   if (!isLate || !isVoluntary(move) || around.nodes.every((node) => isTaintedFor(move.id, node))) return undefined;
   const cluster = await readCluster(context.kubernetes, { Node: {}, NodePool: {} });
@@ -67,55 +66,48 @@ async function lateBreach(
 }
 
 /** While the breaker is open, pauses the drain and in the end cancels it. Otherwise returns nothing. */
-async function awaitStranded(
-  context: ClusterContext,
-  move: MoveRecord,
-  { ledger, cluster, nowMs }: View,
-): Promise<Progress<null> | undefined> {
+async function awaitStranded(drain: Drain): Promise<Progress<null> | undefined> {
+  const { move, ledger, cluster, nowMs } = drain;
   const stranded = heedsBreaker(move) && !move.drainsFirst ? breaker(ledger, cluster.pods) : undefined;
-  await changeMove(context, move, (entry) => {
+  await changeMove(drain, (entry) => {
     entry.strandedAtMs = stranded ? (entry.strandedAtMs ?? nowMs) : undefined;
   });
   if (!stranded) return undefined;
   const isOver = nowMs - (move.strandedAtMs ?? nowMs) >= (move.handsOver ? HAND_OVER_MAX_MS : STRANDED_MAX_MS);
-  return isOver ? cancel(context, move, stranded) : wait(POLL_MS);
+  return isOver ? cancel(drain, stranded) : wait(POLL_MS);
 }
 
-async function evictNext(context: ClusterContext, move: MoveRecord, view: View): Promise<Progress<null>> {
-  const { cluster, nowMs } = view;
+async function evictNext(drain: Drain): Promise<Progress<null>> {
+  const { context, move, cluster, nowMs } = drain;
   const unknown = unreadable(move, cluster);
   const { leaving, returned, guard } = occupantsOf(move, cluster, nowMs);
   if (returned[0] && isVoluntary(move))
-    return cancel(context, move, `pod ${podKey(returned[0])} came back despite the taint`, BLOCKED_DRAIN_MS);
+    return cancel(drain, `pod ${podKey(returned[0])} came back despite the taint`, BLOCKED_DRAIN_MS);
   // A load balancer must reach every replica that the availability rule counts on.
   const serves = [...leaving, ...(guard ? returned : [])].some(mustMove) || unknown !== undefined;
   if (await excludeFromLoadBalancers(context.kubernetes, cluster.nodes, move.id, !serves)) return wait(POLL_MS);
-  if (leaving.length === 0 && !unknown && !guard) return awaitAftermath(context, move, view);
-  const { moved, undo, obstacle } = await evictWave(context, move, leaving, view);
-  if (undo) return cancel(context, move, undo);
+  if (leaving.length === 0 && !unknown && !guard) return awaitAftermath(drain);
+  const { moved, undo, obstacle } = await evictWave(drain, leaving);
+  if (undo) return cancel(drain, undo);
   if (moved) return wait(POLL_MS);
   const message = unknown ?? guard;
-  return awaitObstacle(context, move, obstacle ?? (message ? { message } : undefined), view);
+  return awaitObstacle(drain, obstacle ?? (message ? { message } : undefined));
 }
 
-async function awaitObstacle(
-  context: ClusterContext,
-  move: MoveRecord,
-  obstacle: Obstacle | undefined,
-  { ledger, cluster, nowMs }: View,
-): Promise<Progress<null>> {
+async function awaitObstacle(drain: Drain, obstacle: Obstacle | undefined): Promise<Progress<null>> {
+  const { context, move, ledger, cluster, nowMs } = drain;
   // Moves share a workload's replicas, so one is not blocked while another is evicting from that workload.
   const ownMs = move.lastEvictionAtMs ?? move.drainStartedAtMs ?? nowMs;
   const lastEvictionAtMs = Math.max(ownMs, obstacle?.lastEvictionAtMs ?? 0);
   if (lastEvictionAtMs > ownMs + MINUTE_MS)
-    await changeMove(context, move, (entry) => Object.assign(entry, { lastEvictionAtMs }));
+    await changeMove(drain, (entry) => Object.assign(entry, { lastEvictionAtMs }));
   const stalledMs = nowMs - lastEvictionAtMs;
   if (stalledMs < MINUTE_MS) return wait(POLL_MS);
   if (!obstacle) return wait(SLOW_POLL_MS);
   if (stalledMs >= patienceMs(move, obstacle, ledger)) {
-    if (!isPatient(move, cluster)) return cancel(context, move, obstacle.message, BLOCKED_DRAIN_MS);
+    if (!isPatient(move, cluster)) return cancel(drain, obstacle.message, BLOCKED_DRAIN_MS);
     // Release the room kept for a pod that stays. Should it become free to go, the move is planned again.
-    if (!isVoluntary(move)) await changeMove(context, move, (entry) => Object.assign(entry, { destinations: [] }));
+    if (!isVoluntary(move)) await changeMove(drain, (entry) => Object.assign(entry, { destinations: [] }));
   }
   const { message } = obstacle;
   const blocked = (node: Node): Notice => warningOn(nodeRef(node), 'DrainBlocked', message);
@@ -133,9 +125,8 @@ function patienceMs({ sources }: MoveRecord, { isSurge, patienceMs = 0 }: Obstac
  * Keeps the emptied nodes until disks have detached and evicted pods are placed. A disk that goes with its VM stays
  * locked for minutes, and a pending successor may need the node back.
  */
-async function awaitAftermath(context: ClusterContext, move: MoveRecord, view: View): Promise<Progress<null>> {
-  const { ledger, cluster } = view;
-  const nowMs = context.nowMs();
+async function awaitAftermath(drain: Drain): Promise<Progress<null>> {
+  const { move, ledger, cluster, nowMs } = drain;
   // A dead kubelet unmounts nothing.
   const attached = cluster.nodes.some(({ ready, attachedVolumes }) => ready && attachedVolumes.length > 0);
   const landing =
@@ -145,7 +136,7 @@ async function awaitAftermath(context: ClusterContext, move: MoveRecord, view: V
   const justEmptied = move.emptiedAtMs === undefined && move.workloads.length > 0;
   const isTimedOut = nowMs - (move.emptiedAtMs ?? nowMs) >= AFTERMATH_MAX_MS;
   const over = isTimedOut || !(attached || landing || justEmptied);
-  await changeMove(context, move, (entry) => {
+  await changeMove(drain, (entry) => {
     entry.emptiedAtMs ??= nowMs;
     if (over && !entry.held) entry.phase = 'Deleting';
   });

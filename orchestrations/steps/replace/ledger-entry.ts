@@ -9,7 +9,17 @@ import type { Ledger, MoveRecord } from '../../../shared/state/ledger.js';
 import { cancelMove, FIRST_BACKOFF_MS, sourceNodePoolOf } from '../../../shared/state/moves.js';
 import { countUnusedReplacement } from '../../../shared/state/rate-limit.js';
 import { isVoluntary, policyOf } from '../../../shared/state/reasons.js';
+import type { View } from '../../../shared/state/snapshot.js';
 import { done, type Progress } from '../../step.js';
+
+/** A move as its step last saw it. */
+export interface Step {
+  readonly context: ClusterContext;
+  readonly move: MoveRecord;
+}
+
+/** A step, with what it has read. */
+export type Drain = Step & View;
 
 /** Reads the ledger, and renews the move's lease on the way. */
 export function holdMove(context: ClusterContext, moveId: string): Promise<{ ledger: Ledger; move?: MoveRecord }> {
@@ -22,8 +32,7 @@ export function holdMove(context: ClusterContext, moveId: string): Promise<{ led
 
 /** Edits the move if it is still in the phase that was seen, and says whether it was. */
 export function changeMove(
-  context: ClusterContext,
-  seen: MoveRecord,
+  { context, move: seen }: Step,
   edit: (move: MoveRecord, ledger: Ledger) => void,
 ): Promise<boolean> {
   return context.ledger.change((ledger) => {
@@ -34,28 +43,24 @@ export function changeMove(
 }
 
 /** Returns the move with its deadline brought up to date. To be called once the cluster has answered. */
-export async function updateDeadline(context: ClusterContext, move: MoveRecord, cluster: Cluster): Promise<MoveRecord> {
+export async function updateDeadline({ context, move }: Step, cluster: Cluster): Promise<MoveRecord> {
   const { activeAtMs } = move;
   const timed = { ...move };
   noteActive(timed, cluster, context.nowMs());
   if (timed.activeAtMs !== activeAtMs) {
     const clock = { activeAtMs: timed.activeAtMs, outageMs: timed.outageMs };
-    await changeMove(context, move, (entry) => Object.assign(entry, clock));
+    await changeMove({ context, move }, (entry) => Object.assign(entry, clock));
   }
   return timed;
 }
 
 /** Cancels the move, unless it has left the phase that was seen, and ends the step. */
-export async function cancel(
-  context: ClusterContext,
-  seen: MoveRecord,
-  cause: string,
-  firstBackoffMs: number = FIRST_BACKOFF_MS,
-): Promise<Progress<null>> {
-  await changeMove(context, seen, (move, ledger) => {
-    cancelMove(ledger, move, cause, firstBackoffMs, context.nowMs());
+export async function cancel(step: Step, cause: string, backoffMs = FIRST_BACKOFF_MS): Promise<Progress<null>> {
+  const nowMs = step.context.nowMs();
+  await changeMove(step, (move, ledger) => {
+    cancelMove(ledger, move, cause, backoffMs, nowMs);
     // A forced move that has evicted pods has made progress, so its replacement does not count as unused.
-    if (isVoluntary(move) || move.workloads.length === 0) countUnusedReplacement(ledger, move, context.nowMs());
+    if (isVoluntary(move) || move.workloads.length === 0) countUnusedReplacement(ledger, move, nowMs);
   });
   return done(null);
 }
@@ -68,16 +73,12 @@ export function isPatient(move: MoveRecord, cluster: Cluster): boolean {
 }
 
 /** Why the move no longer applies: AKS has taken its nodes over, or its reason has passed. */
-export async function whyStale(
-  context: ClusterContext,
-  move: MoveRecord,
-  cluster: Cluster,
-): Promise<string | undefined> {
+export async function whyStale({ context, move }: Step, cluster: Cluster): Promise<string | undefined> {
   const managedCluster = await context.managedCluster();
   return takenOver(move, cluster, managedCluster) ?? whyUnneeded(move, cluster, context.nowMs());
 }
 
-export async function gateRefusal(context: ClusterContext, move: MoveRecord): Promise<string | undefined> {
+export async function gateRefusal({ context, move }: Step): Promise<string | undefined> {
   const { gate } = policyOf(move);
   const nodePools = move.sources.map(({ nodePool }) => nodePool);
   return gate && askGate(context, gate, nodePools);

@@ -38,15 +38,15 @@ export const awaitReplacements: Activity<{ moveId: string }, null> = async (cont
   const isRunningOut = policyOf(move).isNodeDeleted && move.forceAfterMs !== undefined;
   const obstacle =
     (missing.length > 0 && !isRunningOut ? 'a replacement did not come' : undefined) ??
-    (await gateRefusal(context, move)) ??
+    (await gateRefusal({ context, move })) ??
     whyUnneeded(move, cluster, nowMs) ??
     (heedsBreaker(move) ? breaker(ledger, cluster.pods) : undefined) ??
     (isPatient(move, cluster) ? undefined : newBlocker(move, view));
   if (!obstacle && noRoom && warmingUp && canWait) return wait(POLL_MS);
 
   const cause = obstacle ?? (isVoluntary(move) ? noRoom : undefined);
-  if (cause) return cancel(context, move, cause);
-  await changeMove(context, move, (entry, latest) => {
+  if (cause) return cancel({ context, move }, cause);
+  await changeMove({ context, move }, (entry, latest) => {
     const breach = budgetBreach(entry, { ...view, ledger: latest });
     if (breach) cancelMove(latest, entry, breach, FIRST_BACKOFF_MS, nowMs);
     else Object.assign(entry, { phase: 'Draining', drainStartedAtMs: nowMs });
@@ -61,7 +61,7 @@ async function canAwaitReplacements(context: ClusterContext, move: MoveRecord): 
   const nowMs = context.nowMs();
   const graces = occupantsOf(move, cluster, nowMs).leaving.map(({ spec }) => spec.gracePeriodSeconds);
   const graceSeconds = Math.max(0, ...graces);
-  const forcedMs = forcedAtMs(await updateDeadline(context, move, cluster), cluster);
+  const forcedMs = forcedAtMs(await updateDeadline({ context, move }, cluster), cluster);
   const drainAtMs = Math.min(forcedMs - graceSeconds * SECOND_MS, evacuateAtMs(move, graceSeconds));
   return nowMs + 2 * POLL_MS < drainAtMs;
 }

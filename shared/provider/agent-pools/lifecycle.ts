@@ -1,7 +1,13 @@
 // An agent pool's life: the phase that it is in, and the write that takes it nearer to what is wanted of it.
 
-import type { AgentPool } from '../../model/agent-pool.js';
-import { hasFailed, hasFailedUpgrade, isAddingNodes, isBusy, isUpgrading } from '../../model/agent-pool.js';
+import {
+  type AgentPool,
+  hasFailed,
+  hasFailedUpgrade,
+  isAddingNodes,
+  isBusy,
+  isUpgrading,
+} from '../../model/agent-pool.js';
 import type { Node } from '../../model/node.js';
 
 export type PoolPhase =

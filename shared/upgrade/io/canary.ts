@@ -1,8 +1,7 @@
 import { disruptForced } from '../../disruption/io/forced.js';
 import { imageBackoffs } from '../../images/sources.js';
 import { workloadOf } from '../../state/breaker.js';
-import type { Canary, CanaryState } from '../../state/canary.js';
-import { canaryPoolName } from '../../state/canary.js';
+import { type Canary, type CanaryState, canaryPoolName } from '../../state/canary.js';
 import { announce } from '../../state/io/announce.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import type { Ledger } from '../../state/ledger.js';
@@ -11,8 +10,7 @@ import { isAccepted } from '../../state/scale-up.js';
 import type { Snapshot } from '../../state/snapshot.js';
 import { controlsOf } from '../blame.js';
 import { nextState } from '../canary.js';
-import type { Drift } from '../drift.js';
-import { imageOf } from '../drift.js';
+import { type Drift, imageOf } from '../drift.js';
 import { recordState } from '../goals.js';
 import { canaryNotices } from '../notices.js';
 import { failedCanaries } from '../rollback.js';
@@ -74,10 +72,8 @@ export async function removeFailedCanaries(context: ClusterContext, snapshot: Sn
 }
 
 /** Takes the canary of a format 1 ledger over. Says whether there was one, which makes the snapshot out of date. */
-export async function adoptCanary(
-  context: ClusterContext,
-  { ledger: { trial, moves }, cluster, nowMs }: Snapshot,
-): Promise<boolean> {
+export async function adoptCanary(context: ClusterContext, { ledger, cluster, nowMs }: Snapshot): Promise<boolean> {
+  const { trial, moves } = ledger;
   if (!trial) return false;
   const { goal, nodePool, image, soakMs, startedAtMs, node, failure } = trial;
   const pool = trial.launch?.split('-')[0] ?? canaryPoolName(trial);
@@ -92,16 +88,8 @@ export async function adoptCanary(
   );
   await context.images.change((images) => {
     if (images.canary) return;
-    images.canary = {
-      goal,
-      nodePool,
-      image,
-      soakMs,
-      startedAtMs,
-      pool,
-      controls,
-      state: node ? { phase: 'MovingPods', node } : { phase: 'Launching' },
-    };
+    const state: CanaryState = node ? { phase: 'MovingPods', node } : { phase: 'Launching' };
+    images.canary = { goal, nodePool, image, soakMs, startedAtMs, pool, controls, state };
     if (failure)
       recordState(images, images.canary, { phase: 'Failed', node, cause: failure, evidence: 'node' }, undefined, nowMs);
   });

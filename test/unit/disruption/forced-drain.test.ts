@@ -33,6 +33,6 @@ it('deletes overdue pods largest first, so that each finds the room that was kep
     kubernetes: { request: async (_, path: string) => ({ status: deleted.push(path.at(-1)) && 200 }) },
     log: { warn() {} },
   };
-  await deleteOverdue(context, move, cluster.pods, { cluster, nowMs: MINUTE });
+  await deleteOverdue({ context, move, cluster, nowMs: MINUTE }, cluster.pods);
   expect(deleted).toEqual(['b', 'c', 'a']);
 });

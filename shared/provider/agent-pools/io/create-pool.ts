@@ -6,7 +6,7 @@ import { isUnproven } from '../../../images/policy.js';
 import { type ImageChoice, ImageChooser, unreachableMessage } from '../../../images/sources.js';
 import { withBirthTag } from '../../../images/versions.js';
 import { readCluster } from '../../../kubernetes/read.js';
-import { type AzureFailure, siblingAmong, type TagsAndLabels } from '../../../model/agent-pool.js';
+import { siblingAmong, type TagsAndLabels } from '../../../model/agent-pool.js';
 import { releaseOf } from '../../../model/image-names.js';
 import { nodePoolRef, warningOn } from '../../../model/notice.js';
 import { type Template, templateNamed } from '../../../model/templates.js';
@@ -50,12 +50,9 @@ export async function createPool(
     sibling: siblingAmong(managedCluster.pools),
     snapshotId: poolSnapshot && context.snapshots.idOf(poolSnapshot),
   });
-  if (
-    result.kind === 'Refused' &&
-    poolSnapshot &&
-    SNAPSHOT_REFUSAL.test(`${result.failure.code} ${result.failure.message}`)
-  ) {
-    await noteRefusal(context, spec.size, poolSnapshot, result.failure);
+  const refusal = result.kind === 'Refused' ? `${result.failure.code}: ${result.failure.message}` : '';
+  if (poolSnapshot && SNAPSHOT_REFUSAL.test(refusal)) {
+    await noteRefusal(context, spec.size, poolSnapshot, refusal);
     return { kind: 'Conflict' };
   }
   if (result.kind === 'Accepted' && choice) await tellIfUnproven(context, launch, template, choice);
@@ -63,11 +60,8 @@ export async function createPool(
 }
 
 /** AKS is asked first, since it may have released an image that the timer has not seen. Any source is a snapshot. */
-async function chooseImage(
-  context: ClusterContext,
-  { spec, createdAtMs }: Launch,
-  template: Template,
-): Promise<ImageChoice> {
+async function chooseImage(context: ClusterContext, launch: Launch, template: Template): Promise<ImageChoice> {
+  const { spec, createdAtMs } = launch;
   const { installation } = context;
   const kind = kindOfSpec(spec);
   const managedCluster = await context.managedCluster();
@@ -79,13 +73,9 @@ async function chooseImage(
   const isRun = pools.some(({ image }) => image?.startsWith(`${lineage}-`));
   const images = await readReleases(context, { installation, pools, cluster }, isRun ? lineage : undefined);
   const choice = chooserOf(images).choose(spec.size, kind, template);
-  if (
-    choice.standing === 'pinned' &&
-    !choice.source &&
-    images.unread.some((each) => choice.image?.startsWith(`${each}-`))
-  ) {
+  const isUnread = images.unread.some((each) => choice.image?.startsWith(`${each}-`));
+  if (choice.standing === 'pinned' && !choice.source && isUnread)
     throw new Error('AKS has not confirmed that the pinned image is still its newest');
-  }
   if (choice.source?.from !== 'pool') return choice;
 
   const updated = await takeSnapshot(context, choice.source).catch((error: unknown) => {
@@ -96,16 +86,11 @@ async function chooseImage(
 }
 
 /** A snapshot that somebody deleted can be taken again. Any other refusal would only be repeated. */
-async function noteRefusal(
-  context: ClusterContext,
-  size: string,
-  poolSnapshot: string,
-  { code, message }: AzureFailure,
-): Promise<void> {
+async function noteRefusal(context: ClusterContext, size: string, snapshot: string, refusal: string): Promise<void> {
   const listed = await relistSnapshots(context).catch(() => undefined);
-  if (listed && !listed.snapshots[poolSnapshot]) return;
+  if (listed && !listed.snapshots[snapshot]) return;
   const nowMs = context.nowMs();
-  context.log.warn(`AKS makes no ${size} pool from the snapshot ${poolSnapshot}. ${code}: ${message}`);
+  context.log.warn(`AKS makes no ${size} pool from the snapshot ${snapshot}. ${refusal}`);
   await context.images.change((images) => {
     const standing = Object.entries(images.refusedSizes).filter(([, untilMs]) => untilMs > nowMs);
     images.refusedSizes = { ...Object.fromEntries(standing), [size]: nowMs + REFUSED_SIZE_MS };

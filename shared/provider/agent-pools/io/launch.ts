@@ -1,23 +1,26 @@
 import { IMAGE_UNREACHABLE } from '../../../images/sources.js';
 import { readCluster } from '../../../kubernetes/read.js';
-import type { AgentPool, AzureFailure, TagsAndLabels } from '../../../model/agent-pool.js';
-import { isBusy, isUpgrading, ownerOf } from '../../../model/agent-pool.js';
+import {
+  type AgentPool,
+  type AzureFailure,
+  isBusy,
+  isUpgrading,
+  ownerOf,
+  type TagsAndLabels,
+} from '../../../model/agent-pool.js';
 import { MINUTE_MS, SECOND_MS } from '../../../model/time.js';
 import { backOffOfferings } from '../../../state/backoff.js';
 import type { ClusterContext } from '../../../state/io/context.js';
 import { askGate } from '../../../state/io/gate.js';
-import type { Launch, Ledger } from '../../../state/ledger.js';
-import { findLaunch } from '../../../state/ledger.js';
+import { findLaunch, type Launch, type Ledger } from '../../../state/ledger.js';
 import { arePoolWritesHeld } from '../../../state/pool-hold.js';
-import type { ScaleUp } from '../../../state/scale-up.js';
-import { isAccepted } from '../../../state/scale-up.js';
+import { isAccepted, type ScaleUp } from '../../../state/scale-up.js';
 import { changeLaunch, close } from '../../io/launch-entry.js';
 import { recordFailure, recordStuckPool } from '../../shortfall.js';
 import { joinersOwnTags, mergeTags, wantedTags } from '../tags.js';
 import { createPool } from './create-pool.js';
 import { bornAfterSwitch } from './hardening.js';
-import type { Answer, Order } from './scale-up.js';
-import { requestScaleUp } from './scale-up.js';
+import { type Answer, type Order, requestScaleUp } from './scale-up.js';
 
 /** How long a launch waits for its pool before the nodes go to a successor. */
 const QUEUE_DEADLINE_MS = 5 * MINUTE_MS;
@@ -32,6 +35,8 @@ const PROVIDER_LABEL_PREFIX = 'karpenter.azure.com/';
 /** The mode no longer allows the launch, or its pool cannot get the pinned image. */
 type Setback = { readonly kind: 'Withdrawn' | 'Unreachable'; readonly message: string };
 
+type DeadEnd = Extract<Answer, { kind: 'Unfit' | 'Refused' }> | Setback;
+
 export function orderOf({ pool, claims, request }: Launch): Order {
   return { pool, nodes: claims.length, request };
 }
@@ -43,7 +48,7 @@ export async function requestLaunch(
   ledger: Ledger,
 ): Promise<number | undefined> {
   const answer = await ask(context, launch, ledger);
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   if (answer.kind === 'Wait') return answer.waitMs;
   if (answer.kind === 'Conflict') return BUSY_POLL_MS;
   if (answer.kind === 'Refused' && !ledger.labelsNodesItself && refusesProviderLabels(answer.failure)) {
@@ -58,7 +63,7 @@ export async function requestLaunch(
 }
 
 async function ask(context: ClusterContext, launch: Launch, ledger: Ledger): Promise<Answer | Setback> {
-  const nowMs = context.ports.clock.nowMs();
+  const nowMs = context.nowMs();
   const ageMs = nowMs - launch.createdAtMs;
   const unfit = (cause: string): Answer => ({ kind: 'Unfit', cause });
   const ahead = ledger.launches.find(({ pool }) => pool === launch.pool);
@@ -105,12 +110,7 @@ function accept({ launches }: Ledger, launch: Launch, operationUrl: string | und
     launch.request.operationUrl ??= operationUrl;
 }
 
-function giveUp(
-  ledger: Ledger,
-  launch: Launch,
-  answer: Extract<Answer, { kind: 'Unfit' | 'Refused' }> | Setback,
-  nowMs: number,
-): void {
+function giveUp(ledger: Ledger, launch: Launch, answer: DeadEnd, nowMs: number): void {
   if (answer.kind === 'Unfit') recordStuckPool(ledger, launch, answer.cause, nowMs);
   else if (answer.kind === 'Refused') recordFailure(ledger, launch, answer.failure, nowMs);
   else if (answer.kind === 'Withdrawn') launch.shortfall ??= { reason: 'LaunchWithdrawn', message: answer.message };

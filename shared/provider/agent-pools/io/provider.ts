@@ -1,8 +1,6 @@
-import type { AgentPool } from '../../../model/agent-pool.js';
-import { isBusy, isUpgrading, ownerOf } from '../../../model/agent-pool.js';
+import { type AgentPool, isBusy, isUpgrading, ownerOf } from '../../../model/agent-pool.js';
 import type { ClusterContext } from '../../../state/io/context.js';
-import type { Launch } from '../../../state/ledger.js';
-import { findLaunch } from '../../../state/ledger.js';
+import { findLaunch, type Launch } from '../../../state/ledger.js';
 import { ended, isAccepted } from '../../../state/scale-up.js';
 import type { Deletion, NodeProvider } from '../../io/provider.js';
 import { phaseOf } from '../lifecycle.js';
@@ -35,7 +33,7 @@ async function cleanUp(context: ClusterContext, { id, pool: name, request, close
   if (abortsGrowth && phaseOf(pool) !== 'Growing') {
     await context.ledger.change((ledger) => {
       const launch = findLaunch(ledger, id);
-      if (launch && isAccepted(launch.request)) launch.request = ended(launch.request, context.ports.clock.nowMs());
+      if (launch && isAccepted(launch.request)) launch.request = ended(launch.request, context.nowMs());
     });
   }
   return (

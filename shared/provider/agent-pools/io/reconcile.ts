@@ -8,8 +8,7 @@ import { belongsToNode } from '../../../model/pod.js';
 import type { ClusterContext } from '../../../state/io/context.js';
 import { askGate } from '../../../state/io/gate.js';
 import { isRequested, policyOf } from '../../../state/reasons.js';
-import type { PoolFacts, PoolGoal, PoolWrite } from '../lifecycle.js';
-import { nextWrites } from '../lifecycle.js';
+import { nextWrites, type PoolFacts, type PoolGoal, type PoolWrite } from '../lifecycle.js';
 
 /** `Refused`: AKS would take none of the writes that could help. */
 export type Reconciled = 'Settled' | 'Working' | 'Refused';
@@ -80,7 +79,7 @@ async function isNeeded(context: ClusterContext, pool: FreshPool): Promise<boole
   const cluster = await readCluster(context.kubernetes, { NodePool: {}, AKSNodeClass: {} });
   const [images, { pools }] = await Promise.all([context.images.read(), context.managedCluster()]);
   const repaired = { ...pool, state: 'Succeeded' };
-  return mayHideAPin(cluster) || isLastSource(repaired, { images, pools, cluster, nowMs: context.ports.clock.nowMs() });
+  return mayHideAPin(cluster) || isLastSource(repaired, { images, pools, cluster, nowMs: context.nowMs() });
 }
 
 function send({ pools }: ClusterContext, pool: FreshPool, write: PoolWrite): Promise<WriteResult> {

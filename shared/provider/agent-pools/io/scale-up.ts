@@ -3,8 +3,7 @@
 import type { FreshPool, Operation, WriteResult } from '../../../azure/agent-pools.js';
 import { isOverBudget } from '../../../azure/pacing.js';
 import { readPoolNodes } from '../../../kubernetes/read.js';
-import type { AgentPool } from '../../../model/agent-pool.js';
-import { hasFailed, isBusy } from '../../../model/agent-pool.js';
+import { type AgentPool, hasFailed, isBusy } from '../../../model/agent-pool.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../model/time.js';
 import type { ClusterContext } from '../../../state/io/context.js';
 import type { AcceptedScaleUp, ScaleUp } from '../../../state/scale-up.js';
@@ -57,7 +56,7 @@ export async function requestScaleUp<Veto>(
   const counted = standing ?? (await countAfresh(context, order, pool));
   if ('cause' in counted) return { kind: 'Unfit', cause: counted.cause };
   // Each send changes the record, so that a run can tell that its own was the only one.
-  const sentAtMs = Math.max(context.ports.clock.nowMs(), (standing?.sentAtMs ?? -Infinity) + 1);
+  const sentAtMs = Math.max(context.nowMs(), (standing?.sentAtMs ?? -Infinity) + 1);
   if (!(await sender.commit({ ...counted, sentAtMs }))) return { kind: 'Wait', waitMs: SECOND_MS };
   const result = await sender.send(counted.count);
   // No send of this request can land any more, so whatever has grown the pool was somebody else's write.
