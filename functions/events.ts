@@ -39,9 +39,8 @@ async function dispatch(service: Service, body: unknown, invocation: InvocationC
   if (!event) throw new UnusableEvent('it is neither an Event Grid event nor a CloudEvent');
   const { type, subject, source, time, data } = event;
   const handle = HANDLERS.get(type);
-  if (!handle) {
+  if (!handle)
     return invocation[type.startsWith('Joiner.') ? 'warn' : 'info'](`Ignored an event of type ${JSON.stringify(type)}`);
-  }
   const nowMs = service.ports.clock.nowMs();
   await handle(
     { type, subject, source, data, atMs: Math.min(Date.parse(time ?? '') || nowMs, nowMs) },

@@ -47,9 +47,7 @@ async function handle(service: Service, message: unknown, invocation: Invocation
   const context = service.cluster(work.cluster, invocation, work.id);
   if (!context) throw new Error(`JOINER_CLUSTERS has no cluster named ${JSON.stringify(work.cluster)}`);
   const { type, tickAtMs } = work;
-  if (type === IMAGE_WATCH) {
-    return watchImages(context).catch(warnIn(context.log, 'The check of node images failed'));
-  }
+  if (type === IMAGE_WATCH) return watchImages(context).catch(warnIn(context.log, 'The check of node images failed'));
   if (tickAtMs !== undefined && (isLongWorkflow(type) || !(await isDue(context, type, tickAtMs)))) return;
 
   await start(df.getClient(invocation), work, service.ports.clock.nowMs());

@@ -39,12 +39,10 @@ export function readSettings(flags: RelayFlags, environment: Environment): Setti
 
 function topicUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol !== 'https:' && !(url?.protocol === 'http:' && LOOPBACK_HOSTS.includes(url.hostname))) {
+  if (url?.protocol !== 'https:' && !(url?.protocol === 'http:' && LOOPBACK_HOSTS.includes(url.hostname)))
     throw new Error('--topic: expected the https address that `az eventgrid topic show --query endpoint` prints');
-  }
-  if (url.search || url.hash || url.username || url.password) {
+  if (url.search || url.hash || url.username || url.password)
     throw new Error('--topic: give the address alone. A key belongs in JOINER_TOPIC_KEY');
-  }
   return url;
 }
 
@@ -54,9 +52,8 @@ function credentialIn(environment: Environment): KeyCredential | TokenCredential
   if (key && !/^[ -~]+$/.test(key)) throw new Error('JOINER_TOPIC_KEY: expected one line of ASCII');
   if (key) return new AzureKeyCredential(key);
   const missing = WORKLOAD_IDENTITY.filter((name) => !environment[name]);
-  if (missing.length > 0) {
+  if (missing.length > 0)
     throw new Error(`Set JOINER_TOPIC_KEY, or run with a workload identity (not set: ${missing.join(', ')})`);
-  }
   return new WorkloadIdentityCredential({
     clientId: environment.AZURE_CLIENT_ID,
     tenantId: environment.AZURE_TENANT_ID,

@@ -32,9 +32,8 @@ export function parseSpanMs(text: string): number {
 export function parseTime(text: string): string {
   const day = /^(\d{4}-\d\d-\d\d)(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/.exec(text)?.[1];
   // Date reads 30 February as a day in March.
-  if (!day || Number.isNaN(Date.parse(text)) || !new Date(day).toISOString().startsWith(day)) {
+  if (!day || Number.isNaN(Date.parse(text)) || !new Date(day).toISOString().startsWith(day))
     throw new InvalidArgumentError('Give a date, or a time with its zone, such as 2026-03-01 or 2026-03-01T08:00Z.');
-  }
   return new Date(text).toISOString();
 }
 

@@ -82,9 +82,8 @@ export class Client {
 
   private failureOf({ status }: Response, detail: string | undefined): Failure {
     const { base } = this.endpoint;
-    if (status >= 500 || status === 408 || status === 429) {
+    if (status >= 500 || status === 408 || status === 429)
       return new Unanswered(`${base} answered ${status}${detail ? `: ${detail}` : ''}`);
-    }
     if (status < 400) {
       return new InputError(
         `${base} answered with a redirect, which the key does not follow. ${CHECK_URL}, or set JOINER_TOKEN if the app asks for an Entra sign-in`,
@@ -136,15 +135,12 @@ export function readEndpoint(flag: string | undefined, env: Surroundings['env'])
 /** No message quotes the text, because the portal's URLs hold the key. */
 function parseUrl(text: string, source: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol !== 'https:' && url?.protocol !== 'http:') {
+  if (url?.protocol !== 'https:' && url?.protocol !== 'http:')
     throw new InputError(`${source}: expected the app's address, such as https://<app>.azurewebsites.net`);
-  }
-  if (url.username || url.password || url.search) {
+  if (url.username || url.password || url.search)
     throw new InputError(`${source}: leave out the query, user and password. The key goes in JOINER_KEY`);
-  }
-  if (url.protocol === 'http:' && !isLoopback(url.hostname)) {
+  if (url.protocol === 'http:' && !isLoopback(url.hostname))
     throw new InputError(`${source}: use https. Plain http would expose the key, so it is only for this machine`);
-  }
   return url;
 }
 

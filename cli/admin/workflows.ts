@@ -106,9 +106,8 @@ async function follow(session: Session, watched: Watched): Promise<WorkflowView>
       // Until the app has answered once, the address may simply be wrong.
       if (!(error instanceof Unanswered) || (latest ?? watched).type === undefined) throw error;
       if (++misses === 1) session.say(`warning: ${error.message}. Still trying`);
-      if (misses > MISSES_MAX) {
+      if (misses > MISSES_MAX)
         throw new Failure(EXIT.failed, `${error.message}\nThe workflow may still run.\n${nextSteps(session, watched)}`);
-      }
     }
     await session.surroundings.sleep(POLL_MS, signal);
   }

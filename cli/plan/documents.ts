@@ -36,9 +36,8 @@ function parseYaml(text: string, file: string): unknown[] {
   } catch (error) {
     const { reason, message } = error as yaml.YAMLException;
     const place = placeOf(error, file);
-    if (reason === 'duplicated mapping key') {
+    if (reason === 'duplicated mapping key')
       throw new InputError(`${place}: this key is repeated; remove one, or put "---" between two objects`);
-    }
     throw new InputError(`${place}: not valid YAML or JSON: ${(reason ?? message).slice(0, 200)}${likelyCause(text)}`);
   }
 }

@@ -46,9 +46,8 @@ async function obstacleTo({ pools, kubernetes, clock }: Sides, pool: AgentPool):
   if (pool.stopped) return 'it is stopped; start it first';
   if (pool.autoscaled) return 'the cluster autoscaler is on, and a write would race it for the count';
   const machines = await pools.machines(pool.name);
-  if (machines.length !== pool.count) {
+  if (machines.length !== pool.count)
     return `its count is ${pool.count} but it has ${counted(machines.length, 'machine')}, and a write would make the count true; run again once they agree`;
-  }
   if (pool.capacityType !== 'spot') return undefined;
   const nodes = await readPoolNodes(kubernetes, pool.name);
   const sound = nodes.filter((node) => node.ready && !isDoomed(node, clock.nowMs()) && !announcedEviction(node));

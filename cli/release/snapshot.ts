@@ -59,9 +59,8 @@ async function findPoolSteps(
   const azure = await openManagedCluster(nodes, options.resourceId);
   const pools = await azure.pools.list();
   const owners = ownersOf(pools);
-  if (options.installation === undefined && owners.length > 1) {
+  if (options.installation === undefined && owners.length > 1)
     throw new InputError(`the agent pools belong to ${owners.join(' and ')}; choose one with --installation`);
-  }
   const installation = options.installation ?? owners[0];
   const foreign = pools.filter((pool) => ![undefined, installation].includes(ownerOf(pool)));
   const own = pools.filter((pool) => !foreign.includes(pool) && ownTagsOf(pool).length > 0);

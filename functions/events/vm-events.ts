@@ -46,9 +46,8 @@ export const VM_EVENTS: Readonly<Record<string, Handler>> = {
 function newsOf({ EventType, EventStatus, NotBefore }: z.output<typeof maintenance>, atMs: number): VmNews | undefined {
   if (!['Preempt', 'Redeploy', 'Terminate'].includes(EventType)) return undefined;
   const deadlineMs = Date.parse(NotBefore ?? '');
-  if (EventStatus === 'Scheduled' && deadlineMs) {
+  if (EventStatus === 'Scheduled' && deadlineMs)
     return { kind: EventType === 'Preempt' ? 'Preempt' : 'Maintenance', noticedAtMs: atMs, deadlineMs };
-  }
   if (EventType === 'Preempt') return { kind: 'Preempted' };
   return { kind: EventStatus === 'Canceled' ? 'MaintenanceOff' : 'HealthChanged' };
 }

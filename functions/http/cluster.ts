@@ -1,4 +1,3 @@
-import type { HttpResponseInit } from '@azure/functions';
 import type { z } from 'zod';
 import { messageOf } from '../../shared/model/errors.js';
 import type { Mode } from '../../shared/model/node-pool.js';
@@ -15,7 +14,7 @@ import { type Call, notFound, Refusal } from './route.js';
 const DECISIONS_SHOWN_MAX = 20;
 const REPORT_DAYS_MAX = 400;
 
-export async function getNode(context: ClusterContext, { params, reads }: Call): Promise<HttpResponseInit> {
+export async function getNode(context: ClusterContext, { params, reads }: Call): Promise<object> {
   const name = params.node ?? '';
   const node = explainNode(await reads.snapshot(context), name);
   if (!node) throw notFound(context, 'node', name);
@@ -23,43 +22,42 @@ export async function getNode(context: ClusterContext, { params, reads }: Call):
     whyBought(context, name),
     readDecisions(context, { limit: DECISIONS_SHOWN_MAX, object: { kind: 'Node', name } }),
   ]);
-  return { jsonBody: { ...node, bought, decisions } };
+  return { ...node, bought, decisions };
 }
 
-export async function getPod(context: ClusterContext, { params, reads }: Call): Promise<HttpResponseInit> {
+export async function getPod(context: ClusterContext, { params, reads }: Call): Promise<object> {
   const key = `${params.namespace}/${params.pod}`;
   const pod = explainPod(await reads.snapshot(context), key);
   if (!pod) throw notFound(context, 'pod', key);
-  return { jsonBody: pod };
+  return pod;
 }
 
 export async function listPendingPods(
   context: ClusterContext,
   { query, reads }: Call<{ readonly limit: number }>,
-): Promise<HttpResponseInit> {
+): Promise<object> {
   const pods = await reads.pendingPods(context);
-  return { jsonBody: { total: pods.length, pods: pods.slice(0, query.limit) } };
+  return { total: pods.length, pods: pods.slice(0, query.limit) };
 }
 
 export async function listDecisions(
   context: ClusterContext,
   { query }: Call<z.output<typeof decisionsQuery>>,
-): Promise<HttpResponseInit> {
-  const page = await readDecisions(context, query).catch((error: unknown) => {
+): Promise<object> {
+  return readDecisions(context, query).catch((error: unknown) => {
     throw error instanceof BadCursor ? new Refusal(400, error.message) : error;
   });
-  return { jsonBody: page };
 }
 
 export async function getReport(
   context: ClusterContext,
   { query }: Call<z.output<typeof reportQuery>>,
-): Promise<HttpResponseInit> {
+): Promise<object> {
   const { to: toMs = context.nowMs(), from: fromMs = toMs - DAY_MS } = query;
   if (fromMs >= toMs) throw new Refusal(400, `from: expected a time before ${new Date(toMs).toISOString()}`);
   if (toMs - fromMs > REPORT_DAYS_MAX * DAY_MS)
     throw new Refusal(400, `A report covers at most ${REPORT_DAYS_MAX} days.`);
-  return { jsonBody: await readReport(context, fromMs, toMs) };
+  return await readReport(context, fromMs, toMs);
 }
 
 /** Records a change that a request made, and drops the cached reads. */
@@ -72,7 +70,7 @@ export function noteChange(context: ClusterContext, { requestedBy, reads }: Call
 export async function putMode(
   clusters: readonly ClusterContext[],
   call: Call<unknown, { readonly mode: Mode }>,
-): Promise<HttpResponseInit> {
+): Promise<object> {
   const { mode } = call.body;
   const outcomes = await Promise.all(
     clusters.map(async (context) => {
@@ -90,5 +88,5 @@ export async function putMode(
     const others = failed.length < clusters.length ? ` The other clusters are set to ${mode}.` : '';
     throw new Error(`The mode could not be stored for ${failed.join(', ')}.${others}`);
   }
-  return { jsonBody: { mode, clusters: clusters.map(({ settings }) => settings.name) } };
+  return { mode, clusters: clusters.map(({ settings }) => settings.name) };
 }

@@ -1,4 +1,3 @@
-import type { HttpResponseInit } from '@azure/functions';
 import type { DurableClient } from 'durable-functions';
 import type { z } from 'zod';
 import type { ClusterContext } from '../../shared/state/io/context.js';
@@ -31,14 +30,15 @@ export interface Route<Query = unknown, Body = unknown> {
   readonly responses: Readonly<Record<number, z.ZodType | string>>;
   /** Whether the cluster's state can refuse it, with a 409. */
   readonly conflicts?: boolean;
-  handle(call: Call<Query, Body>): Promise<HttpResponseInit>;
+  /** Answers with the JSON of a 200, or with a whole `HttpResponse`. */
+  handle(call: Call<Query, Body>): Promise<object>;
 }
 
 type Defaulted = 'method' | 'role';
 type Definition<Query, Body> = Omit<Route<Query, Body>, Defaulted> & Partial<Pick<Route, Defaulted>>;
 
 interface ClusterRoute<Query, Body> extends Omit<Definition<Query, Body>, 'handle'> {
-  handle(context: ClusterContext, call: Call<Query, Body>): Promise<HttpResponseInit>;
+  handle(context: ClusterContext, call: Call<Query, Body>): Promise<object>;
 }
 
 /** Types the handler by the schemas beside it. By default a route is a GET for readers; other methods need an operator. */

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { app, type HttpRequest, type HttpResponseInit, type InvocationContext } from '@azure/functions';
+import { app, type HttpRequest, HttpResponse, type HttpResponseInit, type InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
 import { z } from 'zod';
 import { messageOf } from '../../shared/model/errors.js';
@@ -12,6 +12,8 @@ import { type Call, Refusal, type Route } from './route.js';
 import { SharedReads } from './shared-reads.js';
 import { ROUTES } from './table.js';
 
+type Reply = HttpResponse | HttpResponseInit;
+
 const ISSUES_SHOWN_MAX = 10;
 const BODY_BYTES_MAX = 64 * 1024;
 /** The Functions host's own, which may carry the key. */
@@ -21,18 +23,15 @@ const dryRunBody = z.object({ dryRun: z.literal(true) });
 
 export function registerAdminApi(service: Service, { entra = false }: Pick<Settings, 'entra'> = {}): void {
   const reads = new SharedReads(service.ports.clock);
-  const answer = async (
-    route: Route,
-    request: HttpRequest,
-    invocation: InvocationContext,
-  ): Promise<HttpResponseInit> => {
+  const answer = async (route: Route, request: HttpRequest, invocation: InvocationContext): Promise<Reply> => {
     try {
-      return await route.handle({
+      const reply = await route.handle({
         ...(await admit(route, request, entra)),
         clusters: service.everyCluster(invocation),
         reads,
         durable: () => df.getClient(invocation),
       });
+      return reply instanceof HttpResponse ? reply : { jsonBody: reply };
     } catch (error) {
       if (error instanceof Refusal) return problem(error.status, error.message);
       const log = service.cluster(request.params.name ?? '', invocation)?.log ?? invocation;

@@ -26,21 +26,21 @@ export const ROUTES: readonly Route[] = [
     summary: 'Whether the app is up',
     role: 'anyone',
     responses: { 200: status.healthView },
-    handle: async () => ({ jsonBody: { status: 'ok' } }),
+    handle: async () => ({ status: 'ok' }),
   }),
   route({
     name: 'getOpenApi',
     path: 'openapi.json',
     summary: 'This document',
     responses: { 200: z.looseObject({ openapi: z.string() }) },
-    handle: async () => ({ jsonBody: openApiDocument(ROUTES) }),
+    handle: async () => openApiDocument(ROUTES),
   }),
   route({
     name: 'listClusters',
     path: 'clusters',
     summary: 'Every cluster and its mode',
     responses: { 200: status.clustersView },
-    handle: async ({ clusters }) => ({ jsonBody: { clusters: await Promise.all(clusters.map(clusterSummary)) } }),
+    handle: async ({ clusters }) => ({ clusters: await Promise.all(clusters.map(clusterSummary)) }),
   }),
   route({
     name: 'putEveryMode',
@@ -56,7 +56,7 @@ export const ROUTES: readonly Route[] = [
     path: '',
     summary: "A cluster's status",
     responses: { 200: status.clusterView },
-    handle: async (context, { reads }) => ({ jsonBody: await clusterStatus(context, await reads.snapshot(context)) }),
+    handle: async (context, { reads }) => clusterStatus(context, await reads.snapshot(context)),
   }),
   clusterRoute({
     name: 'putMode',
@@ -72,7 +72,7 @@ export const ROUTES: readonly Route[] = [
     path: '/nodes',
     summary: 'Nodes, with their cost and use',
     responses: { 200: views.nodesView },
-    handle: async (context, { reads }) => ({ jsonBody: { nodes: describeFleet(await reads.snapshot(context)) } }),
+    handle: async (context, { reads }) => ({ nodes: describeFleet(await reads.snapshot(context)) }),
   }),
   clusterRoute({
     name: 'getNode',
@@ -96,9 +96,7 @@ export const ROUTES: readonly Route[] = [
     path: '/nodepools',
     summary: 'NodePools, with their health and limits',
     responses: { 200: status.nodePoolsView },
-    handle: async (context, { reads }) => ({
-      jsonBody: { nodePools: nodePoolStatuses(await reads.snapshot(context)) },
-    }),
+    handle: async (context, { reads }) => ({ nodePools: nodePoolStatuses(await reads.snapshot(context)) }),
   }),
   clusterRoute({
     name: 'listPendingPods',
@@ -136,7 +134,7 @@ export const ROUTES: readonly Route[] = [
     path: '/preflight',
     summary: 'Whether managed NAP and Joiner can run on the cluster',
     responses: { 200: status.preflightView },
-    handle: async (context) => ({ jsonBody: await preflight(context) }),
+    handle: async (context) => preflight(context),
   }),
   clusterRoute({
     name: 'listWorkflows',

@@ -1,4 +1,4 @@
-import type { HttpResponseInit } from '@azure/functions';
+import { HttpResponse } from '@azure/functions';
 import type { DurableOrchestrationStatus } from 'durable-functions';
 import { dump } from 'js-yaml';
 import { z } from 'zod';
@@ -42,13 +42,10 @@ const STATUS: Readonly<Record<string, WorkflowView['status']>> = {
   Terminated: 'cancelled',
 };
 
-export async function postWorkflow(
-  context: ClusterContext,
-  call: Call<unknown, WorkflowRequest>,
-): Promise<HttpResponseInit> {
+export async function postWorkflow(context: ClusterContext, call: Call<unknown, WorkflowRequest>): Promise<object> {
   const { type, dryRun: isDry, ...options } = call.body;
   if (isLongWorkflow(type)) return postLongWorkflow(context, call, type, options);
-  if (isDry) return { jsonBody: await dryRun(context, type) };
+  if (isDry) return await dryRun(context, type);
 
   const id = newWorkflowId(context, type);
   await recordRequest(context, id, type);
@@ -56,23 +53,23 @@ export async function postWorkflow(
   return accepted(context, call, id, `A workflow of type ${type} was requested`);
 }
 
-async function accepted(context: ClusterContext, call: Call, id: string, message: string): Promise<HttpResponseInit> {
+async function accepted(context: ClusterContext, call: Call, id: string, message: string): Promise<object> {
   await noteChange(context, call, { reason: 'WorkflowRequested', message, workflow: id });
   const location = `/api/clusters/${context.settings.name}/workflows/${id}`;
-  return { status: 202, headers: { location }, jsonBody: { id } };
+  return new HttpResponse({ status: 202, headers: { location }, jsonBody: { id } });
 }
 
-export async function listWorkflows(context: ClusterContext, { reads, durable }: Call): Promise<HttpResponseInit> {
+export async function listWorkflows(context: ClusterContext, { reads, durable }: Call): Promise<object> {
   const [workflows, instances] = await Promise.all([context.workflows.read(), reads.recentInstances(durable())]);
   const short = instances
     .filter((instance) => SHORT_WORKFLOW_TYPES.some((type) => type === instance.name) && isOf(context, instance))
     .map(describeInstance)
     .sort(newestFirst)
     .slice(0, SHORT_ONES_LISTED_MAX);
-  return { jsonBody: { workflows: [...workflows.map(describeWorkflow), ...short].sort(newestFirst) } };
+  return { workflows: [...workflows.map(describeWorkflow), ...short].sort(newestFirst) };
 }
 
-export async function getWorkflow(context: ClusterContext, { params, durable }: Call): Promise<HttpResponseInit> {
+export async function getWorkflow(context: ClusterContext, { params, durable }: Call): Promise<object> {
   const id = params.id ?? '';
   const unknown = notFound(context, 'workflow', id);
   if (!WORKFLOW_ID.test(id)) throw unknown;
@@ -80,19 +77,19 @@ export async function getWorkflow(context: ClusterContext, { params, durable }: 
   if (LONG_WORKFLOW_TYPES.some((type) => id.startsWith(`${context.settings.name}-${type}-`))) {
     const record = (await context.workflows.read()).find((each) => each.id === id);
     if (!record) throw unknown;
-    return { jsonBody: describeWorkflow(record) };
+    return describeWorkflow(record);
   }
 
   // The record goes only after the instance exists, so in this order one of them is found.
   const queued = await findRequest(context, id);
   const instance = await findInstance(durable(), id);
-  if (instance && isOf(context, instance)) return { jsonBody: describeInstance(instance) };
+  if (instance && isOf(context, instance)) return describeInstance(instance);
   if (!queued) throw unknown;
   const lost = context.nowMs() - queued.requestedAtMs > HOUR_MS;
   const state = lost
     ? { status: 'failed', error: 'It never started. Look in the dead-letter queue.' }
     : { status: 'running' };
-  return { jsonBody: { id, type: queued.type, ...state, createdAt: new Date(queued.requestedAtMs) } };
+  return { id, type: queued.type, ...state, createdAt: new Date(queued.requestedAtMs) };
 }
 
 function isOf({ settings }: ClusterContext, { input }: DurableOrchestrationStatus): boolean {
@@ -122,9 +119,9 @@ async function postLongWorkflow(
   call: DryRunnable,
   type: LongWorkflowType,
   options: Record<string, unknown>,
-): Promise<HttpResponseInit> {
+): Promise<object> {
   const definition = WORKFLOWS_BY_TYPE[type];
-  if (call.body.dryRun) return { jsonBody: await definition.dryRun(context, options) };
+  if (call.body.dryRun) return await definition.dryRun(context, options);
 
   const isFirst = !openWorkflowOf(await context.workflows.read(), type);
   const refusals = (isFirst && (await definition.refusals?.(context, options))) || [];
@@ -143,7 +140,7 @@ async function postLongWorkflow(
   return accepted(context, call, workflow.id, message);
 }
 
-export async function drainNode(context: ClusterContext, call: DryRunnable): Promise<HttpResponseInit> {
+export async function drainNode(context: ClusterContext, call: DryRunnable): Promise<object> {
   const node = call.params.node ?? '';
   const { cluster } = await call.reads.snapshot(context);
   if (!cluster.nodes.some(({ name }) => name === node)) throw notFound(context, 'node', node);
@@ -155,7 +152,7 @@ export async function steerWorkflow(
   context: ClusterContext,
   call: Call,
   { verb, intent, reason }: (typeof STEERING)[number],
-): Promise<HttpResponseInit> {
+): Promise<object> {
   const id = call.params.id ?? '';
   const { workflow, changed } = await context.workflows.change((workflows) => {
     const workflow = workflows.find((each) => each.id === id);
@@ -169,7 +166,7 @@ export async function steerWorkflow(
   if (!workflow) throw notFound(context, 'long workflow', id);
   if (changed)
     await noteChange(context, call, { reason, message: `Workflow ${id} was asked to ${verb}`, workflow: id });
-  return { status: 202, jsonBody: describeWorkflow(workflow) };
+  return new HttpResponse({ status: 202, jsonBody: describeWorkflow(workflow) });
 }
 
 function describeWorkflow(workflow: WorkflowRecord): WorkflowView {
@@ -189,7 +186,7 @@ function describeWorkflow(workflow: WorkflowRecord): WorkflowView {
   };
 }
 
-export async function getBackup(context: ClusterContext, { params }: Call): Promise<HttpResponseInit> {
+export async function getBackup(context: ClusterContext, { params }: Call): Promise<object> {
   const id = params.id ?? '';
   const objects = WORKFLOW_ID.test(id) ? await new Backup(context, id).read() : undefined;
   if (!objects) throw notFound(context, 'backup by workflow', id);
@@ -197,5 +194,5 @@ export async function getBackup(context: ClusterContext, { params }: Call): Prom
   const body = objects
     .map((object) => `---\n${dump(object, { noRefs: true, lineWidth: -1, quotingType: '"' })}`)
     .join('');
-  return { headers: { 'content-type': 'application/yaml' }, body };
+  return new HttpResponse({ headers: { 'content-type': 'application/yaml' }, body });
 }

@@ -13,6 +13,7 @@ import { refusal } from '../../shared/state/modes.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 import {
   agentPoolName,
+  countDown,
   progressIn,
   type StepResult,
   type Workflow,
@@ -114,13 +115,9 @@ async function restoreAutoscaler(context: ClusterContext, workflow: AdoptWorkflo
 }
 
 /** Counts the machines just before the write, since the autoscaler resizes the scale set without changing the ETag. */
-async function setAutoscaler(
-  { pools }: ClusterContext,
-  pool: FreshPool,
-  bounds: AutoscalerBounds | undefined,
-): Promise<WriteResult> {
-  const machines = await pools.machines(pool.name);
-  return pools.setCount(withAutoscaler(pool, bounds), Math.max(pool.count, machines.length));
+async function setAutoscaler(context: ClusterContext, pool: FreshPool, to?: AutoscalerBounds): Promise<WriteResult> {
+  const machines = await context.pools.machines(pool.name);
+  return context.pools.setCount(withAutoscaler(pool, to), Math.max(pool.count, machines.length));
 }
 
 async function drainPool(context: ClusterContext, workflow: AdoptWorkflow): Promise<StepResult> {
@@ -139,22 +136,15 @@ async function drainPool(context: ClusterContext, workflow: AdoptWorkflow): Prom
 
   const nodes = new Set(nodesOf(name, snapshot.cluster.nodes).map((node) => node.name));
   if (nodes.size === 0) return conclude(snapshot, workflow, pool);
-  const total = await workflow.save((state) => {
-    state.total = Math.max(state.total, nodes.size);
-    return state.total;
-  });
+  const count = await workflow.save((state) => countDown(state, nodes.size));
   const hold = refusal(snapshot.authority, 'launch');
   const message = hold
     ? `Waiting, because ${hold}`
     : describeDrain(snapshot, await disruptOnRequest(context, withActingNodePools(snapshot), nodes, { room: 'buy' }));
-  return { progress: { phase: 'Draining', message, done: total - nodes.size, total }, waitMs: DRAIN_POLL_MS };
+  return { progress: { phase: 'Draining', message, ...count }, waitMs: DRAIN_POLL_MS };
 }
 
-async function conclude(
-  { nowMs }: Snapshot,
-  workflow: AdoptWorkflow,
-  pool: AgentPool | undefined,
-): Promise<StepResult> {
+async function conclude({ nowMs }: Snapshot, workflow: AdoptWorkflow, pool?: AgentPool): Promise<StepResult> {
   const { autoscaler, total, emptiedAtMs = nowMs } = workflow.state;
   const name = workflow.options.pool;
   const strays = pool?.count ? `still counts ${counted(pool.count, 'machine')} with no Node` : undefined;

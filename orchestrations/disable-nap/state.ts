@@ -5,6 +5,7 @@ import { SECOND_MS } from '../../shared/model/time.js';
 import { BLOCKED_DRAIN_MS } from '../../shared/state/moves.js';
 import { scaleUpSchema, withPhase } from '../../shared/state/scale-up.js';
 import type { StepResult, Workflow } from '../workflow/definition.js';
+import { countDown } from '../workflow/definition.js';
 import { EDITS } from './edits.js';
 
 const POLL_MS = 15 * SECOND_MS;
@@ -73,8 +74,7 @@ export function forceOf({ options }: MigrationWorkflow): { forceAfterMs?: number
 }
 
 export function working({ state }: MigrationWorkflow, message: string, waitMs = POLL_MS, left?: number): StepResult {
-  const total = Math.max(state.total, left ?? 0);
-  const count = left === undefined ? {} : { done: total - left, total };
+  const count = left === undefined ? {} : countDown({ ...state }, left);
   return { progress: { phase: state.phase, message, ...count }, waitMs };
 }
 

@@ -105,9 +105,8 @@ function working(phase: string, message: string): StepResult {
 }
 
 function planDrain(snapshot: Snapshot, node: string): DrainPlan {
-  if (!ownedNodes(snapshot).some(({ name }) => name === node)) {
+  if (!ownedNodes(snapshot).some(({ name }) => name === node))
     return { moves: [], stays: new Map(), obstacle: `${node} is not one of Joiner's nodes` };
-  }
   const { moves, stays, blocker } = planRequested(asUncordoned(snapshot, node), new Set([node]), TERMS);
   const hold = stays.get(node);
   if (hold) return { moves, stays, [isObstacle(hold) ? 'obstacle' : 'delay']: hold.message };

@@ -9,6 +9,7 @@ import { lastBackoff } from '../../shared/state/backoff.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Snapshot } from '../../shared/state/snapshot.js';
 import type { StepResult } from '../workflow/definition.js';
+import { countDown, progressIn } from '../workflow/definition.js';
 import type { EnableNapWorkflow } from './state.js';
 import { giveUp, SETTLE_MS } from './switch.js';
 
@@ -37,14 +38,13 @@ export async function drainOwnNodes(context: ClusterContext, workflow: EnableNap
   if (nodes.size === 0) return collectPools(context, workflow);
   const requested = await disruptOnRequest(context, snapshot, nodes, { room: 'handOver' });
   const node = nodeAwaitingNap(snapshot, requested);
-  const total = await workflow.save((state) => {
+  const count = await workflow.save((state) => {
     if (node && node !== state.handedOver?.node) state.handedOver = { node, atMs: snapshot.nowMs };
     state.emptiedAtMs = undefined;
-    state.total = Math.max(state.total, nodes.size);
-    return state.total;
+    return countDown(state, nodes.size);
   });
   const message = describeDrain(snapshot, requested);
-  return { progress: { phase: 'Draining', message, done: total - nodes.size, total }, waitMs: POLL_MS };
+  return { progress: { phase: 'Draining', message, ...count }, waitMs: POLL_MS };
 }
 
 function nodeAwaitingNap({ ledger }: Snapshot, { moves }: RequestedPlan): string | undefined {
@@ -83,10 +83,7 @@ async function collectPools(context: ClusterContext, workflow: EnableNapWorkflow
     const pool = await context.pools.get(name);
     if (pool && ownerOf(pool) === context.installation) await reconcilePool(context, pool, { deletesIfEmpty: true });
   }
-  return {
-    progress: { phase: 'Collecting', message: `Deleting ${counted(own.length, 'agent pool')}` },
-    waitMs: COLLECT_POLL_MS,
-  };
+  return progressIn('Collecting', COLLECT_POLL_MS)(`Deleting ${counted(own.length, 'agent pool')}`);
 }
 
 function conclude({ state }: EnableNapWorkflow, own: readonly AgentPool[]): StepResult {

@@ -17,7 +17,13 @@ import type { WorkflowRecord } from '../../shared/state/workflows.js';
 import { findDrift } from '../../shared/upgrade/drift.js';
 import { featureRefusal } from '../../shared/upgrade/hardening/commands.js';
 import { hardeningImpact } from '../../shared/upgrade/hardening/impact.js';
-import { progressIn, type StepResult, type Workflow, type WorkflowDefinition } from '../workflow/definition.js';
+import {
+  countDown,
+  progressIn,
+  type StepResult,
+  type Workflow,
+  type WorkflowDefinition,
+} from '../workflow/definition.js';
 import { conclude, settingWarnings } from './conclude.js';
 
 const options = z.strictObject({
@@ -187,13 +193,12 @@ async function replacePools(
 
   const upgrade =
     last && !last.ended ? last : (await startWorkflow(context, { type: 'upgrade', options: {} })).workflow;
-  const total = await workflow.save((state) => {
+  const count = await workflow.save((state) => {
     if (!state.upgrades.includes(upgrade.id)) state.upgrades.push(upgrade.id);
-    state.total = Math.max(state.total, left);
-    return state.total;
+    return countDown(state, left);
   });
   const news = upgrade.intent === 'pause' ? 'Paused' : (upgrade.progress?.message ?? 'Starting');
-  return replacing(`Workflow ${upgrade.id}: ${news}`, { done: total - left, total });
+  return replacing(`Workflow ${upgrade.id}: ${news}`, count);
 }
 
 /** Leaves out the nodes that the mode keeps: they are reported, not waited for. */

@@ -11,6 +11,7 @@ import { advanceCanary, forgetCanary, removeFailedCanaries } from '../../shared/
 import { describeCanary, driftNotices, isObstacle } from '../../shared/upgrade/notices.js';
 import { decideRollout, enterRollout, type Rollout } from '../../shared/upgrade/rollout.js';
 import type { StepResult } from '../workflow/definition.js';
+import { countDown } from '../workflow/definition.js';
 import type { UpgradeState, UpgradeStep } from './state.js';
 
 const BUSY_POLL_MS = 15 * SECOND_MS;
@@ -42,23 +43,22 @@ export async function replaceNodes({ context, workflow, snapshot, drift: found }
   const starts = moves.length > 0 && !blocker;
   if (starts && (await commitRollout(context, snapshot, rollout))) await announce(context, moveNotices(moves));
   await announce(context, driftNotices(rollout));
-  const { total } = await workflow.save((state) => noteObstacles(state, rollout, snapshot));
-  const count = { done: total - drift.length, total };
+  const count = await workflow.save((state) => {
+    noteObstacles(state, rollout, snapshot);
+    return countDown(state, drift.length);
+  });
+  const report = (phase: string, message: string, waitMs = BUSY_POLL_MS): StepResult => ({
+    progress: { phase, message, ...count },
+    waitMs,
+  });
 
   const canary = snapshot.images.canary ?? (starts ? rollout.canary : undefined);
-  if (canary) return { progress: { phase: 'Canary', message: describeCanary(canary), ...count }, waitMs: BUSY_POLL_MS };
+  if (canary) return report('Canary', describeCanary(canary));
   const underWay = movesFor(snapshot.ledger, 'Drifted').length + (starts ? moves.length : 0);
-  if (underWay > 0)
-    return {
-      progress: { phase: 'Rolling', message: `Replacing ${counted(underWay, 'node')}`, ...count },
-      waitMs: BUSY_POLL_MS,
-    };
+  if (underWay > 0) return report('Rolling', `Replacing ${counted(underWay, 'node')}`);
   const waiting = [...stays.values()].find(({ code }) => code !== 'Failed' && code !== 'Halted');
   if (moves.length === 0 && !waiting) return conclude(rollout, count.done);
-  return {
-    progress: { phase: 'Waiting', message: `Waiting, because ${blocker ?? waiting?.message}`, ...count },
-    waitMs: IDLE_POLL_MS,
-  };
+  return report('Waiting', `Waiting, because ${blocker ?? waiting?.message}`, IDLE_POLL_MS);
 }
 
 /** The canary and its controls are stored before the moves, so that no node tries a change unwatched. */
@@ -77,12 +77,7 @@ async function commitRollout(context: ClusterContext, snapshot: Snapshot, rollou
 }
 
 /** A node fails once something has held it for 15 minutes, in a drain or before one. */
-function noteObstacles(
-  state: UpgradeState,
-  { drift, stays, blocker }: Rollout,
-  { ledger, nowMs }: Snapshot,
-): UpgradeState {
-  state.total = Math.max(state.total, drift.length);
+function noteObstacles(state: UpgradeState, { stays, blocker }: Rollout, { ledger, nowMs }: Snapshot): void {
   // Other moves use up quota and PodDisruptionBudgets for a while, so only what outlasts them counts.
   const isIdle = !blocker && movesFor(ledger, 'Drifted').length === 0;
   const blockedSinceMs: Record<string, number> = {};
@@ -96,17 +91,14 @@ function noteObstacles(
     if (!hasFailed) blockedSinceMs[node] = sinceMs;
     else state.failed[node] = (isGivenUp ? backoff.cause : reason.message).slice(0, CAUSE_LENGTH_MAX);
   }
-  return Object.assign(state, { blockedSinceMs });
+  state.blockedSinceMs = blockedSinceMs;
 }
 
 function conclude({ stays }: Rollout, replaced: number): StepResult {
   const left = [...stays].map(([node, { message }]) => ({ node, cause: message }));
   const result = { replaced, left: left.slice(0, NODES_REPORTED_MAX) };
   if (left.length === 0) return { end: 'succeeded', result };
-  const causes = abridged(
-    left.map(({ node, cause }) => `${node}, because ${cause}`),
-    3,
-    '; ',
-  );
-  return { end: 'failed', error: `${counted(left.length, 'node')} could not be upgraded: ${causes}`, result };
+  const causes = left.map(({ node, cause }) => `${node}, because ${cause}`);
+  const error = `${counted(left.length, 'node')} could not be upgraded: ${abridged(causes, 3, '; ')}`;
+  return { end: 'failed', error, result };
 }

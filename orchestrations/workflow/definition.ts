@@ -53,3 +53,9 @@ export const agentPoolName = z.string().regex(/^[a-z][a-z0-9]{0,11}$/, 'expected
 export function progressIn(phase: string, pollMs: number): (message: string, waitMs?: number) => StepResult {
   return (message, waitMs = pollMs) => ({ progress: { phase, message }, waitMs });
 }
+
+/** Progress through nodes, against the most that were left at once. */
+export function countDown(state: { total: number }, left: number): { done: number; total: number } {
+  state.total = Math.max(state.total, left);
+  return { done: state.total - left, total: state.total };
+}

@@ -27,9 +27,8 @@ export function classObjection(size: VmSize, nodeClass: NodeClass, traits: Clust
     return 'gpu.mode must be None, as AKS installs a driver for NVIDIA alone';
   if (artifactStreaming && arm) return 'artifactStreaming is not available on arm64';
   if (fips && arm && nodeClass.imageFamily !== 'AzureLinux') return 'fipsMode on arm64 needs imageFamily AzureLinux';
-  if (localDns && localDns.mode !== 'Disabled' && size.vCpus < LOCAL_DNS_VCPUS_MIN) {
+  if (localDns && localDns.mode !== 'Disabled' && size.vCpus < LOCAL_DNS_VCPUS_MIN)
     return `localDNS needs at least ${LOCAL_DNS_VCPUS_MIN} vCPUs`;
-  }
   const fault = nodeClass.kubeletOverrides && faultInOverrides(machineOf(shapeOf(size, nodeClass, traits)), traits);
   return fault && `in ${KUBELET_CONFIG}, ${fault}`;
 }

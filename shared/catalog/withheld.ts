@@ -49,9 +49,8 @@ export function faultInOverrides(machine: Machine, traits: Traits): string | und
   const totals = { memoryAvailable: memoryBytes, nodeFsAvailable: storageBytes, nodeFsInodesFree: undefined };
   for (const signal of EVICTION_SIGNALS) {
     const soft = overrides.softEvictionThreshold?.[signal];
-    if (soft && !isAbove(soft, hard[signal], totals[signal])) {
+    if (soft && !isAbove(soft, hard[signal], totals[signal]))
       return `softEvictionThreshold.${signal} (${soft}) is not above the hard threshold (${hard[signal]})`;
-    }
   }
   const withheld = withheldFrom(machine, traits);
   if (withheld.cpu >= vCpus * 1000) return 'kubeReserved.cpuMillicores leaves pods no CPU';

@@ -101,9 +101,8 @@ function stateHolds(
     if (unread.has(name)) return { code: 'Unreadable', message: 'a pod on the node could not be read' };
     const pod = awaited.get(name);
     if (pod) return { code: 'PendingPods', message: `pending pod ${podKey(pod)} needs room on the node` };
-    if (cordoned) {
+    if (cordoned)
       return isEmpty ? undefined : { code: 'Cordoned', message: 'someone cordoned the node; it leaves once empty' };
-    }
     if (!ready) return { code: 'NotReady', message: 'the node is not Ready' };
     return states.get(name) === 'ready' ? undefined : { code: 'NotReady', message: 'the node is not yet in service' };
   };
@@ -121,15 +120,12 @@ function orphaned({ labels }: Node, nodePool: NodePool | undefined): Reason {
 
 function policyHold(nodePool: NodePool, isEmpty: boolean, quietMs: number): Reason | undefined {
   const { name, consolidateAfterMs, consolidationPolicy, replicas } = nodePool;
-  if (replicas !== undefined) {
+  if (replicas !== undefined)
     return { code: NODE_GROUP, message: `NodePool ${name} has replicas: ${replicas}, and is never consolidated` };
-  }
-  if (consolidateAfterMs === Infinity) {
+  if (consolidateAfterMs === Infinity)
     return { code: 'ConsolidationOff', message: `NodePool ${name} has consolidateAfter: Never` };
-  }
-  if (consolidationPolicy === 'WhenEmpty' && !isEmpty) {
+  if (consolidationPolicy === 'WhenEmpty' && !isEmpty)
     return { code: 'NotEmpty', message: `NodePool ${name} has consolidationPolicy: WhenEmpty, and the node has pods` };
-  }
   if (quietMs >= consolidateAfterMs) return undefined;
   return {
     code: 'ConsolidateAfter',

@@ -117,9 +117,8 @@ export const mustSave: Veto = (sources, replacements) => {
   const removed = sumOf(sources, ({ hourlyCost }) => hourlyCost);
   const saving = savingOf(sources, replacements);
   const due = sumOf(sources, (each) => each.hourlyCost * Math.max(minSaving, likeForLikeSaving(each, replacements)));
-  if (saving > 0 && saving >= roundCost(due)) {
+  if (saving > 0 && saving >= roundCost(due))
     return lighterNodePool(sources, replacements) ?? laterInOrder(sources, replacements);
-  }
   const short = `a replacement would save only ${dollarsAnHour(saving)}, under the minimum of ${Number(((100 * due) / removed).toFixed(2))}%`;
   return {
     code: 'NoSaving',

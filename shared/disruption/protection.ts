@@ -50,9 +50,8 @@ export function isSafeToEvict({ annotations }: Pod): boolean {
 /** Pods for which an eviction is not a move. `safe-to-evict: "true"` accepts the loss. */
 export function lossFromMoving(pod: Pod, nodePool: NodePool | undefined): Reason | undefined {
   if (isSafeToEvict(pod)) return undefined;
-  if (!pod.owner && !nodePool?.movesBarePods) {
+  if (!pod.owner && !nodePool?.movesBarePods)
     return { code: 'BarePod', message: `pod ${podKey(pod)} has no controller to bring it back` };
-  }
   if (isRunOnce(pod) && !nodePool?.movesJobs) {
     const work = pod.owner?.kind === 'Job' ? 'belongs to a running Job' : `runs once, for a ${pod.owner?.kind}`;
     return { code: 'RunningJob', message: `pod ${podKey(pod)} ${work}` };

@@ -17,9 +17,8 @@ const SPOT_TO_SPOT_MIN_SAVING = 0.2;
 /** Why a spot node is not to be replaced just now. It may still be deleted. */
 export function coolDown({ node }: Candidate, { nowMs, market, skipsCoolDown }: DisruptionInput): Reason | undefined {
   if (capacityTypeOf(node.labels) !== 'spot') return undefined;
-  if (market.setbacks?.some(isShortage)) {
+  if (market.setbacks?.some(isShortage))
     return { code: 'CoolDown', message: 'spot capacity has just run out, so the node is not replaced with another' };
-  }
   if (skipsCoolDown || nowMs - (node.createdAtMs ?? -Infinity) >= COOL_DOWN_MS) return undefined;
   return { code: 'CoolDown', message: `a spot node is not replaced in its first ${COOL_DOWN_MS / MINUTE_MS} minutes` };
 }

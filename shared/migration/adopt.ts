@@ -42,9 +42,8 @@ export function simulateAdoption(
   template?: PoolTemplate,
 ): Adoption {
   const obstacle = template ? whyUnadoptable(template.pool) : `The cluster has no agent pool ${name}`;
-  if (obstacle || !template) {
+  if (obstacle || !template)
     return { ...reportEvacuation(snapshot, [], planEvacuation(snapshot, []), []), blockers: [`Pool: ${obstacle}`] };
-  }
   const nodes = nodesOf(name, snapshot.cluster.nodes);
   const objects = equivalentManifests(template, snapshot.market.catalog);
   const printed = parseCluster(objects.map((body) => ({ body })));

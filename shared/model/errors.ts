@@ -3,6 +3,6 @@ export function messageOf(error: unknown): string {
 }
 
 /** For the `catch` of work that may fail without stopping the rest. */
-export function warnIn(log: { warn(message: string): void }, subject?: string): (error: unknown) => void {
-  return (error) => log.warn(subject ? `${subject}: ${messageOf(error)}` : messageOf(error));
+export function warnIn(log: { warn(message: string): void }, subject?: string): (error: unknown) => undefined {
+  return (error) => void log.warn(subject ? `${subject}: ${messageOf(error)}` : messageOf(error));
 }

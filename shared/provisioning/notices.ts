@@ -43,9 +43,7 @@ export function provisioningNotices(decision: Provisioning, { cluster, authority
     const own = (nodes: readonly PlannedNode[]): PlannedNode[] =>
       nodes.filter(({ offering }) => offering.nodePool.name === nodePool.name);
     const [launch, withheld] = [own(decision.launch), own(decision.withheld)];
-    if (launch.length > 0) {
-      notices.push(newsOn(object, 'Launching', `Launching ${describeNodes(launch)}`));
-    }
+    if (launch.length > 0) notices.push(newsOn(object, 'Launching', `Launching ${describeNodes(launch)}`));
     const isCostly = sumOf([...launch, ...withheld], ({ offering }) => offering.hourlyCost) >= COSTLY_LAUNCH_PER_HOUR;
     for (const message of isCostly ? unboundedSpending([nodePool], market.ceiling !== undefined) : []) {
       notices.push(warningOn(object, 'NoSpendingLimit', message));

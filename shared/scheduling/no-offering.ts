@@ -64,9 +64,8 @@ export function unmetClusterLabel(nodePool: NodePool, nodeClass: NodeClass, mark
 
 /** The fix for a requirement that works under managed NAP or on EKS, and that no agent pool meets. */
 export function adviceOn({ key, operator, values }: Requirement): string | undefined {
-  if (key === LABEL.scaleSetPriority && operator === 'In' && values.includes('regular')) {
+  if (key === LABEL.scaleSetPriority && operator === 'In' && values.includes('regular'))
     return `on-demand agent pools lack that label, so select ${CATALOG_LABEL.priority} or ${LABEL.capacityType}`;
-  }
   const equivalent = EKS_LABELS.get(key);
   return equivalent && `that label is Amazon EKS's, so select ${equivalent}`;
 }

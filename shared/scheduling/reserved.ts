@@ -33,9 +33,8 @@ export class Reservations {
   }
 
   covers({ labels }: { readonly labels: Labels }): boolean {
-    if (this.isUsedUp || labels[LABEL.capacityType] === 'spot' || labels[LABEL.scaleSetPriority] === 'spot') {
+    if (this.isUsedUp || labels[LABEL.capacityType] === 'spot' || labels[LABEL.scaleSetPriority] === 'spot')
       return false;
-    }
     return this.counts.has(keyOf(labels[LABEL.nodePool], labels[LABEL.instanceType]));
   }
 

@@ -77,9 +77,8 @@ function seat({ sample, pods }: Group, hosts: readonly Host[], placements: Place
 }
 
 function byPreference({ spec }: Pod, hosts: Host[]): Host[] {
-  if (spec.preferredNodeAffinity.length === 0 && !hosts.some(({ node }) => isDiscouraged(spec, node.taints))) {
+  if (spec.preferredNodeAffinity.length === 0 && !hosts.some(({ node }) => isDiscouraged(spec, node.taints)))
     return hosts;
-  }
   return hosts
     .map((host) => ({ host, score: isDiscouraged(spec, host.node.taints) ? -1 : preferenceScore(spec, host.node) }))
     .sort((a, b) => b.score - a.score)

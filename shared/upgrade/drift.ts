@@ -167,9 +167,8 @@ class Judge {
 
 /** Why a new pool would be behind the control plane too. */
 function versionObstacle(pool: AgentPool, template: Template, snapshot: Snapshot): string | undefined {
-  if (wasBornBehind(pool, snapshot.managedCluster)) {
+  if (wasBornBehind(pool, snapshot.managedCluster))
     return `AKS gave its new agent pool Kubernetes ${pool.version}, so a replacement would be out of date too`;
-  }
   const { source } = new ImageChooser(snapshot).choose(pool.size, kindOfPool(pool), template);
   return source && isBehind(source, snapshot.managedCluster)
     ? `the newest image is rejected or too young, and the approved one comes with Kubernetes ${source.version}`

@@ -52,9 +52,8 @@ export async function trackArrivals(context: ClusterContext, seen: Launch): Prom
     seen.claims.filter(({ node, ready }) => node && !ready && !byName.has(node)).map(({ id }) => id),
   );
   return changeLaunch(context, seen.id, (launch, ledger) => {
-    if (launch.claims.some(({ id }) => lost.has(id))) {
+    if (launch.claims.some(({ id }) => lost.has(id)))
       launch.shortfall ??= { reason: 'MachinesLost', message: 'nodes vanished before they were Ready' };
-    }
     launch.claims = matchClaims(launch, nodes).filter(({ id }) => !lost.has(id));
     for (const node of arriving) learnAllocatable(ledger, launch.expected, node);
     for (const node of ready) fulfilClaim(ledger, launch, node, bound, nowMs);

@@ -56,9 +56,8 @@ function overdrawnBudget(pods: readonly Pod[], { podDisruptionBudgets }: Cluster
   const budgets = new PodBudgets(podDisruptionBudgets);
   for (const budget of new Set(pods.flatMap((pod) => budgets.over(pod)))) {
     const covered = pods.filter((pod) => budgets.over(pod).includes(budget));
-    if (covered[0] && covered.length > (budget.disruptionsAllowed ?? 0)) {
+    if (covered[0] && covered.length > (budget.disruptionsAllowed ?? 0))
       return `pod ${podKey(covered[0])} came back to the node, and PodDisruptionBudget ${budget.name} does not allow it to stop`;
-    }
   }
   return undefined;
 }

@@ -30,9 +30,8 @@ export async function hearOfVm(context: ClusterContext, vm: Vm, news: VmNews): P
     return isCurrent ? noteMaintenance(context, node, news.deadlineMs) : undefined;
   }
   // Kubernetes takes most of a minute to miss the node. Azure's list of machines is the proof, not the event.
-  if (news.kind === 'Preempted' && isSpot(node) && !node.annotations[MOVE_ANNOTATION]) {
+  if (news.kind === 'Preempted' && isSpot(node) && !node.annotations[MOVE_ANNOTATION])
     await removeVanished(context, vm.pool, [node]);
-  }
   await wake(context, 'housekeep');
 }
 

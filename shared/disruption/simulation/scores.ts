@@ -35,9 +35,8 @@ export function scoreHosts(
       totals[at] = (totals[at] ?? 0) + weight * Math.floor(SCORE_MAX * share);
     });
   };
-  if (spec.preferredNodeAffinity.length > 0) {
+  if (spec.preferredNodeAffinity.length > 0)
     add(WEIGHT.nodeAffinity, shareOfHighest(hosts.map(({ node }) => preferenceScore(spec, node))));
-  }
   if (affinity.length > 0) add(WEIGHT.podAffinity, affinityShares(hosts, affinity));
   if (crowds.length > 0) add(WEIGHT.spread, spreadShares(hosts, crowds));
   return totals;

@@ -1,7 +1,7 @@
 import { readCluster } from '../../kubernetes/read.js';
 import type { AgentPool } from '../../model/agent-pool.js';
 import { digest } from '../../model/digest.js';
-import { messageOf } from '../../model/errors.js';
+import { messageOf, warnIn } from '../../model/errors.js';
 import { type Notice, nodePoolRef } from '../../model/notice.js';
 import type { Images } from '../../state/image-record.js';
 import { announce } from '../../state/io/announce.js';
@@ -18,15 +18,11 @@ export async function readReleases(context: ClusterContext, fleet: Fleet, only?:
   const profiles = await readProfiles(context, fleet.pools, only);
 
   const nowMs = context.nowMs();
-  const { images, released, retried, rejected } = await context.images.change((latest) => {
-    const news = noteImages(latest, profiles, fleet.pools, nowMs);
-    approveProven(latest, fleet, nowMs);
-    return {
-      images: latest,
-      released: news,
-      retried: grantSecondCanaries(latest, nowMs),
-      rejected: judgeBaselines(latest, fleet, nowMs),
-    };
+  const { images, released, retried, rejected } = await context.images.change((images) => {
+    const released = noteImages(images, profiles, fleet.pools, nowMs);
+    approveProven(images, fleet, nowMs);
+    const retried = grantSecondCanaries(images, nowMs);
+    return { images, released, retried, rejected: judgeBaselines(images, fleet, nowMs) };
   });
   for (const image of rejected) {
     const message = `Image ${image} is rejected, because ${FALLEN_CAUSE}`;
@@ -55,22 +51,16 @@ async function readProfiles(
   const profiles = new Map<string, string | undefined>();
   for (const [lineage, pool] of profiledPools(pools)) {
     if (lineage !== (only ?? lineage)) continue;
-    const latest = await context.pools.latestImage(pool).catch((error: unknown) => {
-      context.log.warn(`The upgrade profile of agent pool ${pool} could not be read: ${messageOf(error)}`);
-      return undefined;
-    });
-    profiles.set(lineage, latest);
+    const warn = warnIn(context.log, `The upgrade profile of agent pool ${pool} could not be read`);
+    profiles.set(lineage, await context.pools.latestImage(pool).catch(warn));
   }
   return profiles;
 }
 
 async function publish(context: ClusterContext, images: readonly string[]): Promise<void> {
   const { ports, settings, log } = context;
-  await tellCluster(context, {
-    type: 'Normal',
-    reason: 'NodeImageReleased',
-    message: `AKS has released ${images.join(', ')}`,
-  });
+  const message = `AKS has released ${images.join(', ')}`;
+  await tellCluster(context, { type: 'Normal', reason: 'NodeImageReleased', message });
   if (!ports.topic) return wake(context, 'consolidate');
   const event = {
     id: digest([settings.name, images]),

@@ -31,9 +31,8 @@ export async function watchImages(context: ClusterContext): Promise<void> {
   await context.images.change((latest) => forgetOld(latest, pools));
 
   const message = channelWarning(managedCluster);
-  if (message && (hasPins(cluster) || pools.some((pool) => ownerOf(pool) === installation))) {
+  if (message && (hasPins(cluster) || pools.some((pool) => ownerOf(pool) === installation)))
     await tellCluster(context, { type: 'Warning', reason: 'NodeImageChannelOn', message });
-  }
   const unpatched = unpatchedWarning(images, { installation, pools, cluster }, nowMs);
   if (unpatched) await tellCluster(context, { type: 'Warning', reason: 'NodesUnpatched', message: unpatched });
   // Pods may be waiting for a pinned image that has just come within reach.

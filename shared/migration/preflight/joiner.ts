@@ -38,9 +38,8 @@ export function checkJoiner(facts: PreflightFacts): Verdict {
 }
 
 function checkIdentity({ cluster, hasKubeconfig }: PreflightFacts): Finding {
-  if ('error' in cluster) {
+  if ('error' in cluster)
     return fail(`Joiner cannot read the cluster: ${cluster.error}`, "Check its resourceId, and the identity's role");
-  }
   if (hasKubeconfig) return pass('Joiner signs in with the kubeconfig in its settings');
   return cluster.value.entra
     ? pass('Joiner signs in through Entra with its managed identity')
@@ -62,9 +61,8 @@ function checkAzurePermissions({ permissions, hasKubeconfig }: PreflightFacts): 
 
 function checkKubernetesPermissions({ denied }: PreflightFacts): Finding {
   const fix = "Apply infra/rbac.yaml, and bind the role joiner to Joiner's identity";
-  if ('error' in denied) {
+  if ('error' in denied)
     return fail(`Joiner cannot ask the API server: ${denied.error}`, 'Check its credentials and its network path');
-  }
   if (denied.value.length === 0) return pass('Joiner has every right of the role joiner');
   const message = `Joiner may not ${abridged(denied.value.map(describeNeed), 10)}`;
   const losses = denied.value.map(lossWithout);

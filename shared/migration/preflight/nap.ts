@@ -52,9 +52,8 @@ export function checkNap({ cluster, permissions, karpenters, installation }: Pre
 
 function checkState({ stopped, state }: InspectedCluster): Finding {
   if (stopped) return fail('The cluster is stopped', 'Run az aks start. With NAP it cannot be stopped again');
-  if (state === 'Failed' || state === 'Canceled') {
+  if (state === 'Failed' || state === 'Canceled')
     return fail(`The cluster's last operation ended as ${state}`, 'Reconcile it with az aks update');
-  }
   return pass('The cluster is running');
 }
 
@@ -106,9 +105,8 @@ function networkLimits(cluster: InspectedCluster): Record<string, Finding> {
 
 function checkPlugin({ networkPlugin = 'kubenet' }: InspectedCluster): Finding {
   if (networkPlugin === 'azure') return pass('The network plugin is Azure CNI');
-  if (networkPlugin === 'none') {
+  if (networkPlugin === 'none')
     return warn('A CNI of your own is not among the networks listed for NAP', 'Try it on a test cluster first');
-  }
   return fail(
     `NAP does not support the network plugin ${networkPlugin}`,
     'Run az aks update --network-plugin azure --network-plugin-mode overlay',

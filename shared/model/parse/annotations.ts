@@ -50,9 +50,8 @@ export function checkAnnotations(kind: keyof typeof SETTINGS, annotations: Label
   const known: readonly string[] = SETTINGS[kind];
   for (const key of Object.keys(annotations).filter((key) => !known.includes(key))) {
     const meant = nearest(key, known);
-    if (meant || key.startsWith('joiner/')) {
+    if (meant || key.startsWith('joiner/'))
       findings.warn(annotationField(key), `is not a setting of this kind, and is not honoured${didYouMean(meant)}`);
-    }
   }
 }
 
@@ -160,9 +159,8 @@ function toReservations(written: string, refuse: Refuse): Record<string, number>
     const [, size, count] = /^(Standard_[\w-]{1,60})\s*=\s*(\d+)$/i.exec(entry) ?? [];
     if (!size) return refuse(`${quote(entry)} is not a size and a count, such as Standard_D8s_v5=10`);
     if (Number(count) > RESERVED_VMS_MAX) return refuse(`${quote(entry)} is above the limit of ${RESERVED_VMS_MAX}`);
-    if (Object.keys(reserved).some((other) => other.toLowerCase() === size.toLowerCase())) {
+    if (Object.keys(reserved).some((other) => other.toLowerCase() === size.toLowerCase()))
       return refuse(`repeats ${size}; give its total once`);
-    }
     reserved[size] = Number(count);
   }
   return reserved;

@@ -35,12 +35,10 @@ function overrides(traffic: 'vnet' | 'kube'): z.ZodType<Record<string, object>> 
         const refuse = (field: string, message: string): never => complain(context, message, index, field);
         const { forwardDestination, protocol, serveStale } = others;
         if (byZone.has(zone)) refuse('zone', `repeats ${zone}`);
-        if (zone.endsWith(CLUSTER) && forwardDestination === 'VnetDNS') {
+        if (zone.endsWith(CLUSTER) && forwardDestination === 'VnetDNS')
           refuse('forwardDestination', `must be ClusterCoreDNS, as only it knows ${CLUSTER}`);
-        }
-        if (traffic === 'vnet' && !zone.endsWith(CLUSTER) && forwardDestination === 'ClusterCoreDNS') {
+        if (traffic === 'vnet' && !zone.endsWith(CLUSTER) && forwardDestination === 'ClusterCoreDNS')
           refuse('forwardDestination', `must be VnetDNS for a zone outside ${CLUSTER}`);
-        }
         if (serveStale === 'Verify' && protocol === 'ForceTCP') refuse('serveStale', 'cannot be Verify with ForceTCP');
         const durations = { cacheDurationInSeconds: cacheDuration, serveStaleDurationInSeconds: serveStaleDuration };
         byZone.set(zone, withoutBlanks({ ...others, ...durations }) ?? {});

@@ -63,9 +63,8 @@ const CUSTOM_IMAGE_REASON =
 /** Gives the release, or nothing for the latest. */
 const imageVersion = remarked(
   z.unknown().transform((written, context): string | undefined => {
-    if (typeof written === 'number') {
+    if (typeof written === 'number')
       return complain(context, `${written} is a number, and lacks a part; write ${FORM}`);
-    }
     const version = typeof written === 'string' ? written.trim() : undefined;
     if (version === '' || version?.toLowerCase() === 'latest') return undefined;
     if (version?.startsWith('/')) return complain(context, CUSTOM_IMAGE_REASON);
@@ -134,9 +133,8 @@ function toNodeClass({ metadata, spec }: z.output<typeof nodeClass>, findings: F
       `has more than ${TAGS_MAX} tags. With Joiner's own, a pool may then exceed Azure's ${POOL_TAGS_MAX}, or keep tags and labels that you remove`,
     );
   }
-  if (spec?.fipsMode === 'FIPS' && spec.imageFamily === 'Ubuntu2404') {
+  if (spec?.fipsMode === 'FIPS' && spec.imageFamily === 'Ubuntu2404')
     findings.refuse('spec.fipsMode', 'FIPS is not available with Ubuntu2404');
-  }
   if (spec?.linuxOSConfig?.swapFileSizeMB && spec.kubelet?.failSwapOn !== false) {
     findings.refuse(
       'spec.linuxOSConfig.swapFileSize',

@@ -24,9 +24,8 @@ export function normalizeRequirement(requirement: Requirement, field: string, fi
       : normalizeValue(key, value, `${field}.values[${index}]`, findings),
   );
   if (operator === 'In' || operator === 'NotIn') checkChoices({ key, operator, values }, `${field}.values`, findings);
-  if (operator === 'In' && minValues && minValues > new Set(values).size) {
+  if (operator === 'In' && minValues && minValues > new Set(values).size)
     findings.refuse(`${field}.minValues`, `is ${minValues}, more than the values listed`);
-  }
   return { ...requirement, key, values };
 }
 

@@ -146,9 +146,8 @@ function checkConsistency({ metadata, spec }: Written, findings: Findings): void
       '"Balanced" is not honoured; "WhenEmptyOrUnderutilized" applies',
     );
   }
-  if (new Set([template.expireAfter, spec.disruption?.expireAfter].filter((ms) => typeof ms === 'number')).size > 1) {
+  if (new Set([template.expireAfter, spec.disruption?.expireAfter].filter((ms) => typeof ms === 'number')).size > 1)
     findings.refuse('spec.disruption.expireAfter', `disagrees with ${TEMPLATE}.expireAfter; remove one`);
-  }
 
   const seen = new Set<string>();
   for (const list of ['taints', 'startupTaints'] as const) {
@@ -163,9 +162,8 @@ function checkConsistency({ metadata, spec }: Written, findings: Findings): void
 function checkConflicts(pool: NodePool, findings: Findings): void {
   checkNodeGroup(pool, findings);
   const { minNodes = 0, limits, liveLabels = {}, labels, requirements } = pool;
-  if (minNodes > (limits.nodes ?? Infinity)) {
+  if (minNodes > (limits.nodes ?? Infinity))
     findings.refuse(annotationField(ANNOTATION.minNodes), `is ${minNodes}, above spec.limits.nodes of ${limits.nodes}`);
-  }
   const fixed = new Set([...Object.keys(labels), ...requirements.map(({ key }) => key)]);
   for (const key of Object.keys(liveLabels).filter((each) => fixed.has(each))) {
     findings.refuse(
@@ -195,7 +193,6 @@ function checkNodeGroup({ replicas, weight, limits, minNodes, headroom }: NodePo
     findings.refuse(annotationField(key), `${beside}, which fixes the count`);
   }
   // Not an error, or one `kubectl scale` too far would stop the group's repairs.
-  if (replicas > (limits.nodes ?? Infinity)) {
+  if (replicas > (limits.nodes ?? Infinity))
     findings.warn('spec.replicas', `is ${replicas}, but spec.limits.nodes stops the group at ${limits.nodes}`);
-  }
 }

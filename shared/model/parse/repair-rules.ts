@@ -21,15 +21,13 @@ export function toRepairRules(written: string, refuse: Refuse, warn: Warn): Reco
   const rules = new Map<string, RepairRule>();
   for (const entry of entries) {
     const [condition = '', setting] = splitEntry(entry) ?? [];
-    if (!setting || (condition !== EVERY_CONDITION && faultInKey(condition))) {
+    if (!setting || (condition !== EVERY_CONDITION && faultInKey(condition)))
       return refuse(`${quote(entry)} is not a condition and a rule, such as Ready=10m or KernelDeadlock=NoAction`);
-    }
     if (rules.has(condition)) return refuse(`repeats ${condition}`);
     const rule = toRule(setting, (message) => refuse(`${condition}: ${message}`), warn);
     if (!rule) return undefined;
-    if (condition === EVERY_CONDITION && rule.action !== 'NoAction') {
+    if (condition === EVERY_CONDITION && rule.action !== 'NoAction')
       return refuse('"*" takes only NoAction, which switches repair off; name each condition to replace for');
-    }
     const meant = condition === 'NotReady' ? 'Ready' : nearest(condition, USUAL_CONDITIONS);
     if (meant && meant !== condition) warn(`${quote(condition)} is not a condition that AKS sets${didYouMean(meant)}`);
     rules.set(condition, rule);
@@ -42,14 +40,12 @@ function toRule(written: string, refuse: Refuse, warn: Warn): RepairRule | undef
   const parts = written.split(':', 3).map((part) => part.trim());
   if (parts.length > 2) return refuse(`${quote(written)} is not a wait and an action, such as 10m:Replace`);
   const [wait, named = 'Replace'] = parts.length === 1 && /^[a-z]/i.test(written) ? [undefined, written] : parts;
-  if (IN_PLACE_ACTION.test(named)) {
+  if (IN_PLACE_ACTION.test(named))
     return refuse(`AKS does not support a ${named} of its nodes through the Compute API; use Replace or NoAction`);
-  }
   const action = toChoice(ACTIONS)(named, refuse, warn);
   if (!action) return undefined;
-  if (wait === undefined) {
+  if (wait === undefined)
     return action === 'NoAction' ? { waitMs: 0, action } : refuse('Replace needs a wait, as in 10m:Replace');
-  }
   const waitMs = parseDuration(wait);
   return waitMs === undefined ? refuse(notADuration(wait)) : { waitMs, action };
 }

@@ -28,8 +28,7 @@ export function quote(value: unknown): string {
 export function notOneOf(value: string, choices: readonly string[]): string {
   const complaint = `${quote(value)} is not one of ${choices.join(', ')}`;
   const alternatives = value.split(/[|,]/, 5).map((part) => nearest(part.trim(), choices) ?? part.trim());
-  if (alternatives.length > 1 && alternatives.every(Boolean)) {
+  if (alternatives.length > 1 && alternatives.every(Boolean))
     return `${complaint}; write a single value: did you mean ${alternatives.map(quote).join(' or ')}?`;
-  }
   return complaint + didYouMean(nearest(value, choices));
 }

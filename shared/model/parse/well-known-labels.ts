@@ -90,9 +90,8 @@ export function faultInNodePoolKey(key: string): string | undefined {
   if (ASSIGNED.has(key)) return `${quote(key)} is set on each node automatically, so a NodePool cannot choose it`;
   const hint = didYouMean(meantLabel(key));
   if (RESERVED_DOMAIN.test(key)) return `${quote(key)} is not a known label, and its domain is reserved${hint}`;
-  if (KUBERNETES_DOMAIN.test(key) && !OPEN_KUBERNETES_DOMAIN.test(key)) {
+  if (KUBERNETES_DOMAIN.test(key) && !OPEN_KUBERNETES_DOMAIN.test(key))
     return `${quote(key)} is in a Kubernetes domain, which AKS agent pools refuse${hint}`;
-  }
   return faultInKey(key);
 }
 

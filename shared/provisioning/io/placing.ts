@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { editNode } from '../../kubernetes/nodes.js';
 import { bindPod, mayBindPods } from '../../kubernetes/pods.js';
 import { readCluster } from '../../kubernetes/read.js';
-import { messageOf } from '../../model/errors.js';
+import { warnIn } from '../../model/errors.js';
 import { SECOND_MS } from '../../model/time.js';
 import type { ClusterContext } from '../../state/io/context.js';
 import { askGate } from '../../state/io/gate.js';
@@ -26,13 +26,10 @@ export async function bindAndUntaint(
   claims: readonly Claim[],
 ): Promise<string[]> {
   if (claims.length === 0) return [];
-  const bound = await bind(context, launch, claims).catch((error: unknown) => {
-    context.log.warn(`Pods were left to kube-scheduler: ${messageOf(error)}`);
-    return [];
-  });
+  const bound = await bind(context, launch, claims).catch(warnIn(context.log, 'Pods were left to kube-scheduler'));
   await context.ports.clock.sleep(PAUSE_MS);
   await Promise.all(claims.map(({ node }) => node && untaint(context, node)));
-  return bound;
+  return bound ?? [];
 }
 
 /** Untaints the nodes whose launch has stalled or is lost. It runs in every mode. */

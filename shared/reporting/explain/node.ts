@@ -22,9 +22,8 @@ export function explainNode(snapshot: Snapshot, name: string): Omit<NodeExplanat
 
 function fateOf({ name, owned, state }: NodeView, snapshot: Snapshot): Fate {
   const underWay = snapshot.ledger.moves.find(({ sources }) => sources.some(({ node }) => node === name));
-  if (underWay?.phase === 'Abandoned') {
+  if (underWay?.phase === 'Abandoned')
     return staying([{ code: 'GivenBack', message: `its disruption was cancelled, because ${underWay.cause}` }]);
-  }
   if (underWay) return { stays: [], summary: `It is leaving (${underWay.reason}), in phase ${underWay.phase}` };
   if (!owned) return staying([{ code: 'NotOwned', message: "it is in none of this installation's agent pools" }]);
   if (state === 'Leaving') return { stays: [], summary: 'It is leaving' };

@@ -49,9 +49,8 @@ function settledOutlook(pod: Pod): Outlook | undefined {
   if (spec.gated) return notWaiting('Gated', 'it has scheduling gates');
   if (nominatedNodeName) return notWaiting('Nominated', `kube-scheduler is making room on node ${nominatedNodeName}`);
   if (belongsToNode(pod)) return notWaiting('BelongsToNode', 'it can run on its own node only');
-  if (spec.schedulerName !== DEFAULT_SCHEDULER) {
+  if (spec.schedulerName !== DEFAULT_SCHEDULER)
     return notWaiting('OtherScheduler', `its scheduler is ${spec.schedulerName}`);
-  }
   return pod.unschedulable ? undefined : notWaiting('NotTried', 'kube-scheduler has yet to try it');
 }
 
@@ -77,9 +76,8 @@ function outlooksOf(snapshot: Snapshot): Map<string, Outlook> {
 }
 
 function placed(destination: FleetNode | undefined, node: string | undefined): Outlook {
-  if (destination?.state === 'ready') {
+  if (destination?.state === 'ready')
     return { state: 'Fits', summary: `It fits on node ${node}, and waits for kube-scheduler`, node, reasons: [] };
-  }
   const onItsWay = destination && kindOf(destination.labels);
   const what = onItsWay ? `: ${onItsWay.size} (${onItsWay.capacityType}) in zone ${onItsWay.zone}` : '';
   return { state: 'NodeOnItsWay', summary: `A node is on its way${what}`, node, onItsWay, reasons: [] };

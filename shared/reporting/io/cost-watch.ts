@@ -30,9 +30,8 @@ export function sampleCosts(context: ClusterContext, snapshot: Snapshot, moves: 
 export function sampleCostsOfOthers(context: ClusterContext): Promise<void> {
   return sampleIfDue(context, 'others', async (costs) => {
     const { nodes } = await readCluster(context.kubernetes, { Node: {} });
-    if (nodes.some(isUserNode)) {
+    if (nodes.some(isUserNode))
       return takeSample(await readSnapshot(context, 'followed'), { moves: [], withheld: [] }, costs);
-    }
     const atMs = context.nowMs();
     const saved = hourlySaved((await context.ledger.read()).credits, costs, 0, atMs);
     return { sample: { atMs, cost: 0, saved, possible: 0, wouldHaveSaved: 0, nodes: 0 } };

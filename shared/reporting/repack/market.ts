@@ -25,9 +25,8 @@ export function marketFor(
   const ofCluster = Object.entries(shared).filter(([key]) => isReservedLabel(key) && !POOL_LABEL.test(key));
   const labels = { ...DEFAULT_TRAITS.labels, ...Object.fromEntries(ofCluster) };
   const region = shared[LABEL.region] ?? catalog.region;
-  if (region !== catalog.region) {
+  if (region !== catalog.region)
     warn(`The nodes are in ${region}, but the sizes and prices of ${catalog.region} stand in for its own.`);
-  }
   const sizes = catalog.sizes.map((size) => discounted(relocated(size, catalog.region, region), discount));
   return {
     catalog: { ...catalog, region, sizes },

@@ -54,9 +54,8 @@ export function launchWithPreferences(groups: readonly Group[], context: LaunchC
     if (isCheap(draft)) best = draft;
     else warnings.push(declined(kind, draft, plain));
   }
-  if (best.hourlyCost > plain.hourlyCost + 1e-6) {
+  if (best.hourlyCost > plain.hourlyCost + 1e-6)
     warnings.push(`Honouring ${best.kinds.map((kind) => KINDS[kind]).join(' and ')} adds ${surcharge(best, plain)}`);
-  }
   for (const [name, option] of best.nodes) launcher.addNode(option, name);
   if (launcher.commit(best.moves, best.nodes.keys()).length > 0) finish(groups, context, { steps });
   return warnings;

@@ -9,9 +9,8 @@ import { formatTerms, matchesAnyTerm } from './node-affinity.js';
 export function checkClaims(mounts: readonly Mount[], users: ReadonlyMap<string, number>): Reason | undefined {
   for (const { claim, problem, exclusive } of mounts) {
     if (problem) return problem;
-    if (exclusive && users.has(claim)) {
+    if (exclusive && users.has(claim))
       return { code: 'VolumeClaim', message: `claim ${claim} is ReadWriteOncePod and another pod uses it` };
-    }
   }
   return undefined;
 }
@@ -21,9 +20,8 @@ export function checkVolumeTopology(
   node: Pick<FleetNode, 'name' | 'labels'>,
 ): Reason | undefined {
   for (const { topology, selectedNode } of mounts) {
-    if (selectedNode !== undefined && selectedNode !== node.name) {
+    if (selectedNode !== undefined && selectedNode !== node.name)
       return { code: 'VolumeTopology', message: `a volume of the pod is being made for node ${selectedNode}` };
-    }
     if (topology && !matchesAnyTerm(topology, node)) {
       return {
         code: 'VolumeTopology',
@@ -53,9 +51,8 @@ export function checkAttachLimits(mounts: readonly Mount[], { attached, attachLi
   for (const [driver, limit] of Object.entries(attachLimits)) {
     const claims = attached.get(driver);
     const added = mounts.filter((mount) => mount.driver === driver && !claims?.has(mount.claim)).length;
-    if (added > 0 && (claims?.size ?? 0) + added > limit) {
+    if (added > 0 && (claims?.size ?? 0) + added > limit)
       return { code: 'AttachLimit', message: `the node can attach only ${limit} volumes of ${driver}` };
-    }
   }
   return undefined;
 }

@@ -78,12 +78,10 @@ export class Storage {
     if (!name) return unusable(claim, 'is unbound and has no StorageClass; name one or bind it to a volume');
     const storageClass = this.classes.get(name);
     if (!storageClass) return unusable(claim, `names StorageClass ${name}, which does not exist; create it`);
-    if (!storageClass.bindsOnFirstConsumer) {
+    if (!storageClass.bindsOnFirstConsumer)
       return unusable(claim, `is not bound yet, and StorageClass ${name} binds at once; check its provisioner`);
-    }
-    if (storageClass.provisioner === 'kubernetes.io/no-provisioner') {
+    if (storageClass.provisioner === 'kubernetes.io/no-provisioner')
       return unusable(claim, `waits for a volume of StorageClass ${name}, which provisions none; bind it to one`);
-    }
     return { ...driverOf(storageClass.provisioner, storageClass.parameters), topology: storageClass.allowedTopologies };
   }
 }

@@ -1,5 +1,5 @@
 import { MINUTE, ofSizes } from '../../support/scene.js';
-import { aFleet, IMAGE, namesOf } from '../../support/upgrade.js';
+import { aFleet, IMAGE, namesOf, WORKFLOWS } from '../../support/upgrade.js';
 
 const RELEASE = '202701.05.0';
 const NEW_KEY = { labels: { 'ssh-key': 'two' } };
@@ -122,4 +122,19 @@ it('does not drain a node as out of date once AKS has reimaged it during an outa
 
   expect(world.logs.map(({ message }) => message).join()).toContain('reimaged since it was found out of date');
   expect(namesOf(fleet)).toContain(sources[0].node);
+});
+
+it('retries a rejected image for a request that joins the upgrade under way', async () => {
+  const fleet = await aFleet(2);
+  await fleet.release(RELEASE, { fault: 'crashesPods' });
+  await fleet.untilEnded();
+  fleet.change(NEW_KEY);
+  const request = async (options = {}) => {
+    const { body } = await fleet.world.http('POST', WORKFLOWS, { type: 'upgrade', ...options });
+    await fleet.world.run(MINUTE + 5000);
+    return [body.id, (await fleet.verdictOf(RELEASE)) === 'rejected'];
+  };
+  const [id, isRejected] = await request();
+
+  expect([isRejected, await request({ retryRejected: true })]).toEqual([true, [id, false]]);
 });
