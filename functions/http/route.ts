@@ -30,7 +30,7 @@ export interface Route<Query = unknown, Body = unknown> {
   readonly responses: Readonly<Record<number, z.ZodType | string>>;
   /** Whether the cluster's state can refuse it, with a 409. */
   readonly conflicts?: boolean;
-  /** Answers with the JSON of a 200, or with a whole `HttpResponse`. */
+  /** Answers with the JSON of a 200, or with a whole `Response`. */
   handle(call: Call<Query, Body>): Promise<object>;
 }
 

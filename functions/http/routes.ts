@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { app, type HttpRequest, HttpResponse, type HttpResponseInit, type InvocationContext } from '@azure/functions';
+import { app, type HttpRequest, type HttpResponseInit, type InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
 import { z } from 'zod';
 import { messageOf } from '../../shared/model/errors.js';
@@ -12,7 +12,7 @@ import { type Call, Refusal, type Route } from './route.js';
 import { SharedReads } from './shared-reads.js';
 import { ROUTES } from './table.js';
 
-type Reply = HttpResponse | HttpResponseInit;
+type Reply = HttpResponseInit;
 
 const ISSUES_SHOWN_MAX = 10;
 const BODY_BYTES_MAX = 64 * 1024;
@@ -31,7 +31,8 @@ export function registerAdminApi(service: Service, { entra = false }: Pick<Setti
         reads,
         durable: () => df.getClient(invocation),
       });
-      return reply instanceof HttpResponse ? reply : { jsonBody: reply };
+      if (!(reply instanceof Response)) return { jsonBody: reply };
+      return { status: reply.status, headers: reply.headers, body: await reply.text() };
     } catch (error) {
       if (error instanceof Refusal) return problem(error.status, error.message);
       const log = service.cluster(request.params.name ?? '', invocation)?.log ?? invocation;

@@ -1,4 +1,3 @@
-import { HttpResponse } from '@azure/functions';
 import type { DurableOrchestrationStatus } from 'durable-functions';
 import { dump } from 'js-yaml';
 import { z } from 'zod';
@@ -56,7 +55,7 @@ export async function postWorkflow(context: ClusterContext, call: Call<unknown, 
 async function accepted(context: ClusterContext, call: Call, id: string, message: string): Promise<object> {
   await noteChange(context, call, { reason: 'WorkflowRequested', message, workflow: id });
   const location = `/api/clusters/${context.settings.name}/workflows/${id}`;
-  return new HttpResponse({ status: 202, headers: { location }, jsonBody: { id } });
+  return Response.json({ id }, { status: 202, headers: { location } });
 }
 
 export async function listWorkflows(context: ClusterContext, { reads, durable }: Call): Promise<object> {
@@ -166,7 +165,7 @@ export async function steerWorkflow(
   if (!workflow) throw notFound(context, 'long workflow', id);
   if (changed)
     await noteChange(context, call, { reason, message: `Workflow ${id} was asked to ${verb}`, workflow: id });
-  return new HttpResponse({ status: 202, jsonBody: describeWorkflow(workflow) });
+  return Response.json(describeWorkflow(workflow), { status: 202 });
 }
 
 function describeWorkflow(workflow: WorkflowRecord): WorkflowView {
@@ -194,5 +193,5 @@ export async function getBackup(context: ClusterContext, { params }: Call): Prom
   const body = objects
     .map((object) => `---\n${dump(object, { noRefs: true, lineWidth: -1, quotingType: '"' })}`)
     .join('');
-  return new HttpResponse({ headers: { 'content-type': 'application/yaml' }, body });
+  return new Response(body, { headers: { 'content-type': 'application/yaml' } });
 }
