@@ -14,8 +14,12 @@ const START_TIMEOUT_MS = 60_000;
 // The channel to the parent closes however the parent ends, SIGKILL included.
 const EXIT_WITH_PARENT = "data:text/javascript,process.on('disconnect',()=>process.exit())";
 
+const PROGRAMS = {
+  blob: { script: 'blob/main.js', services: ['Blob'] },
+  all: { script: 'azurite.js', services: ['Blob', 'Queue', 'Table'] },
+} as const;
+
 const ARGUMENTS = [
-  ...['--blobHost', '127.0.0.1', '--blobPort', '0'],
   '--inMemoryPersistence',
   '--disableTelemetry',
   '--silent',
@@ -23,13 +27,17 @@ const ARGUMENTS = [
   '--skipApiVersionCheck',
 ];
 
-/** Starts Azurite's blob service on a free loopback port. Undefined when the package is not installed. */
-export async function startAzurite(): Promise<Azurite | undefined> {
-  const script = findBlobService();
+/** Starts Azurite's blob service, or all three, on free loopback ports. Undefined when the package is not installed. */
+export async function startAzurite(program: keyof typeof PROGRAMS = 'blob'): Promise<Azurite | undefined> {
+  const { services } = PROGRAMS[program];
+  const script = findScript(PROGRAMS[program].script);
   if (!script) return undefined;
 
   const key = randomBytes(32).toString('base64');
-  const child = fork(script, ARGUMENTS, {
+  const addresses = services
+    .map((service) => service.toLowerCase())
+    .flatMap((service) => [`--${service}Host`, '127.0.0.1', `--${service}Port`, '0']);
+  const child = fork(script, [...addresses, ...ARGUMENTS], {
     cwd: tmpdir(),
     env: { ...process.env, AZURITE_ACCOUNTS: `${ACCOUNT}:${key}` },
     execArgv: ['--import', EXIT_WITH_PARENT],
@@ -41,9 +49,10 @@ export async function startAzurite(): Promise<Azurite | undefined> {
     await exited;
   };
   try {
-    const endpoint = `${await listeningOrigin(child)}/${ACCOUNT}`;
+    const origins = await listeningOrigins(child, services);
+    const endpoints = services.map((service, index) => `${service}Endpoint=${origins[index]}/${ACCOUNT};`).join('');
     return {
-      connectionString: `DefaultEndpointsProtocol=http;AccountName=${ACCOUNT};AccountKey=${key};BlobEndpoint=${endpoint};`,
+      connectionString: `DefaultEndpointsProtocol=http;AccountName=${ACCOUNT};AccountKey=${key};${endpoints}`,
       stop,
     };
   } catch (error) {
@@ -52,23 +61,25 @@ export async function startAzurite(): Promise<Azurite | undefined> {
   }
 }
 
-function findBlobService(): string | undefined {
+function findScript(script: string): string | undefined {
   try {
-    return createRequire(import.meta.url).resolve('azurite/dist/src/blob/main.js');
+    return createRequire(import.meta.url).resolve(`azurite/dist/src/${script}`);
   } catch {
     return undefined;
   }
 }
 
-function listeningOrigin(child: ChildProcess): Promise<string> {
+function listeningOrigins(child: ChildProcess, services: readonly string[]): Promise<string[]> {
   let output = '';
   let timer: NodeJS.Timeout | undefined;
-  return new Promise<string>((resolve, reject) => {
+  return new Promise<string[]>((resolve, reject) => {
     const fail = (cause: string): void => reject(new Error(`Azurite ${cause}\n${output}`.trim()));
     const collect = (chunk: Buffer): void => {
       output += chunk;
-      const origin = /listens on (http:\S+)\s/.exec(output)?.[1];
-      if (origin) resolve(origin);
+      const origins = services.flatMap(
+        (service) => new RegExp(`${service} service .*successfully listen.* (http:\\S+)\\s`).exec(output)?.[1] ?? [],
+      );
+      if (origins.length === services.length) resolve(origins);
     };
     timer = setTimeout(() => fail(`did not start within ${START_TIMEOUT_MS / 1000} s`), START_TIMEOUT_MS);
     child.stdout?.on('data', collect);
