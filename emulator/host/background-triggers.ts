@@ -8,7 +8,7 @@ import type { Worker } from './worker.js';
 
 type Settings = Readonly<Record<string, string>>;
 
-const TIMER_INFO = {
+export const TIMER_INFO = {
   json: JSON.stringify({ Schedule: { AdjustForDST: true }, ScheduleStatus: null, IsPastDue: false }),
 };
 const SETTLEMENTS = { returned: 'complete', threw: 'abandon', lost: 'none' } as const;

@@ -1,14 +1,14 @@
 import { type Cancel, type EmulatorClock, RealClock } from '../clock.js';
 import type { Handler } from '../http.js';
 import type { ServiceBusBroker } from '../messaging/service-bus.js';
-import { startQueue, startTimer } from './background-triggers.js';
+import { startQueue, startTimer, TIMER_INFO } from './background-triggers.js';
 import { type App, captureApp } from './core.js';
-import { createClientApi } from './durable/client-api.js';
-import { type ClientRoute, openClientRoute } from './durable/client-route.js';
+import { type Delays, storageDelays } from './durable/delays.js';
+import { type DurableEngine, openLocalEngine } from './durable/engine.js';
 import { type InstanceView, viewOf } from './durable/instance.js';
 import { type HubFaults, TaskHub } from './durable/task-hub.js';
 import { createFrontDoor } from './http-triggers.js';
-import { type Log, Worker } from './worker.js';
+import { type Log, type Outcome, Worker } from './worker.js';
 
 interface HostOptions {
   readonly clock: EmulatorClock;
@@ -19,11 +19,13 @@ interface HostOptions {
   readonly settings: Record<string, string>;
   readonly broker: ServiceBusBroker;
   readonly log: Log;
+  /** The real engine's by default. */
+  readonly delays?: Delays;
 }
 
 interface Running {
   readonly worker: Worker;
-  readonly route: ClientRoute;
+  readonly engine: DurableEngine;
   readonly listeners: Cancel[];
   frontDoor?: Handler;
 }
@@ -36,7 +38,8 @@ export class FunctionsHost {
   private running?: Running;
 
   constructor(private readonly options: HostOptions) {
-    this.hub = new TaskHub({ ...options, faults: this.faults });
+    const { delays = storageDelays(options.random) } = options;
+    this.hub = new TaskHub({ ...options, delays, faults: this.faults });
   }
 
   readonly handle: Handler = async (request) => this.running?.frontDoor?.(request) ?? { status: 503 };
@@ -51,13 +54,14 @@ export class FunctionsHost {
     this.app = app;
   }
 
-  async start(): Promise<void> {
+  /** `openEngine` puts another Durable engine in the place of the local one. */
+  async start(openEngine?: (app: App) => Promise<DurableEngine>): Promise<void> {
     if (!this.app) throw new Error('Load an app before starting the host.');
     if (this.running) throw new Error('The host is already running.');
     const { clock, log, key, settings, broker } = this.options;
-    const route = await openClientRoute(createClientApi(this.hub), { listen: clock instanceof RealClock });
-    const worker = new Worker(this.app, clock, log, route.baseUrl);
-    const running: Running = { worker, route, listeners: [] };
+    const engine = await (openEngine?.(this.app) ?? openLocalEngine(this.hub, { listen: clock instanceof RealClock }));
+    const worker = new Worker(this.app, clock, log, engine.clientBinding);
+    const running: Running = { worker, engine, listeners: [] };
     this.running = running;
     try {
       running.frontDoor = createFrontDoor(worker, key);
@@ -71,7 +75,7 @@ export class FunctionsHost {
       await this.stop();
       throw error;
     }
-    this.hub.attach(worker);
+    engine.attach(worker);
   }
 
   /** Stops at once. What was running is delivered again after a later start. */
@@ -79,10 +83,15 @@ export class FunctionsHost {
     const { running } = this;
     if (!running) return;
     this.running = undefined;
-    this.hub.detach();
     for (const cancel of running.listeners) cancel();
     running.worker.kill();
-    await running.route.close();
+    await running.engine.close();
+  }
+
+  /** Runs a timer's function now, as the real host's admin API can. */
+  runTimer(name: string): Promise<Outcome> {
+    if (!this.running) throw new Error('The host is not running.');
+    return this.running.worker.invoke(name, TIMER_INFO);
   }
 
   /** A crash: histories and queues survive, the app's memory does not. */

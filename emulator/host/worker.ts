@@ -1,6 +1,7 @@
 import hostJson from '../../host.json' with { type: 'json' };
 import type { EmulatorClock } from '../clock.js';
 import type { App, AppFunction, TypedData } from './core.js';
+import { timeSpanMs } from './time-span.js';
 
 export type Log = (entry: { level: string; functionName: string; message: string }) => void;
 
@@ -16,12 +17,11 @@ export interface Invoker {
   invoke(name: string, data: TypedData, triggerMetadata?: Record<string, TypedData>): Promise<Outcome>;
 }
 
-const TIMEOUT_MS = hostJson.functionTimeout.split(':').reduce((total, part) => total * 60 + Number(part), 0) * 1000;
+const TIMEOUT_MS = timeSpanMs(hostJson.functionTimeout);
 
 /** One life of the app's process. */
 export class Worker implements Invoker {
   private readonly running = new Set<(outcome: Outcome) => void>();
-  private readonly clientBinding: TypedData;
   private alive = true;
   private invocations = 0;
 
@@ -29,11 +29,9 @@ export class Worker implements Invoker {
     private readonly app: App,
     private readonly clock: EmulatorClock,
     private readonly log: Log,
-    rpcBaseUrl: string,
-  ) {
-    const client = { taskHubName: 'local', creationUrls: {}, managementUrls: { id: 'INSTANCEID' }, rpcBaseUrl };
-    this.clientBinding = { string: JSON.stringify(client) };
-  }
+    /** JSON text, for `durableClient` inputs. */
+    private readonly clientBinding: string,
+  ) {}
 
   functions(triggerType: string): AppFunction[] {
     return [...this.app.functions.values()].filter(({ trigger }) => trigger.type === triggerType);
@@ -82,7 +80,7 @@ export class Worker implements Invoker {
   ): Promise<TypedData | undefined> {
     const inputData = Object.entries(target.bindings).flatMap(([name, binding]) => {
       if (binding === target.trigger) return [{ name, data }];
-      return binding.type === 'durableClient' ? [{ name, data: this.clientBinding }] : [];
+      return binding.type === 'durableClient' ? [{ name, data: { string: this.clientBinding } }] : [];
     });
     const invocation = target.model.getInvocationModel({
       invocationId: `invocation-${++this.invocations}`,

@@ -81,7 +81,7 @@ const raiseEvent = onInstance((hub, instance, { params, body }) => {
   if (instance.closed) return { status: 410 };
   const problem = checkPayload(body);
   if (problem) return refuse(400, problem);
-  hub.send(instance, { EventType: EventType.EventRaised, Name: params.event, Input: body });
+  hub.raise(instance, { EventType: EventType.EventRaised, Name: params.event, Input: body });
   return { status: 202 };
 });
 

@@ -2,6 +2,7 @@ import hostJson from '../../../host.json' with { type: 'json' };
 import type { EmulatorClock } from '../../clock.js';
 import type { Invoker, Log } from '../worker.js';
 import { activityInput, runActivity } from './activity.js';
+import type { Delays } from './delays.js';
 import { type Decision, type Ending, runEpisode } from './episode.js';
 import { checkInstanceId, checkPayload, type Instance, isNewerVersion, type StartRequest } from './instance.js';
 import { type CallAction, type EventBody, EventType, type HistoryEvent, toJson } from './protocol.js';
@@ -11,7 +12,7 @@ import { WorkQueue } from './work-queue.js';
 export interface HubFaults {
   /** The share of activities whose result is lost once, so that they run again. */
   repeatActivityRate: number;
-  /** How late the timer that an orchestration sets now will fire. */
+  /** How much later than usual the timer that an orchestration sets now will fire. */
   timerLagMs?: (instanceId: string) => number;
 }
 
@@ -19,12 +20,11 @@ interface HubOptions {
   readonly clock: EmulatorClock;
   readonly random: () => number;
   readonly log: Log;
+  readonly delays: Delays;
   readonly faults: Readonly<HubFaults>;
 }
 
 const { defaultVersion } = hostJson.extensions.durableTask;
-/** Above zero, so that an orchestration that never waits cannot hold a virtual clock still. */
-const EPISODE_DELAY_MS = 1;
 const VISIBILITY_TIMEOUT_MS = 5 * 60_000;
 const REPEAT_DELAY_MS = 1000;
 
@@ -75,14 +75,20 @@ export class TaskHub {
     const existing = this.instances.get(request.id);
     // On Azure Storage racing starts all pass the check, and all but one are dropped later.
     if (existing && !existing.closed) return !request.parent && existing.createdAtMs === this.nowMs();
-    this.create(request);
+    const { delays } = this.options;
+    this.create(request, request.parent ? delays.hopMs() : delays.polledMs());
     return true;
   }
 
-  send(instance: Instance, event: EventBody): void {
+  /** An event from a client. */
+  raise(instance: Instance, event: EventBody): void {
+    this.send(instance, event, this.options.delays.polledMs());
+  }
+
+  private send(instance: Instance, event: EventBody, delayMs = this.options.delays.hopMs()): void {
     if (instance.closed) return;
     instance.inbox.push(event);
-    this.requestEpisode(instance, this.nowMs() + EPISODE_DELAY_MS);
+    this.requestEpisode(instance, this.nowMs() + delayMs);
   }
 
   /** Running activities and children carry on. */
@@ -99,7 +105,7 @@ export class TaskHub {
     return this.options.clock.nowMs();
   }
 
-  private create({ id, name, input, parent, version = defaultVersion }: StartRequest): Instance {
+  private create({ id, name, input, parent, version = defaultVersion }: StartRequest, delayMs: number): Instance {
     const instance: Instance = {
       id,
       name,
@@ -121,7 +127,7 @@ export class TaskHub {
     this.instances.set(id, instance);
     // The default strategy, CurrentOrOlder, leaves a newer version for a newer app.
     if (isNewerVersion(version, defaultVersion)) instance.episodeDue = true;
-    this.send(instance, { EventType: EventType.ExecutionStarted, Name: name, Version: version, Input: input });
+    this.send(instance, { EventType: EventType.ExecutionStarted, Name: name, Version: version, Input: input }, delayMs);
     return instance;
   }
 
@@ -145,7 +151,7 @@ export class TaskHub {
     instance.inbox.splice(0, arrived.length - 1);
     for (const event of arrived) instance.history.push({ ...event, IsPlayed: true });
     this.commit(instance, decision);
-    if (instance.inbox.length > 0) this.requestEpisode(instance, this.nowMs() + EPISODE_DELAY_MS);
+    if (instance.inbox.length > 0) this.requestEpisode(instance, this.nowMs() + this.options.delays.hopMs());
   }
 
   private commit(instance: Instance, { newWork, customStatus, ending }: Decision): void {
@@ -157,7 +163,7 @@ export class TaskHub {
     }
     if (ending?.status === 'ContinuedAsNew') {
       this.close(instance);
-      const next = this.create({ ...instance, input: ending.input });
+      const next = this.create({ ...instance, input: ending.input }, this.options.delays.hopMs());
       next.status = 'Running';
       next.customStatus = instance.customStatus;
       return;
@@ -175,7 +181,8 @@ export class TaskHub {
     if (work.kind === 'timer') {
       const FireAt = new Date(work.fireAtMs).toISOString();
       const lagMs = this.options.faults.timerLagMs?.(instance.id) ?? 0;
-      const cancel = this.queue.add(work.fireAtMs + lagMs, () => {
+      const firesAtMs = this.nowMs() + this.options.delays.timerMs(work.fireAtMs - this.nowMs());
+      const cancel = this.queue.add(firesAtMs + lagMs, () => {
         instance.timers.delete(cancel);
         this.send(instance, { EventType: EventType.TimerFired, TimerId: taskId, FireAt });
       });
@@ -189,7 +196,8 @@ export class TaskHub {
   }
 
   private dispatchActivity(instance: Instance, taskId: number, call: CallAction): void {
-    const { random, faults } = this.options;
+    const { random, faults, delays } = this.options;
+    const arrivesAtMs = this.nowMs() + delays.hopMs();
     const deliver = (atMs: number): void => {
       this.queue.add(atMs, async (worker) => {
         const startedAtMs = this.nowMs();
@@ -199,15 +207,15 @@ export class TaskHub {
       });
     };
     if (faults.repeatActivityRate === 0 || random() >= faults.repeatActivityRate) {
-      deliver(this.nowMs());
+      deliver(arrivesAtMs);
       return;
     }
     const overlap = random() < 0.5;
-    this.queue.add(this.nowMs(), async (worker) => {
+    this.queue.add(arrivesAtMs, async (worker) => {
       await runActivity(worker, call, taskId);
       if (!overlap) deliver(this.nowMs() + REPEAT_DELAY_MS);
     });
-    if (overlap) deliver(this.nowMs());
+    if (overlap) deliver(arrivesAtMs);
   }
 
   private startChild(instance: Instance, taskId: number, call: CallAction): EventBody {

@@ -15,6 +15,9 @@ function stepper() {
   return () => (++step * 0.618) % 1;
 }
 
+/** So that a test of the protocol can read exact times off the clock. */
+const PUNCTUAL = { hopMs: () => 1, polledMs: () => 1, timerMs: (dueInMs: number) => dueInMs };
+
 export function request(method: string, path: string, { headers = {}, body = '' } = {}) {
   return { method, url: new URL(path, 'http://127.0.0.1'), headers: headers as Record<string, string>, body };
 }
@@ -22,7 +25,15 @@ export function request(method: string, path: string, { headers = {}, body = '' 
 export function newHost(clock: EmulatorClock, settings = {}) {
   const broker = new ServiceBusBroker(clock, ['work']);
   const logs: { level: string; functionName: string; message: string }[] = [];
-  const host = new FunctionsHost({ clock, random: stepper(), key: KEY, settings, broker, log: (e) => logs.push(e) });
+  const host = new FunctionsHost({
+    clock,
+    random: stepper(),
+    key: KEY,
+    settings,
+    broker,
+    log: (e) => logs.push(e),
+    delays: PUNCTUAL,
+  });
   return { broker, logs, host };
 }
 
