@@ -18,6 +18,8 @@ import type { MoveOutcome } from './orchestrator.js';
 const FIRST_POLL_MS = 3 * SECOND_MS;
 const FOLLOW_POLL_MS = 10 * SECOND_MS;
 const POLL_MAX_MS = 20 * SECOND_MS;
+/** Moves that drain in step still end a poll or so apart. */
+const GATHER_MS = 6 * SECOND_MS;
 /** After this long, a node whose machine AKS does not delete is put back to work. */
 const DELETION_MAX_MS = 30 * MINUTE_MS;
 
@@ -32,6 +34,7 @@ export const deleteMachines: Activity<{ moveId: string }, MoveOutcome> = async (
   }
   const seenAtMs = context.nowMs();
   if (hasLeader(move, ledger, seenAtMs)) return wait(FOLLOW_POLL_MS);
+  if (awaitsCompanion(move, ledger, seenAtMs)) return wait(FIRST_POLL_MS);
   const pools = poolsOf(move);
   const verdicts = await Promise.all(pools.map((pool) => shrink(context, pool, move, ledger)));
   const pollMs = Math.min(FIRST_POLL_MS * (attempt + 1), POLL_MAX_MS);
@@ -60,6 +63,15 @@ function hasLeader(move: MoveRecord, { moves }: Ledger, nowMs: number): boolean 
   return (
     !another &&
     earlier.some((each) => each.phase === 'Deleting' && !isOrphan(each, nowMs) && poolsOf(each).includes(pool))
+  );
+}
+
+/** Whether another node of the pool may be empty in a moment. Going ahead would make it wait out a whole operation. */
+function awaitsCompanion(move: MoveRecord, { moves }: Ledger, nowMs: number): boolean {
+  if (move.deletionSentAtMs !== undefined || nowMs >= (move.emptiedAtMs ?? 0) + GATHER_MS) return false;
+  const pools = poolsOf(move);
+  return moves.some(
+    (each) => each.phase === 'Draining' && !each.held && poolsOf(each).some((pool) => pools.includes(pool)),
   );
 }
 
