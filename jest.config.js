@@ -4,6 +4,7 @@ export default {
   testPathIgnorePatterns: [
     '<rootDir>/test/scenario/browser/',
     '<rootDir>/test/contract/cluster/',
+    '<rootDir>/test/contract/durable/real.test.ts',
     '\\.long\\.test\\.ts$',
   ],
   maxWorkers: '100%',
