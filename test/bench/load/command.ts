@@ -2,8 +2,9 @@ import { Argument, InvalidArgumentError, program } from 'commander';
 import { burst, kinds, subscription } from './bursts.js';
 import { fleet } from './fleet.js';
 import { month } from './month.js';
+import { quiet } from './quiet.js';
 
-const SECTIONS = { burst, subscription, kinds, month, fleet };
+const SECTIONS = { burst, subscription, kinds, month, fleet, quiet };
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above zero.');

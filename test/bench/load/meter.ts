@@ -98,7 +98,7 @@ export class Meter {
   }
 }
 
-function spy(target: object, method: string, listener: (...args) => unknown): void {
+export function spy(target: object, method: string, listener: (...args) => unknown): void {
   const original = target[method];
   target[method] = (...args) => {
     listener(...args);

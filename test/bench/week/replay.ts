@@ -24,6 +24,7 @@ export interface Setting {
 export interface Replayed extends Bill {
   readonly waits: readonly Required<Wait>[];
   readonly evictions: number;
+  readonly startMs: number;
 }
 
 /** Runs a load through the whole app, with one NodePool of on-demand D-family nodes. */
@@ -55,7 +56,7 @@ export async function replay(
     onLoadChange?.();
   }
   await runTo(durationMs);
-  const replayed = { ...readBill(), waits: waits.read(), evictions: kubernetes.evictions().length };
+  const replayed = { ...readBill(), waits: waits.read(), evictions: kubernetes.evictions().length, startMs };
   await world.stop();
   return replayed;
 }

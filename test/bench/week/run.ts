@@ -2,7 +2,7 @@ import { Argument, program } from 'commander';
 import { defaultBehaviour } from '../../../emulator/azure/behaviour.js';
 import { NOT_READY_MS } from '../../../emulator/kubernetes/cluster.js';
 import { samplePriceRows, sampleSkus } from '../../../shared/catalog/sample.js';
-import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.js';
+import { HOUR_MS, SECOND_MS } from '../../../shared/model/time.js';
 import { catalogOf, onlySizes, readListings, readRows } from '../data.js';
 import { fitsSome, worthBuying } from '../job.js';
 import { count, percent, percentage, printTable, type TableRow } from '../terminal.js';
@@ -16,8 +16,8 @@ const CYCLE = 'daily-cycle';
 const GENERATED_PEAK_PODS = 400;
 /** The part of each trace's pods that is replayed. Those of 2025 need a node each, and run in thousands. */
 const TRACE_SHARES = { 'alibaba-2023': 1, 'alibaba-2025': 0.02 };
-/** The slowest boot in an existing pool, from the request to a Ready node, and a minute. */
-const WAIT_MAX_MS = defaultBehaviour().bootMs[1] + NOT_READY_MS + MINUTE_MS;
+/** The slowest boot in an existing pool, from the request to a Ready node, and ten seconds. */
+const WAIT_MAX_MS = defaultBehaviour().bootMs[1] + NOT_READY_MS + 10 * SECOND_MS;
 
 program
   .name('npm run bench:week --')
@@ -84,13 +84,15 @@ function costCells({ dollars, inTransitDollars, vms }: Replayed, bound: number):
   };
 }
 
-function podCells({ waits, evictions }: Replayed): TableRow {
+function podCells({ waits, evictions, startMs }: Replayed): TableRow {
   const arrivals = waits.filter(({ isSuccessor }) => !isSuccessor);
-  const inTime = arrivals.filter(({ durationMs }) => durationMs <= WAIT_MAX_MS);
+  // In the first hour every agent pool is new.
+  const later = arrivals.filter(({ createdAtMs }) => createdAtMs >= startMs + HOUR_MS);
+  const inTime = later.filter(({ durationMs }) => durationMs <= WAIT_MAX_MS);
   return {
     Arrivals: arrivals.length,
-    [`Waited at most ${WAIT_MAX_MS / SECOND_MS} s`]: percent(inTime.length / arrivals.length),
-    'Wait s: median / 95% / longest': quantiles(arrivals),
+    [`After an hour: within ${WAIT_MAX_MS / SECOND_MS} s`]: percent(inTime.length / later.length),
+    'After an hour, wait s: median / 95% / longest': quantiles(later),
     'Never ran': arrivals.filter(({ ran }) => !ran).length,
     Evictions: evictions,
     'Wait s after an eviction': quantiles(waits.filter(({ isSuccessor }) => isSuccessor)),
