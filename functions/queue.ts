@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { consolidationTick } from '../orchestrations/consolidate/tick.js';
 import { housekeepingTick } from '../orchestrations/housekeep/tick.js';
 import { BATCH_IDLE_MS } from '../orchestrations/provision/orchestrator.js';
+import { awaitBatch } from '../orchestrations/provision/settle.js';
 import { provisioningTick } from '../orchestrations/provision/tick.js';
 import { watchImages } from '../shared/images/io/watch.js';
 import { measure } from '../shared/metrics.js';
@@ -44,13 +45,24 @@ export function registerWorkQueue(service: Service): void {
 async function handle(service: Service, message: unknown, invocation: InvocationContext): Promise<void> {
   const { data: work, error } = workSchema.safeParse(message);
   if (!work) throw new Error(`Malformed message: ${z.prettifyError(error)}`);
+  // Side by side, so that a cluster that is unreachable delays no other.
+  const clusters = [work.cluster, ...(work.others ?? [])];
+  const results = await Promise.allSettled(clusters.map((cluster) => serve(service, { ...work, cluster }, invocation)));
+  const failure = results.find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
+}
+
+async function serve(service: Service, work: WorkMessage, invocation: InvocationContext): Promise<void> {
   const context = service.cluster(work.cluster, invocation, work.id);
   if (!context) throw new Error(`JOINER_CLUSTERS has no cluster named ${JSON.stringify(work.cluster)}`);
   const { type, tickAtMs } = work;
   if (type === IMAGE_WATCH) return watchImages(context).catch(warnIn(context.log, 'The check of node images failed'));
   if (tickAtMs !== undefined && (isLongWorkflow(type) || !(await isDue(context, type, tickAtMs)))) return;
 
-  await start(df.getClient(invocation), work, service.ports.clock.nowMs());
+  // Wake-ups of one period share an orchestration. It reads nothing before the period is over, so it sees all their pods.
+  const instanceId = work.id ?? `${work.cluster}-${type}-${Math.floor(context.nowMs() / BATCH_IDLE_MS).toString(36)}`;
+  const isSettled = type === 'provision' ? await awaitBatch(context) : undefined;
+  await start(df.getClient(invocation), type, instanceId, { cluster: work.cluster, isSettled });
   if (work.id) await forgetRequest(context, work.id);
 }
 
@@ -73,11 +85,10 @@ async function isDue(context: ClusterContext, type: ShortWorkflowType, tickAtMs:
 }
 
 /** Starts the workflow unless its id is taken. That only saves work: it is the ledger that prevents a double launch. */
-async function start(client: df.DurableClient, { cluster, type, id }: WorkMessage, nowMs: number): Promise<void> {
-  const instanceId = id ?? `${cluster}-${type}-${Math.floor(nowMs / BATCH_IDLE_MS).toString(36)}`;
+async function start(client: df.DurableClient, type: string, instanceId: string, input: object): Promise<void> {
   if (await findInstance(client, instanceId)) return;
   try {
-    await client.startNew(type, { instanceId, input: { cluster } });
+    await client.startNew(type, { instanceId, input });
   } catch (error) {
     if (!(await findInstance(client, instanceId))) throw error;
   }

@@ -6,6 +6,8 @@ import { enqueue, IMAGE_WATCH, SHORT_WORKFLOW_TYPES, type WorkMessage } from '..
 import type { Service } from './service.js';
 
 const HISTORY_KEPT_MS = 72 * HOUR_MS;
+/** A run is billed for a second at least, and a quiet tick takes far less, so clusters share one. */
+const CLUSTERS_PER_TICK = 16;
 
 export function registerTimers(service: Service, settings: Settings): void {
   for (const type of [...SHORT_WORKFLOW_TYPES, IMAGE_WATCH] as const) {
@@ -27,13 +29,17 @@ export function registerTimers(service: Service, settings: Settings): void {
   });
 }
 
-/** A message for each cluster, so that one that is unreachable delays no other. */
+/** Ticks go through the queue, so that a slow one does not hold back the next. */
 function registerTimer({ ports, clusters }: Service, type: WorkMessage['type'], schedule: string): void {
   app.timer(`${type}Timer`, {
     schedule,
     handler: async () => {
       const tickAtMs = ports.clock.nowMs();
-      await Promise.all(clusters.map(({ settings }) => enqueue(ports, { cluster: settings.name, type, tickAtMs })));
+      const names = clusters.map(({ settings }) => settings.name);
+      const messages = names.flatMap((cluster, at) =>
+        at % CLUSTERS_PER_TICK === 0 ? [{ cluster, others: names.slice(at + 1, at + CLUSTERS_PER_TICK) }] : [],
+      );
+      await Promise.all(messages.map((message) => enqueue(ports, { ...message, type, tickAtMs })));
     },
   });
 }

@@ -42,6 +42,8 @@ export const workSchema = z.object({
   id: z.string().regex(WORKFLOW_ID).optional(),
   /** Set by a timer, whose message starts a workflow only if there is something to do. */
   tickAtMs: z.number().optional(),
+  /** Further clusters that the tick is for. */
+  others: z.array(z.string()).optional(),
 });
 
 export type WorkMessage = z.output<typeof workSchema>;

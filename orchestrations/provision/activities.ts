@@ -1,20 +1,26 @@
-import { UNBOUND_PODS } from '../../shared/kubernetes/read.js';
 import { measure } from '../../shared/metrics.js';
+import { warnIn } from '../../shared/model/errors.js';
 import { SECOND_MS } from '../../shared/model/time.js';
 import { decideProvisioning, enterProvisioning } from '../../shared/provisioning/decide.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
 import { provisioningNotices, recordOf } from '../../shared/provisioning/notices.js';
 import { SHORTAGE } from '../../shared/reporting/health.js';
 import { announce } from '../../shared/state/io/announce.js';
+import type { ClusterContext } from '../../shared/state/io/context.js';
 import type { Work } from '../../shared/state/leases.js';
 import type { Ledger } from '../../shared/state/ledger.js';
+import type { Call } from '../step.js';
 import { type Activity, done, wait } from '../step.js';
+import { requestNodes } from '../steps/launch/activities.js';
+import { countUnbound } from './settle.js';
 
-export const countUnboundPods: Activity<object, number> = async ({ kubernetes }) =>
-  done((await kubernetes.list('Pod', UNBOUND_PODS)).length);
+/** After this the launches' own steps take over, so that a slow request holds up no other's nodes. */
+const REQUEST_WAIT_MAX_MS = 10 * SECOND_MS;
+
+export const countUnboundPods: Activity<object, number> = async (context) => done(await countUnbound(context));
 
 /** Plans nodes for the pending pods. A repeat finds them promised, and gets the same launches from the ledger. */
-export const decideLaunches: Activity<object, { summary: string; work: Work }> = async (context, { workflow }) => {
+export const decideLaunches: Activity<object, { summary: string; work: Work }> = async (context, call) => {
   const snapshot = await readSnapshot(context);
   const decision = decideProvisioning(snapshot);
   const record = recordOf(decision, snapshot.nowMs);
@@ -23,9 +29,15 @@ export const decideLaunches: Activity<object, { summary: string; work: Work }> =
     enterProvisioning(ledger, snapshot, decision);
     if (eventful || decision.warnings.some((warning) => SHORTAGE.test(warning))) ledger.lastDecision = record;
   };
-  const work = await context.ledger.commit(snapshot, enter, workflow);
+  const work = await context.ledger.commit(snapshot, enter, call.workflow);
   if (!work) return wait(SECOND_MS);
   measure(context, 'karpenter_scheduler_unschedulable_pods_count', decision.unschedulable.length, {});
-  await announce(context, provisioningNotices(decision, snapshot));
+  await Promise.all([requestAtOnce(context, call, work), announce(context, provisioningNotices(decision, snapshot))]);
   return done({ summary: record.summary, work });
 };
+
+/** Asks Azure from this step, which saves three trips through Durable's queues. A launch repeats what fails here. */
+async function requestAtOnce(context: ClusterContext, call: Call, { launchIds }: Work): Promise<void> {
+  const requests = launchIds.map((launchId) => requestNodes(context, { ...call, launchId }).catch(warnIn(context.log)));
+  await Promise.race([Promise.all(requests), context.ports.clock.sleep(REQUEST_WAIT_MAX_MS)]);
+}

@@ -2,13 +2,13 @@ import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
 import type { Flow, Steps } from '../flow.js';
 import { carryOut, type Outcomes } from '../steps/carry-out.js';
 
-/** Wake-ups within this time of each other share one orchestration, which reads nothing sooner. */
+/** A batch closes when no pod has come for this long. */
 export const BATCH_IDLE_MS = SECOND_MS;
 const BATCH_MAX_MS = 10 * SECOND_MS;
 const DECISION_LIMIT_MS = 2 * MINUTE_MS;
 
-export function* provision(flow: Flow, _: object): Steps<Outcomes & { summary: string }> {
-  yield* batch(flow);
+export function* provision(flow: Flow, { isSettled }: { isSettled?: boolean }): Steps<Outcomes & { summary: string }> {
+  if (!isSettled) yield* batch(flow);
   const { summary, work } = yield* flow.until('decideLaunches', {}, DECISION_LIMIT_MS);
   return { summary, ...(yield* carryOut(flow, work)) };
 }
