@@ -17,7 +17,7 @@ export function addMoves(ledger: Ledger, snapshot: Snapshot, moves: readonly Mov
   const planned = [...new Set(moves.flatMap(({ launch }) => launch))];
   // An evicted pod comes back under a new UID, so there is nothing to promise or bind.
   const withoutPods = planned.map((node) => ({ ...node, pods: [] }));
-  const claims = addLaunches(ledger, snapshot, withoutPods);
+  const claims = addLaunches(ledger, snapshot, withoutPods, 'replacement');
   for (const [index, { sources, launch, placed, ...terms }] of moves.entries()) {
     const names = new Set(sources.map(({ name }) => name));
     const own = (pods: readonly Pod[]): string[] =>

@@ -194,11 +194,13 @@ function backoffOf(
   return sizes.size > 0 ? [{ nodePool: nodePool.name, sizes, untilMs: nowMs + HOUR_MS, cause }] : [];
 }
 
+export type PoolSurvey = ImageFacts & { readonly cluster: Templates & Pick<Snapshot['cluster'], 'nodes'> };
+
 /**
  * Whether the pool's image and version will do for another node. It is passed over only for a successor
  * that would be better, or else every launch would use up a pool slot.
  */
-export function isCurrentEnough(pool: AgentPool, snapshot: Snapshot, chooser: ImageChooser): boolean {
+export function isCurrentEnough(pool: AgentPool, snapshot: PoolSurvey, chooser: ImageChooser): boolean {
   const template = templateNamed(pool.labels[LABEL.nodePool], snapshot.cluster);
   const pin = template?.nodeClass.imageVersion;
   // A snapshot fixes the Kubernetes version too, so a pin holds both.
@@ -207,7 +209,7 @@ export function isCurrentEnough(pool: AgentPool, snapshot: Snapshot, chooser: Im
   return !gainsImage(pool, next, snapshot) && !gainsVersion(pool, next, snapshot);
 }
 
-function gainsImage(pool: AgentPool, next: ImageChoice, { images, cluster }: Snapshot): boolean {
+function gainsImage(pool: AgentPool, next: ImageChoice, { images, cluster }: PoolSurvey): boolean {
   if (!pool.image || !next.image || compareImages(pool.image, next.image) === 0 || wasBornFor(pool, next.image))
     return false;
   const verdict = verdictOf(pool.image, images);
@@ -218,7 +220,7 @@ function gainsImage(pool: AgentPool, next: ImageChoice, { images, cluster }: Sna
   return next.standing === 'approved' && (verdict === 'untried' || compareImages(pool.image, next.image) < 0);
 }
 
-function gainsVersion(pool: AgentPool, { source, standing }: ImageChoice, { managedCluster }: Snapshot): boolean {
+function gainsVersion(pool: AgentPool, { source, standing }: ImageChoice, { managedCluster }: PoolSurvey): boolean {
   if (!isBehind(pool, managedCluster) || wasBornBehind(pool, managedCluster) || standing === 'rejected') return false;
   return !source || compareVersions(pool.version ?? '0', source.version ?? '0') < 0;
 }

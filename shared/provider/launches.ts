@@ -4,14 +4,22 @@ import type { Labels } from '../model/labels.js';
 import type { PlannedNode } from '../scheduling/types.js';
 import { type Claim, type Launch, type Ledger, serialOf } from '../state/ledger.js';
 import type { Snapshot } from '../state/snapshot.js';
+import type { Purpose } from './agent-pools/pool-choice.js';
 import { PoolChooser } from './agent-pools/pool-choice.js';
 import { poolSpecOf } from './agent-pools/spec.js';
+import { noteDemand } from './agent-pools/standby.js';
 import { TEMPLATE_HASH, templateHash } from './template-hash.js';
 
 /** Enters planned nodes in the ledger, and returns a claim for each, in order. Once per commit. */
-export function addLaunches(ledger: Ledger, snapshot: Snapshot, nodes: readonly PlannedNode[]): Claim[] {
+export function addLaunches(
+  ledger: Ledger,
+  snapshot: Snapshot,
+  nodes: readonly PlannedNode[],
+  purpose: Purpose,
+): Claim[] {
   if (nodes.length === 0) return [];
-  const chooser = new PoolChooser(snapshot, ledger);
+  const chooser = new PoolChooser(snapshot, ledger, purpose);
+  if (purpose === 'pods') noteDemand(ledger, nodes, snapshot.nowMs);
   const serial = serialOf(ledger);
   const known = new Set([
     ...snapshot.pools.map(({ name }) => name),

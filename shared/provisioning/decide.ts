@@ -1,7 +1,6 @@
 import { groupBy } from '../model/collections.js';
 import type { NodePool } from '../model/node-pool.js';
 import type { Pod } from '../model/pod.js';
-import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../provider/agent-pools/pool-choice.js';
 import { addLaunches } from '../provider/launches.js';
 import { forgetFaultsOfOthers, isLimit } from '../provider/shortfall.js';
 import { headroomPods, withoutHeadroom } from '../scheduling/headroom.js';
@@ -28,7 +27,7 @@ export interface Provisioning extends Plan {
 export function decideProvisioning(snapshot: Snapshot): Provisioning {
   const { cluster, authority, ledger } = snapshot;
   const fleet = fleetOf(snapshot);
-  const input = { ...plannerInputOf(snapshot, fleet.nodes, SLOTS_KEPT_FOR_REPLACEMENTS), promises: fleet.promises };
+  const input = { ...plannerInputOf(snapshot, fleet.nodes, 'pods'), promises: fleet.promises };
   const census = censusOf(snapshot);
   const planWith = (nodePools: readonly NodePool[], pods: readonly Pod[]): Plan =>
     planWithNodeGroups({ ...input, pods, cluster: { ...input.cluster, nodePools } }, census);
@@ -68,7 +67,7 @@ export function enterProvisioning(ledger: Ledger, snapshot: Snapshot, decision: 
   dropSettledPromises(ledger, snapshot);
   forgetFaultsOfOthers(ledger, snapshot.cluster.nodePools, snapshot.nowMs);
   renewPromises(ledger, snapshot, decision.placed);
-  addLaunches(ledger, snapshot, decision.launch);
+  addLaunches(ledger, snapshot, decision.launch, 'pods');
   ledger.lastPlan = {
     demand: demandDigest(snapshot.cluster, { ...ledger, epoch: nextEpoch(snapshot.ledger, ledger) }, snapshot.nowMs),
     sizes: sizesDigest(snapshot.cluster),

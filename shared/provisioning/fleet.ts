@@ -1,6 +1,7 @@
 import { LABEL } from '../model/labels.js';
 import { hasNeverBeenReady, hasOutlivedDeletion, isBeingDeleted, type Node } from '../model/node.js';
 import { formatTaint, type Taint } from '../model/taints.js';
+import type { Purpose } from '../provider/agent-pools/pool-choice.js';
 import { PoolChooser } from '../provider/agent-pools/pool-choice.js';
 import { strayMachines } from '../provider/agent-pools/strays.js';
 import { fleetNodeOf, startingNode } from '../scheduling/fleet.js';
@@ -22,13 +23,17 @@ export interface Fleet {
   readonly warnings: readonly string[];
 }
 
-/** The planner's input for a snapshot. It leaves `slotsKept` of the cluster's agent pool slots unused. */
-export function plannerInputOf(snapshot: Snapshot, nodes: readonly FleetNode[], slotsKept = 0): PlannerInput {
+/** The planner's input for a snapshot.  */
+export function plannerInputOf(
+  snapshot: Snapshot,
+  nodes: readonly FleetNode[],
+  purpose: Purpose = 'replacement',
+): PlannerInput {
   return {
     cluster: withReservations(snapshot),
     market: snapshot.market,
     fleet: [...nodes, ...strayMachines(snapshot)],
-    agentPools: new PoolChooser(snapshot, snapshot.ledger).room(slotsKept),
+    agentPools: new PoolChooser(snapshot, snapshot.ledger, purpose).room(),
   };
 }
 

@@ -122,6 +122,8 @@ export const ledgerSchema = z.object({
   /** The canary of a format 1 ledger, until an upgrade has taken it over. */
   trial: trialSchema.optional(),
   learned: z.record(z.string(), resources).default({}),
+  /** By pool key: when pending pods last needed such a node, and a digest of its NodePool then. */
+  demand: z.record(z.string(), z.object({ atMs: z.number(), template: z.string() })).default({}),
 
   /** AKS refused `karpenter.azure.com` labels on a pool, so they go on each Node instead. */
   labelsNodesItself: z.boolean().default(false),

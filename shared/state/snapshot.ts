@@ -31,7 +31,7 @@ export type View = Pick<Snapshot, 'ledger' | 'cluster' | 'nowMs'>;
 export interface NodeSnapshot {
   readonly nowMs: number;
   readonly installation: string;
-  readonly managedCluster: Pick<ManagedCluster, 'state'>;
+  readonly managedCluster: ManagedCluster;
   readonly pools: readonly AgentPool[];
   readonly nodes: readonly Node[];
   /** Without it, no pool's tags and labels are checked. */

@@ -6,25 +6,27 @@ import type { Node } from '../../model/node.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { NodeSnapshot } from '../../state/snapshot.js';
 import { phaseOf } from './lifecycle.js';
+import { standbyPools } from './standby.js';
 import { changedTags, takesUpdates } from './tags.js';
 
 export type PoolChore = 'InspectPool' | 'AbortOperation' | 'DeletePool' | 'UpdatePool';
 
 /** What looks wrong with those of Joiner's pools that no launch is at work on. */
-export function poolChores(
-  { launches, moves }: Ledger,
-  snapshot: NodeSnapshot,
-): { kind: PoolChore; subject: string }[] {
+export function poolChores(ledger: Ledger, snapshot: NodeSnapshot): { kind: PoolChore; subject: string }[] {
+  const { launches, moves } = ledger;
+  const standby = standbyPools(ledger, snapshot);
   const sent = moves.filter(({ deletionSentAtMs }) => deletionSentAtMs !== undefined);
   const shrinking = new Set(sent.flatMap(({ sources }) => sources.map(({ pool }) => pool)));
   const nodesByPool = groupBy(snapshot.nodes, ({ labels }) => labels[LABEL.agentPool]);
   return ownedPools(snapshot)
     .filter((pool) => !launches.some((launch) => launch.pool === pool.name))
     .flatMap((pool) =>
-      choresOf(pool, nodesByPool.get(pool.name) ?? [], shrinking.has(pool.name), snapshot).map((kind) => ({
-        kind,
-        subject: pool.name,
-      })),
+      choresOf(pool, nodesByPool.get(pool.name) ?? [], shrinking.has(pool.name), snapshot)
+        .filter((kind) => kind !== 'DeletePool' || !standby.includes(pool))
+        .map((kind) => ({
+          kind,
+          subject: pool.name,
+        })),
     );
 }
 

@@ -1,6 +1,8 @@
+import type { PoolSurvey } from '../../images/sources.js';
 import { ImageChooser, isCurrentEnough } from '../../images/sources.js';
 import {
   type AgentPool,
+  isBusy,
   keyOf,
   NODES_PER_POOL_MAX,
   newPoolName,
@@ -20,10 +22,24 @@ import { poolSpecOf } from './spec.js';
 /** Provisioning leaves these free, so that a node can always be replaced. */
 export const SLOTS_KEPT_FOR_REPLACEMENTS = 10;
 
+/** Siblings of one kind. Past this, launches queue and merge, or a long rollout would make a pool for each wake-up. */
+const SIBLINGS_MAX = 4;
+/** Siblings only save time, so they leave the other half of the slots to new kinds. */
+const SLOTS_FOR_SIBLINGS = POOLS_PER_CLUSTER_MAX / 2;
+
+/** `pods`: pods are pending, so a busy pool is not waited for. */
+export type Purpose = 'pods' | 'replacement';
+
+export function isCrowded(pools: number): boolean {
+  return pools > POOLS_PER_CLUSTER_MAX - 2 * SLOTS_KEPT_FOR_REPLACEMENTS;
+}
+
 interface OpenPool {
   readonly name: string;
   readonly key: string;
   count: number;
+  /** An operation holds its lock. */
+  isLocked: boolean;
 }
 
 /** Knows which agent pool takes the next node of each kind: one that can grow, or else a successor. */
@@ -34,7 +50,11 @@ export class PoolChooser {
   private readonly open: OpenPool[];
   private readonly sizes: ReadonlySet<string>;
 
-  constructor(snapshot: Snapshot, ledger: Ledger) {
+  constructor(
+    snapshot: Snapshot,
+    ledger: Ledger,
+    private readonly purpose: Purpose,
+  ) {
     const existing = new Set(snapshot.pools.map(({ name }) => name));
     const unborn = new Map(
       ledger.launches.filter(({ pool }) => !existing.has(pool)).map(({ pool, spec }) => [pool, spec]),
@@ -49,16 +69,24 @@ export class PoolChooser {
     this.slotsUsed = existing.size + unborn.size;
     this.sizes = new Set([...growable, ...unborn.values()].map(({ size }) => size));
     this.open = [
-      ...growable.map((pool) => ({ name: pool.name, key: keyOf(pool) ?? '', count: pool.count })),
-      ...[...unborn].map(([name, spec]) => ({ name, key: poolKey(spec), count: 0 })),
+      ...growable.map((pool) => ({
+        name: pool.name,
+        key: keyOf(pool) ?? '',
+        count: pool.count,
+        isLocked: isBusy(pool),
+      })),
+      ...[...unborn].map(([name, spec]) => ({ name, key: poolKey(spec), count: 0, isLocked: false })),
     ].filter(({ name }) => !closed.has(name));
     for (const launch of ledger.launches) {
       const pool = this.open.find(({ name }) => name === launch.pool);
-      if (pool) pool.count = Math.max(pool.count, launch.request?.count ?? pool.count + launch.claims.length);
+      if (!pool) continue;
+      pool.count = Math.max(pool.count, launch.request?.count ?? pool.count + launch.claims.length);
+      pool.isLocked ||= launch.request !== undefined;
     }
   }
 
-  room(slotsKept: number): AgentPoolRoom {
+  room(): AgentPoolRoom {
+    const slotsKept = this.purpose === 'pods' ? SLOTS_KEPT_FOR_REPLACEMENTS : 0;
     return {
       freeSlots: Math.max(0, POOLS_PER_CLUSTER_MAX - slotsKept - this.slotsUsed),
       exists: (offering, customLabels) =>
@@ -75,11 +103,13 @@ export class PoolChooser {
   }
 
   private find(key: string): OpenPool | undefined {
-    return this.open.find((pool) => pool.key === key && pool.count < NODES_PER_POOL_MAX);
+    const siblings = this.open.filter((pool) => pool.key === key && pool.count < NODES_PER_POOL_MAX);
+    const mayAdd = this.purpose === 'pods' && siblings.length < SIBLINGS_MAX && this.slotsUsed < SLOTS_FOR_SIBLINGS;
+    return siblings.find(({ isLocked }) => !isLocked) ?? (mayAdd ? undefined : siblings[0]);
   }
 
   private add(key: string): OpenPool {
-    const pool = { name: newPoolName(key, this.taken), key, count: 0 };
+    const pool = { name: newPoolName(key, this.taken), key, count: 0, isLocked: false };
     this.taken.add(pool.name);
     this.open.push(pool);
     return pool;
@@ -87,7 +117,11 @@ export class PoolChooser {
 }
 
 /** A scale operation ends soon enough to wait for. An upgrade or a deletion does not. */
-function canGrow(pool: AgentPool, snapshot: Snapshot, images: ImageChooser): boolean {
+export function canGrow(
+  pool: AgentPool,
+  snapshot: PoolSurvey & Pick<Snapshot, 'installation'>,
+  images: ImageChooser,
+): boolean {
   const phase = phaseOf(pool);
   const isAvailable = phase === 'Idle' || phase === 'Growing' || phase === 'Changing';
   if (ownerOf(pool) !== snapshot.installation || !isAvailable || pool.autoscaled) return false;

@@ -15,7 +15,7 @@ it('counts no slot for an agent pool that has been deleted', () => {
   const snapshot = snapshotOf([aNodePool()]);
   for (const pool of ['own', 'deleted'])
     backOff(snapshot.ledger, 'agentPool', pool, { cause: '', firstMs: HOUR_MS }, snapshot.nowMs);
-  expect(new PoolChooser(snapshot, snapshot.ledger).room(10).freeSlots).toBe(89);
+  expect(new PoolChooser(snapshot, snapshot.ledger, 'pods').room().freeSlots).toBe(89);
 });
 
 it('lets 200 nodes leave at once, though the budget allows all', () => {

@@ -1,5 +1,5 @@
 import type { Node, Pod } from '../../../emulator/kubernetes/state/objects.js';
-import { isProtected, isWork, nodePoolOf, REVISION, vCpusOf, zoneOf } from '../facts.js';
+import { isProtected, isWork, NODE_POOL, nodePoolOf, REVISION, vCpusOf, zoneOf } from '../facts.js';
 import { appOf, budgetFloor, canSurge, isBare, replicasOf, rollingFloor, runsOnce, workloadOf } from '../replicas.js';
 import type { Witness } from '../witness.js';
 
@@ -88,4 +88,18 @@ export function isAtLimit(witness: Witness, node: Node, replacements = 1): boole
   const machines = witness.machinesOf(nodePoolOf(node)!);
   const vCpus = machines.reduce((sum, { size }) => sum + vCpusOf(size), Number(node.status.capacity?.cpu));
   return machines.length + replacements > Number(limits?.nodes ?? Infinity) || vCpus > Number(limits?.cpu ?? Infinity);
+}
+
+/** An empty pool may stay for its NodePool's next node, unless that node would be behind its template or the fleet. */
+export function mayStandBy(witness: Witness, name: string): boolean {
+  const { nodeLabels = {}, image, version } = witness.ownPools().find((pool) => pool.name === name);
+  const nodePool = witness.nodePool(nodeLabels[NODE_POOL]);
+  const isCurrent =
+    image.endsWith(`-${witness.newestRelease().name}`) && version === witness.azure.profile.kubernetesVersion;
+  const isUpgraded = witness.ownNodes().some((node) => !lagOf(witness, node));
+  return (
+    nodePool !== undefined &&
+    nodeLabels[REVISION] === nodePool.template.metadata?.labels?.[REVISION] &&
+    (isCurrent || !isUpgraded)
+  );
 }

@@ -18,7 +18,7 @@ import {
 } from '../facts.js';
 import { appOf, workloadOf } from '../replicas.js';
 import type { Witness } from '../witness.js';
-import { isKept, outdatedNodes } from './currency.js';
+import { isKept, mayStandBy, outdatedNodes } from './currency.js';
 import { isUnbudgeted } from './excuses.js';
 import { ailmentOf } from './repairs.js';
 
@@ -168,7 +168,7 @@ function poolLeftovers(witness: Witness): string[] {
       [
         provisioningState !== 'Succeeded' && `is ${provisioningState}`,
         count !== machines.length && `counts ${count} and has ${machines.length} machines`,
-        machines.length === 0 && 'is empty',
+        machines.length === 0 && !mayStandBy(witness, name) && 'is empty',
         witness.azure.machines(name).some(({ state }) => state === 'deallocated') && 'has a stopped machine',
         ...machines.map((machine) => !witness.kubernetes.get('Node', machine) && `has machine ${machine} with no Node`),
       ].flatMap((problem) => (problem ? [`pool ${name} ${problem}`] : [])),
