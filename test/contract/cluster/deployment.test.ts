@@ -135,7 +135,7 @@ describe('the templates', () => {
   });
 
   it('alert on metrics and attributes that the app reports', () => {
-    expect(values.alerts).toHaveLength(5);
+    expect(values.alerts).toHaveLength(6);
     for (const { query } of values.alerts) {
       const [, name] = /name == "(\w+)"/.exec(query) ?? [];
       const attributes = [...query.matchAll(/customDimensions\W+(\w+)/g)].map(([, attribute]) => attribute);

@@ -85,6 +85,8 @@ beforeAll(async () => {
   await plane.kubectl('wait', '--for=condition=Ready', '--timeout=2m', `node/${metadata.name}`);
   await plane.kubectl('taint', 'node', metadata.name, `${CILIUM.key}-`);
   await waitFor('every pod runs', async () => (await running()).length === PODS);
+  const isPlacing = ({ spec }) => spec.taints?.some(({ key }) => key === 'joiner/placing');
+  await waitFor('every node is open to other pods', async () => !(await nodes()).some(isPlacing));
 
   const [pods, all] = [await running(), await nodes()];
   nodesOf = (prefix) =>
