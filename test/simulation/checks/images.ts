@@ -22,6 +22,12 @@ export function checkBadImages(witness: Witness, fail: Fail): void {
     const [, release] = /-([\d.]+) is rejected/.exec(String((object as { message?: string }).message)) ?? [];
     if (release) rejected.add(release);
   });
+  // A rejection that rests on one bad VM is tried again, openly and on one machine.
+  const retried = new Set<string>();
+  const takesSecondCanary = (release: string) =>
+    !retried.has(release) &&
+    witness.world.logs.some(({ message }) => message.includes(`-${release} gets a second canary`)) &&
+    retried.add(release);
   let firstReadyAtMs = witness.ownNodes().some(isReady) ? -Infinity : Infinity;
   witness.onChange('Node', () => {
     if (firstReadyAtMs === Infinity && witness.ownNodes().some(isReady)) firstReadyAtMs = witness.nowMs();
@@ -43,7 +49,8 @@ export function checkBadImages(witness: Witness, fail: Fail): void {
             !isLeaving(witness, other) &&
             !isTaken(witness, other),
         );
-      if (rejected.has(release.name)) fail(`rejected image ${release.name} spread to ${name}`);
+      if (rejected.has(release.name) && !takesSecondCanary(release.name))
+        fail(`rejected image ${release.name} spread to ${name}`);
       else if (rival) fail(`bad image ${release.name} spread to ${name}, past its canary ${rival.name}`);
       boughtAtMs.set(name, write.atMs);
     }
