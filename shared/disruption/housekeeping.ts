@@ -1,4 +1,4 @@
-import { isBusy, ownerOf, POOLS_PER_CLUSTER_MAX } from '../model/agent-pool.js';
+import { isBusy, ownedPools, ownerOf, POOLS_PER_CLUSTER_MAX } from '../model/agent-pool.js';
 import { LABEL } from '../model/labels.js';
 import {
   hasOutlivedDeletion,
@@ -54,6 +54,9 @@ export function dueChores(ledger: Ledger, snapshot: NodeSnapshot): Chore[] {
   ledger.strays = ledger.strays.filter(
     ({ machine, pool }) => !joined.has(machine) && pools.some(({ name }) => name === pool),
   );
+  ledger.soundPools = ownedPools(snapshot)
+    .filter(({ name, state }) => state === 'Succeeded' || ledger.soundPools.includes(name))
+    .flatMap(({ name }) => (ledger.launches.some(({ pool, request }) => pool === name && request) ? [] : [name]));
   return chores.filter((chore) => (ledger.chores[choreKey(chore)] ?? Infinity) <= nowMs);
 }
 

@@ -62,12 +62,14 @@ export function hasFailed(pool: AgentPool): boolean {
 
 /**
  * Whether the pool's last upgrade failed. Any PUT would resume it, which is the operator's to decide. An upgrade with
- * no capacity for its surge node reports a scale-up's error, but leaves `nodes` on another image than the pool's.
+ * no capacity for its surge node reports a scale-up's error, but leaves `nodes` on another image than the pool's. Where
+ * the image stays, as in a rotation of certificates, the sign is a pool that `wasSound` and was refused a machine.
  */
-export function hasFailedUpgrade(pool: AgentPool, nodes: readonly Node[]): boolean {
+export function hasFailedUpgrade(pool: AgentPool, nodes: readonly Node[], wasSound = false): boolean {
   const isBehind = ({ labels }: Node): boolean => (labels[IMAGE_LABEL] ?? pool.image) !== pool.image;
-  const mentionsUpgrade = /upgrad|drain|evict/i.test(`${pool.error?.code} ${pool.error?.message}`);
-  return hasFailed(pool) && (mentionsUpgrade || (pool.image !== undefined && nodes.some(isBehind)));
+  const error = `${pool.error?.code} ${pool.error?.message}`;
+  const lacksSurge = wasSound && pool.count > nodes.length && /allocation|quota/i.test(error);
+  return hasFailed(pool) && (/upgrad|drain|evict/i.test(error) || lacksSurge || (!!pool.image && nodes.some(isBehind)));
 }
 
 export function isAddingNodes(pool: AgentPool): boolean {

@@ -151,7 +151,8 @@ export function failingNodePoolBackoffs(ledger: Ledger, nowMs: number): Offering
 }
 
 /** One machine that does not join may be bad luck. It counts against its family once another family's has joined. */
-export function recordSuccess(ledger: Ledger, { spec: { nodePool }, quotaFamily }: Launch): void {
+export function recordSuccess(ledger: Ledger, { pool, spec: { nodePool }, quotaFamily }: Launch): void {
+  ledger.soundPools.push(pool);
   const fault = lastBackoff(ledger, 'nodePool', nodePool);
   for (const [, backoff] of backoffsOf(ledger, 'offering')) {
     const { scope, cause } = backoff;

@@ -113,6 +113,8 @@ export const ledgerSchema = z.object({
   chores: z.record(z.string(), z.number()).default({}),
   /** Machines seen without a working Node. */
   strays: z.array(z.object({ pool: z.string(), machine: z.string(), sinceMs: z.number() })).default([]),
+  /** Agent pools that were seen sound, and that Joiner has asked for no machine since. */
+  soundPools: z.array(z.string()).default([]),
   /** A digest of the obstacles last reported. */
   lastNotices: z.string().optional(),
 

@@ -159,7 +159,7 @@ function holdsOf(snapshot: Snapshot): Map<string, Reason> {
   for (const pool of snapshot.pools) {
     const nodes = nodesByPool.get(pool.name) ?? [];
     // AKS may refuse to delete these machines, so a drain would evict for nothing. A last node can go with its pool.
-    if (nodes.length <= 1 || !hasFailedUpgrade(pool, nodes)) continue;
+    if (nodes.length <= 1 || !hasFailedUpgrade(pool, nodes, snapshot.ledger.soundPools.includes(pool.name))) continue;
     for (const { name } of nodes) hold(name, 'UpgradeFailed', `AKS's upgrade of agent pool ${pool.name} has failed`);
   }
   for (const [node, { untilMs, cause }] of backoffsOf(ledger, 'node')) {

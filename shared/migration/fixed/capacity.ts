@@ -42,10 +42,8 @@ export function provisionedNodes({ nodes }: Pick<Cluster, 'nodes'>): Node[] {
 }
 
 /** The fixed agent pools that take the pods of the provisioned nodes, and the pending ones. */
-export function planFixedCapacity(
-  snapshot: Snapshot,
-  { marginPercent, leftOver, avoid = [] }: FixedOptions,
-): FixedPlan {
+export function planFixedCapacity(snapshot: Snapshot, options: FixedOptions): FixedPlan {
+  const { marginPercent, leftOver, avoid = [] } = options;
   const input = fixedInputOf({
     ...snapshot,
     market: { ...snapshot.market, ceiling: undefined, backoffs: [...snapshot.market.backoffs, ...avoid] },

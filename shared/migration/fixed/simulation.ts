@@ -38,11 +38,8 @@ export function nodeByNode(pods: readonly Pod[]): Pod[] {
 }
 
 /** Where kube-scheduler would put pods that come in this order, with the less lucky way of breaking ties. */
-export function simulate(
-  { cluster, fleet }: FixedInput,
-  additions: readonly Addition[],
-  pods: readonly Pod[],
-): Landing {
+export function simulate(input: FixedInput, additions: readonly Addition[], pods: readonly Pod[]): Landing {
+  const { cluster, fleet } = input;
   const nodes = [...fleet, ...additions.map(({ node }) => node)].sort(compareNodes);
   const play = (tieBreak: TieBreak): Landing => {
     const placements = new Placements(cluster, nodes);

@@ -11,10 +11,8 @@ import { changedTags, takesUpdates } from './tags.js';
 export type PoolChore = 'InspectPool' | 'AbortOperation' | 'DeletePool' | 'UpdatePool';
 
 /** What looks wrong with those of Joiner's pools that no launch is at work on. */
-export function poolChores(
-  { launches, moves }: Ledger,
-  snapshot: NodeSnapshot,
-): { kind: PoolChore; subject: string }[] {
+export function poolChores(ledger: Ledger, snapshot: NodeSnapshot): { kind: PoolChore; subject: string }[] {
+  const { launches, moves } = ledger;
   const sent = moves.filter(({ deletionSentAtMs }) => deletionSentAtMs !== undefined);
   const shrinking = new Set(sent.flatMap(({ sources }) => sources.map(({ pool }) => pool)));
   const nodesByPool = groupBy(snapshot.nodes, ({ labels }) => labels[LABEL.agentPool]);

@@ -24,9 +24,9 @@ export type PoolPhase =
   | 'Stopped';
 
 /** Without the pool's `nodes`, a failed upgrade shows only if its error says so. */
-export function phaseOf(pool: AgentPool, nodes: readonly Node[] = []): PoolPhase {
+export function phaseOf(pool: AgentPool, nodes: readonly Node[] = [], wasSound = false): PoolPhase {
   if (pool.stopped) return 'Stopped';
-  if (hasFailed(pool)) return hasFailedUpgrade(pool, nodes) ? 'UpgradeFailed' : 'Failed';
+  if (hasFailed(pool)) return hasFailedUpgrade(pool, nodes, wasSound) ? 'UpgradeFailed' : 'Failed';
   if (!isBusy(pool)) return 'Idle';
   if (isAddingNodes(pool)) return 'Growing';
   return isUpgrading(pool) || pool.state === 'Deleting' || pool.state === 'Canceling' ? 'Unavailable' : 'Changing';
@@ -53,6 +53,7 @@ export interface PoolFacts {
   readonly isOwn: boolean;
   /** A launch's machines may yet join it, or it is the last way to an image that is wanted. */
   readonly isNeeded: boolean;
+  readonly wasSound?: boolean;
 }
 
 export type PoolWrite =
@@ -65,7 +66,7 @@ export type PoolWrite =
 /** The writes to try, each only if AKS has refused the one before. With none, there is nothing to do but wait. */
 export function nextWrites(facts: PoolFacts, goal: PoolGoal): PoolWrite[] | 'Settled' {
   const { pool, machines, nodes, unused, isOwn, isNeeded } = facts;
-  const phase = phaseOf(pool, nodes);
+  const phase = phaseOf(pool, nodes, facts.wasSound);
   if (isBusy(pool)) return phase === 'Growing' && goal.abortsGrowth ? [{ kind: 'Abort' }] : [];
   if (goal.deletesIfEmpty && pool.count === 0 && machines.length === 0) return [{ kind: 'Delete' }];
 

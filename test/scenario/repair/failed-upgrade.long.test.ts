@@ -7,20 +7,24 @@ const settings = {
   JOINER_HOUSEKEEPING_SCHEDULE: '10 */2 * * * *',
 };
 
+function upgradeImage({ world, azure, ownPools }) {
+  world.azure.releaseImage('202601.01.0');
+  azure.upgradePool(ownPools()[0].name);
+}
+
 /** AKS finds no capacity for its surge node, so the error says nothing of an upgrade. */
-async function halfUpgraded(replicas: number) {
+async function halfUpgraded(replicas: number, start = upgradeImage) {
   const nodePool = {
     requirements: [ON_DEMAND, ofSizes('D4s_v5'), inZones('eastus-1')],
     spec: { disruption: { budgets: [{ nodes: '0', reasons: ['Drifted'] }] } },
   };
   const scene = await aScene({ nodePool, settings });
-  const { world, kubernetes, azure, ownPools } = scene;
+  const { world, kubernetes, ownPools } = scene;
   kubernetes.apply(aDeployment({ replicas, cpu: 3 }));
   await scene.untilRunning(replicas);
-  await world.run(MINUTE);
+  await world.run(3 * MINUTE);
   const lift = world.azure.limitCapacity({ size: 'Standard_D4s_v5' });
-  world.azure.releaseImage('202601.01.0');
-  azure.upgradePool(ownPools()[0].name);
+  start(scene);
   await world.runUntil(() => ownPools()[0].provisioningState === 'Failed', 5 * MINUTE);
   lift();
   return scene;
@@ -34,6 +38,13 @@ describe("a pool in which AKS's upgrade has failed", () => {
     await world.runUntil(() => ownPools().length === 0, 8 * MINUTE);
 
     expect(azure.journal.map(({ action }) => action)).toEqual(['create', 'delete']);
+  });
+
+  it('is not updated when the image was to stay, as in a rotation of certificates', async () => {
+    const { world, azure } = await halfUpgraded(2, ({ azure }) => azure.reimageCluster('RotatingClusterCertificates'));
+    await world.run(30 * MINUTE);
+
+    expect(azure.journal.map(({ action }) => action)).toEqual(['create']);
   });
 
   it('keeps its nodes, and says why, while it has several', async () => {

@@ -99,6 +99,7 @@ function commitRequest({ ledger }: ClusterContext, seen: Launch, request: ScaleU
     const launch = findLaunch(latest, seen.id);
     if (!launch || essence(launch) !== essence(seen)) return false;
     launch.request = request;
+    latest.soundPools = latest.soundPools.filter((name) => name !== launch.pool);
     return true;
   });
 }

@@ -7,6 +7,7 @@ import { hasNeverBeenReady } from '../../../model/node.js';
 import { belongsToNode } from '../../../model/pod.js';
 import type { ClusterContext } from '../../../state/io/context.js';
 import { askGate } from '../../../state/io/gate.js';
+import type { Ledger } from '../../../state/ledger.js';
 import { isRequested, policyOf } from '../../../state/reasons.js';
 import { nextWrites, type PoolFacts, type PoolGoal, type PoolWrite } from '../lifecycle.js';
 
@@ -63,18 +64,13 @@ async function readFacts(context: ClusterContext, pool: FreshPool, listed?: read
     const { pods, problems } = await readPodsOn(context.kubernetes, machine);
     if (pods.every(belongsToNode) && problems.every(({ severity }) => severity !== 'error')) unused.push(machine);
   }
-  return {
-    pool,
-    machines,
-    nodes,
-    unused,
-    isOwn,
-    isNeeded: !isOwn || !hasFailed(pool) || (await isNeeded(context, pool)),
-  };
+  const facts = { pool, machines, nodes, unused, isOwn };
+  if (!isOwn || !hasFailed(pool)) return { ...facts, isNeeded: true };
+  const ledger = await context.ledger.read();
+  return { ...facts, isNeeded: await isNeeded(context, pool, ledger), wasSound: ledger.soundPools.includes(pool.name) };
 }
 
-async function isNeeded(context: ClusterContext, pool: FreshPool): Promise<boolean> {
-  const { launches } = await context.ledger.read();
+async function isNeeded(context: ClusterContext, pool: FreshPool, { launches }: Ledger): Promise<boolean> {
   if (launches.some((launch) => launch.pool === pool.name && !launch.closed)) return true;
   const cluster = await readCluster(context.kubernetes, { NodePool: {}, AKSNodeClass: {} });
   const [images, { pools }] = await Promise.all([context.images.read(), context.managedCluster()]);
