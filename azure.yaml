@@ -6,6 +6,8 @@ services:
     dist: dist/app
     language: js
     host: function
+    # The bundle is complete, and has nothing to install.
+    remoteBuild: false
 hooks:
   # Event Grid refuses to subscribe a function that does not exist, so a second pass makes the subscriptions.
   postdeploy:

@@ -27,8 +27,11 @@ param appSubnetId string = ''
 @description('The system topics to create in each subscription that has a cluster. MaintenanceResources is in preview.')
 param vmTopics VmTopic[] = ['HealthResources']
 
-@description('The scale groups that keep one instance warm, such as durable, http or function:events.')
-param alwaysReady string[] = ['durable']
+@description('The scale groups that keep one instance warm, such as http, which has the Event Grid trigger too.')
+param alwaysReady string[] = ['durable', 'function:work']
+
+@description('The most logs and metrics to take in a day, or -1 for no cap. Past it the log alerts see nothing.')
+param dailyLogCapGb int = 1
 
 @description('Further app settings, such as JOINER_CONSOLIDATE_SCHEDULE.')
 param settings { *: string } = {}
@@ -46,7 +49,13 @@ resource group 'Microsoft.Resources/resourceGroups@2024-03-01' = {
 module services 'modules/services.bicep' = {
   scope: group
   name: 'services'
-  params: { name: name, location: location, alertEmail: alertEmail, hasGlobalTopics: !empty(vmTopics) }
+  params: {
+    name: name
+    location: location
+    alertEmail: alertEmail
+    dailyLogCapGb: dailyLogCapGb
+    hasGlobalTopics: !empty(vmTopics)
+  }
 }
 
 module app 'modules/app.bicep' = {

@@ -43,6 +43,35 @@ resource rules 'Microsoft.Insights/scheduledQueryRules@2022-06-15' = [
   }
 ]
 
+// The cap stops the metrics that the rules above read. The workspace's own record of it is exempt from the cap.
+resource capped 'Microsoft.Insights/scheduledQueryRules@2022-06-15' = {
+  name: '${name}-logs-capped'
+  location: location
+  properties: {
+    description: 'The daily cap on logs is reached. Until it resets, timer-silent fires and no other log alert can.'
+    enabled: enabled
+    severity: 1
+    scopes: [resourceId('Microsoft.OperationalInsights/workspaces', name)]
+    evaluationFrequency: 'PT15M'
+    windowSize: 'PT1H'
+    // The record is written once, so its leaving the window does not mean that the cap has lifted.
+    autoMitigate: false
+    muteActionsDuration: 'PT2H'
+    skipQueryValidation: true
+    criteria: {
+      allOf: [
+        {
+          query: '_LogOperation | where Category =~ "Ingestion" | where Detail contains "OverQuota"'
+          timeAggregation: 'Count'
+          operator: 'GreaterThan'
+          threshold: 0
+        }
+      ]
+    }
+    actions: { actionGroups: [actionGroupId] }
+  }
+}
+
 module deadMessages 'metric-alert.bicep' = {
   name: 'alert-queue'
   params: {

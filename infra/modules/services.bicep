@@ -5,6 +5,7 @@ import { Connections } from 'types.bicep'
 param name string
 param location string
 param alertEmail string
+param dailyLogCapGb int
 param hasGlobalTopics bool
 
 var roles = {
@@ -13,6 +14,7 @@ var roles = {
   tableContributor: '0a9a7e1f-b9d0-4cc4-a60d-0319b160aaa3'
   busSender: '69a216fc-b8fb-44d8-bc22-1f3c2cd27a39'
   busReceiver: '4f6d3b9b-027b-4f4c-9142-0e5a2a2247e0'
+  reader: 'acdd72a7-3385-48ef-bd42-f606fba81ae7'
   eventSender: 'd5a91429-5739-47e2-a06b-3470a27159e7'
   metricsPublisher: '3913510d-42f4-4e42-8a64-420c390055eb'
 }
@@ -79,7 +81,12 @@ resource topic 'Microsoft.EventGrid/topics@2022-06-15' = {
 resource workspace 'Microsoft.OperationalInsights/workspaces@2023-09-01' = {
   name: name
   location: location
-  properties: { sku: { name: 'PerGB2018' }, retentionInDays: 30, features: { disableLocalAuth: true } }
+  properties: {
+    sku: { name: 'PerGB2018' }
+    retentionInDays: 30
+    workspaceCapping: { dailyQuotaGb: dailyLogCapGb }
+    features: { disableLocalAuth: true }
+  }
 }
 
 resource insights 'Microsoft.Insights/components@2020-02-02' = {
@@ -125,6 +132,18 @@ resource queueAccess 'Microsoft.Authorization/roleAssignments@2022-04-01' = [
     }
   }
 ]
+
+// Target-based scaling asks the administration API for the message count, which takes `namespaces/*/read`.
+// Reader has that without Data Owner's writes and keys, and a custom role would outlive the resource group.
+resource messageCountAccess 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
+  scope: bus
+  name: guid(bus.id, identity.id, roles.reader)
+  properties: {
+    roleDefinitionId: subscriptionResourceId('Microsoft.Authorization/roleDefinitions', roles.reader)
+    principalId: identity.properties.principalId
+    principalType: 'ServicePrincipal'
+  }
+}
 
 resource topicAccess 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
   scope: topic
