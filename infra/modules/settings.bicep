@@ -11,6 +11,8 @@ func served(cluster Cluster) object => {
   maxHourlyCost: cluster.?maxHourlyCost
 }
 
+func optedIn(cluster Cluster) object => (cluster.?acceptAdminCredential ?? false) ? { acceptAdminCredential: true } : {}
+
 func kubeconfigs(clusters Cluster[]) object =>
   toObject(
     filter(clusters, cluster => contains(cluster, 'kubeconfigSecretUri')),
@@ -24,7 +26,7 @@ func appSettings(installation string, clusters Cluster[], connections Connection
     // Always set, so that no extra setting can turn it on without the platform's authentication.
     JOINER_ENTRA: hasEntra ? 'true' : 'false'
     JOINER_INSTALLATION: installation
-    JOINER_CLUSTERS: string(map(clusters, cluster => served(cluster)))
+    JOINER_CLUSTERS: string(map(clusters, cluster => union(served(cluster), optedIn(cluster))))
     JOINER_STORAGE: connections.blobUrl
     JOINER_TOPIC: connections.topicUrl
     JOINER_SERVICE_BUS__fullyQualifiedNamespace: connections.serviceBusHost

@@ -12,6 +12,10 @@ type Cluster = {
 
   mode: ('observe' | 'provision-only' | 'active')?
   acceptAutoscaler: bool?
+
+  @description('Without Entra integration, lets Joiner use the user kubeconfig, whose token is cluster admin.')
+  acceptAdminCredential: bool?
+
   bindPods: bool?
   hardened: bool?
 
