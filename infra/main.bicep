@@ -1,7 +1,9 @@
-// One Joiner installation. See docs/deploy.md.
+// Joiner's own resource group, and all that azd deploys. See docs/deploy.md.
+// `azd down` deletes the groups that this template names, so what belongs beside a cluster goes in clusters.bicep.
 targetScope = 'subscription'
 
 import { Cluster, VmTopic } from 'modules/types.bicep'
+import { ownGroup } from 'modules/own-group.bicep'
 
 @minLength(1)
 @maxLength(40)
@@ -24,7 +26,7 @@ param entraClientId string = ''
 @description('A subnet delegated to Microsoft.App/environments, from which private clusters can be reached.')
 param appSubnetId string = ''
 
-@description('The system topics to create in each subscription that has a cluster. MaintenanceResources is in preview.')
+@description('The system topics to subscribe to in each subscription that has a cluster. MaintenanceResources is in preview.')
 param vmTopics VmTopic[] = ['HealthResources']
 
 @description('The scale groups that keep one instance warm, such as http, which has the Event Grid trigger too.')
@@ -36,12 +38,14 @@ param dailyLogCapGb int = 1
 @description('Further app settings, such as JOINER_CONSOLIDATE_SCHEDULE.')
 param settings { *: string } = {}
 
+@description('The outputs AZURE_RESOURCE_GROUP and APP_NAME of the last deployment, joined by a slash.')
+param deployedAs string = ''
+
 var name = 'joiner-${uniqueString(subscription().id, environmentName)}'
-var subscriptionIds = union(map(clusters, cluster => toLower(split(cluster.resourceId, '/')[2])), [])
-var subnetIds = union(map(flatten(map(clusters, cluster => cluster.?subnetIds ?? [])), id => toLower(id)), [])
+var foreignIds = concat([appSubnetId], flatten(map(clusters, each => concat([each.resourceId], each.?subnetIds ?? []))))
 
 resource group 'Microsoft.Resources/resourceGroups@2024-03-01' = {
-  name: 'rg-${environmentName}'
+  name: ownGroup(subscription().id, environmentName, name, deployedAs, foreignIds)
   location: location
   tags: { 'azd-env-name': environmentName }
 }
@@ -101,41 +105,17 @@ module alerts 'modules/alerts.bicep' = {
   }
 }
 
-module perSubscription 'modules/subscription.bicep' = [
-  for id in subscriptionIds: {
-    scope: subscription(id)
-    name: '${name}-${id}'
-    params: { location: location, principalId: services.outputs.principalId, vmTopics: vmTopics, delivery: delivery }
-  }
-]
-
-module perCluster 'modules/cluster.bicep' = [
-  for cluster in clusters: {
-    scope: resourceGroup(split(cluster.resourceId, '/')[2], split(cluster.resourceId, '/')[4])
-    name: '${name}-${cluster.name}'
-    params: {
-      entry: cluster
-      location: location
-      principalId: services.outputs.principalId
-      delivery: delivery
-    }
-  }
-]
-
-module perSubnet 'modules/subnet.bicep' = [
-  for id in subnetIds: {
-    scope: resourceGroup(split(id, '/')[2], split(id, '/')[4])
-    name: '${name}-subnet-${uniqueString(id)}'
-    params: { id: id, installation: name, principalId: services.outputs.principalId }
-  }
-]
-
 // None starts with JOINER_: a shell that exported it could not start the app.
 output AZURE_RESOURCE_GROUP string = group.name
 output APP_NAME string = name
 output APP_URL string = app.outputs.url
 output APP_PRINCIPAL_ID string = services.outputs.principalId
 output RELAY_TOPIC string = services.outputs.connections.topicUrl
-output RELAY_CLIENT_IDS array = [
-  for (cluster, index) in clusters: { cluster: cluster.name, clientId: perCluster[index].outputs.relayClientId }
-]
+
+@description('What scripts/deployment passes to clusters.bicep.')
+output CLUSTER_SETUP object = {
+  clusters: clusters
+  vmTopics: vmTopics
+  principalId: services.outputs.principalId
+  delivery: delivery
+}

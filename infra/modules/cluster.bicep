@@ -8,6 +8,7 @@ param entry Cluster
 param location string
 param principalId string
 param delivery Delivery
+param createsTopic bool
 
 var name = '${delivery.installation}-${replace(entry.name, '_', '-')}'
 var key = uniqueString(toLower(entry.resourceId))
@@ -81,7 +82,7 @@ resource snapshotAccess 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
   }
 }
 
-module topic 'system-topic.bicep' = if (entry.?systemTopic ?? true) {
+module topic 'system-topic.bicep' = if (createsTopic) {
   name: '${delivery.installation}-topic-${key}'
   params: {
     name: name

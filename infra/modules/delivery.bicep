@@ -1,4 +1,4 @@
-import { Delivery } from 'types.bicep'
+import { Delivery, SharedTopic } from 'types.bicep'
 
 func deadLetters(delivery Delivery) object => {
   endpointType: 'StorageBlob'
@@ -6,19 +6,23 @@ func deadLetters(delivery Delivery) object => {
 }
 
 @export()
-@description('The properties of an event subscription that delivers to the app.')
+@description('The properties of an event subscription that delivers to the app, and drops what it cannot deliver.')
+func toAppOrDrop(delivery Delivery, eventTypes string[]) object => {
+  destination: {
+    endpointType: 'AzureFunction'
+    properties: { resourceId: delivery.functionId, maxEventsPerBatch: 1 }
+  }
+  eventDeliverySchema: 'EventGridSchema'
+  filter: { includedEventTypes: eventTypes }
+  // Events are wake-ups, and within an hour the timers have found whatever one announced.
+  retryPolicy: { eventTimeToLiveInMinutes: 60, maxDeliveryAttempts: 10 }
+}
+
+@export()
+@description('The properties of an event subscription that delivers to the app, and keeps dead letters.')
 func toApp(delivery Delivery, eventTypes string[], topicHasIdentity bool) object =>
   union(
-    {
-      destination: {
-        endpointType: 'AzureFunction'
-        properties: { resourceId: delivery.functionId, maxEventsPerBatch: 1 }
-      }
-      eventDeliverySchema: 'EventGridSchema'
-      filter: { includedEventTypes: eventTypes }
-      // Events are wake-ups, and within an hour the timers have found whatever one announced.
-      retryPolicy: { eventTimeToLiveInMinutes: 60, maxDeliveryAttempts: 10 }
-    },
+    toAppOrDrop(delivery, eventTypes),
     topicHasIdentity
       ? {
           deadLetterWithResourceIdentity: {
@@ -28,6 +32,11 @@ func toApp(delivery Delivery, eventTypes string[], topicHasIdentity bool) object
         }
       : { deadLetterDestination: deadLetters(delivery) }
   )
+
+@export()
+@description('Whether Joiner must create this system topic. Azure allows a source only one of each kind.')
+func lacksTopic(sharedTopics SharedTopic[], source string, kind string) bool =>
+  empty(filter(sharedTopics, topic => topic.kind == kind && toLower(topic.source) == toLower(source)))
 
 @export()
 @description('The event types that the app handles, by topic.')

@@ -32,7 +32,7 @@ type Cluster = {
   @description('Creates an identity for the relay. The cluster must have workload identity on.')
   relay: bool?
 
-  @description('Set it to false if the cluster has a system topic already: it can have only one.')
+  @description('Set it to false to do without the events of AKS.')
   systemTopic: bool?
 
   @description('A Key Vault secret that holds a kubeconfig, for a cluster without Entra integration.')
@@ -41,6 +41,14 @@ type Cluster = {
 
 @export()
 type VmTopic = 'HealthResources' | 'MaintenanceResources'
+
+@export()
+@description('A system topic that somebody else has made for a source that Joiner listens to.')
+type SharedTopic = {
+  id: string
+  source: string
+  kind: 'ManagedClusters' | 'HealthResources' | 'MaintenanceResources'
+}
 
 @export()
 @description('What the app connects to. None of it is a secret.')
