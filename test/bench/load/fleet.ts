@@ -7,7 +7,7 @@ import type { Figure } from './meter.js';
 const IMAGE = 'kubernetes.azure.com/node-image-version';
 const RELEASE = '202701.05.0';
 const PHASE_MINUTES_MAX = 360;
-/** Longer than an empty agent pool is kept. */
+/** Longer than an empty agent pool is kept, unless it stands by. */
 const TIDYING_MS = 40 * MINUTE_MS;
 /** The services' sizes repeat these. */
 const REPLICAS = [1, 2, 7, 10, 30, 50];
@@ -79,7 +79,9 @@ export async function* fleet({ nodes, seed }): AsyncGenerator<Figure> {
     VMs: azure.machines(),
     Nodes: ownNodes(),
     pods: kubernetes.list('Pod'),
-    'agent pools': azure.pools().filter(({ tags }) => tags?.['joiner-installation']),
+    'agent pools on the old image': azure
+      .pools()
+      .filter(({ tags, image }) => tags?.['joiner-installation'] && !image.endsWith(RELEASE)),
     'launches, moves and promises': [...launches, ...moves, ...promises],
     'running orchestrations': world.host.instances().filter(({ status }) => status === 'Running'),
   };
