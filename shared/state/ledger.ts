@@ -113,6 +113,8 @@ export const ledgerSchema = z.object({
   chores: z.record(z.string(), z.number()).default({}),
   /** Machines seen without a working Node. */
   strays: z.array(z.object({ pool: z.string(), machine: z.string(), sinceMs: z.number() })).default([]),
+  /** Agent pools that were seen sound, and that Joiner has asked for no machine since. */
+  soundPools: z.array(z.string()).default([]),
   /** A digest of the obstacles last reported. */
   lastNotices: z.string().optional(),
 
@@ -122,6 +124,8 @@ export const ledgerSchema = z.object({
   /** The canary of a format 1 ledger, until an upgrade has taken it over. */
   trial: trialSchema.optional(),
   learned: z.record(z.string(), resources).default({}),
+  /** By pool key: when pending pods last needed such a node, and a digest of its NodePool then. */
+  demand: z.record(z.string(), z.object({ atMs: z.number(), template: z.string() })).default({}),
 
   /** AKS refused `karpenter.azure.com` labels on a pool, so they go on each Node instead. */
   labelsNodesItself: z.boolean().default(false),
