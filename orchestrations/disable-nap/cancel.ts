@@ -48,7 +48,7 @@ async function wasSwitchedByHand({ resource }: ClusterContext): Promise<boolean>
 
 async function undo(context: ClusterContext, workflow: MigrationWorkflow): Promise<StepResult> {
   const unrestored = await restoreNodePools(context, workflow);
-  if (unrestored.length > 0) return working(workflow, `Restoring ${abridged(unrestored, 5)}`, SECOND_MS);
+  if (unrestored.length > 0) return working(workflow, `Restoring ${abridged(unrestored, 5)}`, 2 * SECOND_MS);
   const unsettled = await settleAdditions(context, workflow);
   const isInTime = context.nowMs() < (workflow.state.cancelledAtMs ?? 0) + SETTLE_MAX_MS;
   if (unsettled.length > 0 && isInTime) return working(workflow, `Waiting for agent pool ${abridged(unsettled, 5)}`);

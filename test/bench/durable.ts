@@ -5,6 +5,7 @@ import { quantile } from 'd3-array';
 import * as df from 'durable-functions';
 import hostJson from '../../host.json' with { type: 'json' };
 import { startRealRig } from '../contract/durable/real-rig.js';
+import { QUICK_NODES } from '../contract/durable/rig.js';
 import { aDeployment, aNodeClass, aNodePool } from '../support/objects.js';
 
 const { values } = parseArgs({ options: { times: { type: 'string', default: '15' }, only: { type: 'string' } } });
@@ -47,7 +48,7 @@ function registerProbe(): void {
   });
 }
 
-const rig = await startRealRig({ settings: SETTINGS }, registerProbe);
+const rig = await startRealRig({ settings: SETTINGS, clusters: [{ name: 'demo', ...QUICK_NODES }] }, registerProbe);
 const { kubernetes, azure } = rig.world.cluster();
 /** A random extra, so that the samples do not fall in step with the polling. */
 const idle = () => rig.wait(IDLE_MS + Math.random() * 2000);

@@ -16,6 +16,8 @@ export const QUICK_AZURE = {
   clusterOperationMs: 5000,
 } as const;
 
+export const QUICK_NODES = { notReadyMs: 2000 };
+
 /** What differs between the two engines. */
 export interface Surroundings {
   readonly world: Services & { readonly clock: EmulatorClock };

@@ -2,11 +2,18 @@ import * as df from 'durable-functions';
 import { findInstance } from '../../../functions/durable.js';
 import { clusterView } from './cluster-view.js';
 import { FACTS, running } from './facts.js';
-import type { Rig } from './rig.js';
+import { QUICK_NODES, type Rig } from './rig.js';
 import { expectCompleted, WORKFLOWS } from './workflows.js';
 
+const CLUSTERS = [
+  ...WORKFLOWS.map(({ cluster }) => cluster),
+  { name: 'purge' },
+  { name: 'crash' },
+  { name: 'crash-drain' },
+];
+
 export const WORLD = {
-  clusters: [...WORKFLOWS.map(({ cluster }) => cluster), { name: 'purge' }, { name: 'crash' }, { name: 'crash-drain' }],
+  clusters: CLUSTERS.map((cluster) => ({ ...QUICK_NODES, ...cluster })),
   // Wake-ups start all provisioning, so that no tick buys what a scenario means to watch.
   settings: { JOINER_SCALE_SCHEDULE: '0 0 0 1 1 *', JOINER_CONSOLIDATE_SCHEDULE: '*/15 * * * * *' },
 };
