@@ -258,7 +258,7 @@ export class AgentPools {
 
 function checkRequest(request: PoolRequest, apiVersion: string, pool?: AgentPool): void {
   checkKnown(apiVersion, request.kubeletConfig);
-  if (request.nodeImageVersion && request.nodeImageVersion !== pool?.image) {
+  if (request.nodeImageVersion && request.nodeImageVersion !== pool?.shownImage) {
     throw invalidParameter(`NodeImageVersion '${request.nodeImageVersion}' is not accepted.`);
   }
 }

@@ -35,6 +35,8 @@ export interface Behaviour {
   acceptsKarpenterAzureLabels: boolean;
   /** Once a cluster has been hardened, new pools get soft eviction too unless they switch it off. */
   newPoolsInheritSoftEviction: boolean;
+  /** On the SecurityPatch channel a pool's image ends in the patch's date, as its Nodes' label does. */
+  poolsShowSecurityPatch: boolean;
   /** The CRDs go when managed NAP is disabled, and every NodePool and AKSNodeClass with them. */
   disablingNapRemovesCrds: boolean;
   /** Managed NAP cannot be enabled while a pool has the cluster autoscaler on. */
@@ -60,6 +62,7 @@ export function defaultBehaviour(): Behaviour {
     listsUnallocatedMachines: false,
     acceptsKarpenterAzureLabels: true,
     newPoolsInheritSoftEviction: true,
+    poolsShowSecurityPatch: false,
     disablingNapRemovesCrds: true,
     napRefusesAutoscaler: true,
   };

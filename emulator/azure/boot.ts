@@ -1,7 +1,7 @@
 import type { BootedMachine } from '../machine.js';
 import { nodeResources } from './allocatable.js';
 import { networkPolicyOf } from './features.js';
-import { effectiveOs } from './images.js';
+import { effectiveOs, patchedName } from './images.js';
 import type { AgentPool, Machine } from './pool.js';
 import type { ClusterProfile } from './profile.js';
 import { effectiveKubeletConfig, reservationsOf } from './reservations.js';
@@ -73,7 +73,7 @@ function aksLabels(machine: Machine, pool: AgentPool, cluster: ClusterProfile): 
     'network-policy': networkPolicyOf(cluster.features),
     priority: pool.spot ? 'spot' : 'regular',
     'nodepool-type': 'VirtualMachineScaleSets',
-    'node-image-version': machine.build.image,
+    'node-image-version': patchedName(machine.build.image, machine.build.release, cluster),
     'os-sku': spec.osSKU.replace(/\d+$/, ''),
     'os-sku-requested': spec.osSKU,
     'os-sku-effective': effectiveOs(spec),

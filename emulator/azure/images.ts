@@ -1,5 +1,5 @@
 import type { PoolSpec } from './pool-spec.js';
-import { compareVersions, minorOf } from './profile.js';
+import { type ClusterProfile, compareVersions, minorOf } from './profile.js';
 import { Rules } from './rules.js';
 import type { Size } from './sizes.js';
 
@@ -26,6 +26,12 @@ export class Images {
     this.newest = release;
     for (const listener of this.listeners.matching(() => true)) listener();
   }
+}
+
+/** On the SecurityPatch channel, the date of a patch follows the release. Here it is three days younger. */
+export function patchedName(image: string, { atMs }: Release, { nodeOSUpgradeChannel }: ClusterProfile): string {
+  if (nodeOSUpgradeChannel !== 'SecurityPatch') return image;
+  return `${image}-${new Date(atMs + 3 * 86_400_000).toISOString().slice(0, 10).replaceAll('-', '.')}`;
 }
 
 /** An image's name without its release. */

@@ -1,6 +1,6 @@
 import type { Cancel } from '../clock.js';
 import type { CloudError } from './errors.js';
-import { imageLine, type Release } from './images.js';
+import { imageLine, patchedName, type Release } from './images.js';
 import type { PoolSpec } from './pool-spec.js';
 import type { ClusterProfile } from './profile.js';
 import type { Region } from './region.js';
@@ -84,6 +84,12 @@ export class AgentPool {
 
   get image(): string {
     return `${imageLine(this.spec, this.size)}-${this.release.name}`;
+  }
+
+  /** Its `nodeImageVersion`. */
+  get shownImage(): string {
+    const { image, release, cluster, region } = this;
+    return region.behaviour.poolsShowSecurityPatch ? patchedName(image, release, cluster) : image;
   }
 
   /** What a VM would be given now. */

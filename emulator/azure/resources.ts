@@ -87,7 +87,7 @@ function poolProfile(pool: AgentPool, apiVersion: string): PoolProfile {
     provisioningState: pool.state,
     eTag: pool.eTag,
     currentOrchestratorVersion: pool.version,
-    nodeImageVersion: pool.image,
+    nodeImageVersion: pool.shownImage,
     status: pool.error && { provisioningError: pool.error },
   };
 }

@@ -2,6 +2,7 @@ import type { ContainerServiceClient, AgentPool as SdkAgentPool } from '@azure/a
 import { createPipelineRequest, isRestError, type PipelineResponse } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
 import { type AgentPool, type AzureFailure, RETIRED_TAGS, type TagsAndLabels } from '../model/agent-pool.js';
+import { baseImageOf } from '../model/image-names.js';
 import type { Labels } from '../model/labels.js';
 import type { Ports } from '../ports.js';
 import type { ClusterSettings } from '../settings.js';
@@ -112,7 +113,8 @@ export class AgentPools {
 
   /** The image that a new pool of the same lineage would get. */
   async latestImage(pool: string): Promise<string | undefined> {
-    return (await this.client.agentPools.getUpgradeProfile(...this.cluster, pool)).latestNodeImageVersion;
+    const { latestNodeImageVersion } = await this.client.agentPools.getUpgradeProfile(...this.cluster, pool);
+    return latestNodeImageVersion && baseImageOf(latestNodeImageVersion);
   }
 
   /** AKS drains and reimages every node, and locks the pool meanwhile. */

@@ -2,6 +2,7 @@ import type { AgentPool as SdkAgentPool } from '@azure/arm-containerservice';
 import { z } from 'zod';
 import type { AgentPool, AzureFailure } from '../model/agent-pool.js';
 import { sumOf } from '../model/collections.js';
+import { baseImageOf } from '../model/image-names.js';
 import { type Labels, NO_ZONE } from '../model/labels.js';
 import type { PoolSpec } from '../model/pool-spec.js';
 import { overridesOf, withOverrides } from './preview.js';
@@ -41,7 +42,7 @@ export function parsePool(model: SdkAgentPool): AgentPool {
     taints: model.nodeTaints ?? [],
     tags: model.tags ?? {},
     version: model.currentOrchestratorVersion,
-    image: model.nodeImageVersion,
+    image: model.nodeImageVersion && baseImageOf(model.nodeImageVersion),
     osSku: model.osSKU,
     fips: model.enableFips,
     trustedLaunch: model.securityProfile?.enableVtpm || model.securityProfile?.enableSecureBoot,

@@ -1,6 +1,6 @@
 import type { ContainerServiceClient, Snapshot as SdkSnapshot } from '@azure/arm-containerservice';
 import { digest } from '../model/digest.js';
-import type { PoolSnapshot, Source } from '../model/image-names.js';
+import { baseImageOf, type PoolSnapshot, type Source } from '../model/image-names.js';
 import type { ClusterSettings } from '../settings.js';
 
 const TAG = {
@@ -57,5 +57,5 @@ export class Snapshots {
 
 function parseSnapshot({ name = '', nodeImageVersion = '', kubernetesVersion, tags }: SdkSnapshot): TakenSnapshot {
   const [platform = '', family = ''] = [tags?.[TAG.platform], tags?.[TAG.family]];
-  return { name, image: nodeImageVersion, version: kubernetesVersion, platform, family };
+  return { name, image: baseImageOf(nodeImageVersion), version: kubernetesVersion, platform, family };
 }

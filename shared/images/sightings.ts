@@ -1,6 +1,6 @@
 import { type AgentPool, ownedNodes } from '../model/agent-pool.js';
 import { groupBy } from '../model/collections.js';
-import { compareImages, IMAGE_LABEL, lineageOf } from '../model/image-names.js';
+import { compareImages, labelledImage, lineageOf } from '../model/image-names.js';
 import { LABEL } from '../model/labels.js';
 import type { Node } from '../model/node.js';
 import { abridged } from '../model/text.js';
@@ -59,7 +59,7 @@ export function baselineOf(images: Images, fleet: Fleet): string[] {
   const settled = new Set(approved.map(lineageOf));
   const own = [...nodesByImage(fleet)].filter(([, nodes]) => nodes.some(({ ready }) => ready)).map(([image]) => image);
   const isRun = (image: string): boolean =>
-    fleet.cluster.nodes.some(({ ready, labels }) => ready && labels[IMAGE_LABEL] === image);
+    fleet.cluster.nodes.some((node) => node.ready && labelledImage(node) === image);
   return [...new Set([...own, ...Object.values(images.newest).filter(isRun)])].filter(
     (image) => !settled.has(lineageOf(image)) && verdictOf(image, images) === 'untried',
   );
@@ -115,8 +115,8 @@ function areSteady(nodes: readonly Node[], nowMs: number): boolean {
 
 export function nodesByImage(fleet: Fleet): Map<string, Node[]> {
   const poolImages = new Map(fleet.pools.map(({ name, image }) => [name, image]));
-  const imageOf = ({ labels }: Node): string =>
-    labels[IMAGE_LABEL] ?? poolImages.get(labels[LABEL.agentPool] ?? '') ?? '';
+  const imageOf = (node: Node): string =>
+    labelledImage(node) ?? poolImages.get(node.labels[LABEL.agentPool] ?? '') ?? '';
   return groupBy(ownedNodes(fleet).filter(imageOf), imageOf);
 }
 

@@ -1,6 +1,6 @@
 import type { ManagedCluster } from '../catalog/types.js';
 import type { AgentPool } from '../model/agent-pool.js';
-import { compareVersions } from '../model/image-names.js';
+import { baseImageOf, compareVersions } from '../model/image-names.js';
 import type { Labels } from '../model/labels.js';
 import { POOL_TAGS_MAX } from '../model/node-pool.js';
 
@@ -32,7 +32,7 @@ export function wasBornBehind(pool: AgentPool, controlPlane: ControlPlane): bool
 
 /** It was to get this image. If AKS gave it another, so it would a new pool. */
 export function wasBornFor(pool: AgentPool, image: string): boolean {
-  return pool.tags[BIRTH_TAG]?.split(' ')[1] === image;
+  return baseImageOf(pool.tags[BIRTH_TAG]?.split(' ')[1] ?? '') === image;
 }
 
 export function minorsBehind(pool: Pick<AgentPool, 'version'>, controlPlane: ControlPlane): number {

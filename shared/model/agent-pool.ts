@@ -1,6 +1,6 @@
 import type { Cluster } from './cluster.js';
 import { digest } from './digest.js';
-import { IMAGE_LABEL } from './image-names.js';
+import { labelledImage } from './image-names.js';
 import type { KubeletOverrides } from './kubelet-overrides.js';
 import { type CapacityType, LABEL, type Labels } from './labels.js';
 import type { Node } from './node.js';
@@ -65,7 +65,7 @@ export function hasFailed(pool: AgentPool): boolean {
  * no capacity for its surge node reports a scale-up's error, but leaves `nodes` on another image than the pool's.
  */
 export function hasFailedUpgrade(pool: AgentPool, nodes: readonly Node[]): boolean {
-  const isBehind = ({ labels }: Node): boolean => (labels[IMAGE_LABEL] ?? pool.image) !== pool.image;
+  const isBehind = (node: Node): boolean => (labelledImage(node) ?? pool.image) !== pool.image;
   const mentionsUpgrade = /upgrad|drain|evict/i.test(`${pool.error?.code} ${pool.error?.message}`);
   return hasFailed(pool) && (mentionsUpgrade || (pool.image !== undefined && nodes.some(isBehind)));
 }

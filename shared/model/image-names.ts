@@ -1,15 +1,35 @@
 import { z } from 'zod';
+import type { Labels } from './labels.js';
 
 export const IMAGE_LABEL = 'kubernetes.azure.com/node-image-version';
 
+/** A date after a release. A date alone is a release, as AKS named them until 2023. */
+const SECURITY_PATCH = /(?<=-\d+\.\d+\.\d+)-\d{4}\.\d{2}\.\d{2}$/;
+
+/**
+ * An image's name without the date that the SecurityPatch channel appends. A patch cannot be asked for, and nodes of one
+ * image differ in it, so Joiner knows an image by this name alone.
+ */
+export function baseImageOf(name: string): string {
+  return name.replace(SECURITY_PATCH, '');
+}
+
+/** The image that a Node says it runs. */
+export function labelledImage({ labels }: { readonly labels: Labels }): string | undefined {
+  const name = labels[IMAGE_LABEL];
+  return name && baseImageOf(name);
+}
+
 /** What stays the same from one release to the next: `AKSUbuntu-2204gen2containerd`. */
 export function lineageOf(image: string): string {
-  return image.slice(0, Math.max(0, image.lastIndexOf('-')));
+  const base = baseImageOf(image);
+  return base.slice(0, Math.max(0, base.lastIndexOf('-')));
 }
 
 /** `202602.13.5`, which is what `imageVersion` names. */
 export function releaseOf(image: string): string {
-  return image.slice(image.lastIndexOf('-') + 1);
+  const base = baseImageOf(image);
+  return base.slice(base.lastIndexOf('-') + 1);
 }
 
 /** For releases and Kubernetes versions: negative if `a` is the older. */
@@ -41,7 +61,7 @@ export interface Source extends ImageKind {
 
 /** A stored record of a node pool snapshot. */
 export const poolSnapshot = z.object({
-  image: z.string(),
+  image: z.string().overwrite(baseImageOf),
   /** Of Kubernetes. */
   version: z.string().optional(),
   platform: z.string(),

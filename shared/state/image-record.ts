@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { poolSnapshot } from '../model/image-names.js';
+import { baseImageOf, poolSnapshot } from '../model/image-names.js';
 import { canarySchema } from './canary.js';
 
 // What Joiner knows of node images. It cannot be rebuilt, so it is stored apart from the ledger. Add fields with a default.
@@ -22,6 +22,25 @@ const image = z.object({
   canaries: z.array(z.string()).optional(),
 });
 
+type Image = z.output<typeof image>;
+
+const PRECEDENCE = { untried: 0, approved: 1, rejected: 2 } as const;
+
+/** Earlier releases took each security patch for an image of its own. The weightiest of their verdicts is the image's. */
+function mergePatches(images: Record<string, Image>): Record<string, Image> {
+  const merged: Record<string, Image> = {};
+  for (const [name, entry] of Object.entries(images)) {
+    const other = merged[baseImageOf(name)];
+    if (!other || PRECEDENCE[entry.verdict] > PRECEDENCE[other.verdict]) merged[baseImageOf(name)] = entry;
+  }
+  return merged;
+}
+
+/** They also took a patched release for a lineage. The next check of images fills the gap. */
+function withoutPatches(newest: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(newest).filter(([, name]) => name === baseImageOf(name)));
+}
+
 /** How the canary for a goal fared, or why that goal is not pursued. */
 const goal = z.object({
   atMs: z.number(),
@@ -36,9 +55,9 @@ const goal = z.object({
 export const imagesSchema = z.object({
   formatVersion: z.literal(1),
   /** By full name, such as `AKSUbuntu-2204gen2containerd-202602.13.5`. */
-  images: z.record(z.string(), image).default({}),
+  images: z.record(z.string(), image).overwrite(mergePatches).default({}),
   /** By lineage: the image that a new pool gets. */
-  newest: z.record(z.string(), z.string()).default({}),
+  newest: z.record(z.string(), z.string()).overwrite(withoutPatches).default({}),
   goals: z.record(z.string(), goal).default({}),
   /** There is one at a time, so that a bad change costs one node. */
   canary: canarySchema.optional(),

@@ -8,7 +8,7 @@ import { isBehind, wasBornBehind } from '../images/versions.js';
 import { type AgentPool, keyOf, ownedNodes, poolKey } from '../model/agent-pool.js';
 import { memo } from '../model/collections.js';
 import { digest } from '../model/digest.js';
-import { IMAGE_LABEL, lineageOf, releaseOf } from '../model/image-names.js';
+import { labelledImage, lineageOf, releaseOf } from '../model/image-names.js';
 import { type CapacityType, LABEL, labelOf } from '../model/labels.js';
 import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
@@ -61,7 +61,7 @@ export function unstampedNodes(snapshot: Snapshot): { node: Node; hash: string }
 }
 
 export function imageOf(node: Node, { pools }: Pick<Snapshot, 'pools'>): string | undefined {
-  return node.labels[IMAGE_LABEL] ?? pools.find(({ name }) => name === node.labels[LABEL.agentPool])?.image;
+  return labelledImage(node) ?? pools.find(({ name }) => name === node.labels[LABEL.agentPool])?.image;
 }
 
 /** Works out once what many nodes of a snapshot share. */

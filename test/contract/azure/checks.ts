@@ -4,6 +4,7 @@ import { kindOfPool } from '../../../shared/images/kinds.js';
 import { editNode } from '../../../shared/kubernetes/nodes.js';
 import { isAddingNodes, isBusy } from '../../../shared/model/agent-pool.js';
 import { AZURE_NEEDS, allows } from '../../../shared/model/azure-role.js';
+import { labelledImage } from '../../../shared/model/image-names.js';
 import { LABEL } from '../../../shared/model/labels.js';
 import { poolSpecOf } from '../../../shared/provider/agent-pools/spec.js';
 import { capacityBackoff } from '../../../shared/provider/shortfall.js';
@@ -92,7 +93,7 @@ export const CHECKS: Readonly<Record<string, Check>> = {
   async 'newest-image'(trial) {
     const pool = await trial.withNodes(1);
     assert.equal(pool.image, await trial.pools.latestImage(pool.name));
-    assert.equal((await trial.nodes())[0]!.labels['kubernetes.azure.com/node-image-version'], pool.image);
+    assert.equal(labelledImage((await trial.nodes())[0]!), pool.image);
   },
 
   async scale(trial) {
