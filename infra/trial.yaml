@@ -15,7 +15,7 @@ spec:
     spec:
       nodeClassRef: { group: karpenter.azure.com, kind: AKSNodeClass, name: trial }
       taints:
-        - { key: trial, effect: NoSchedule }
+        - { key: trial, value: "true", effect: NoSchedule }
       requirements:
         - { key: karpenter.sh/capacity-type, operator: In, values: [on-demand] }
         - { key: kubernetes.io/arch, operator: In, values: [amd64] }

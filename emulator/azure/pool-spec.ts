@@ -114,7 +114,10 @@ export function parseBody<T>(schema: z.ZodType<T>, body: string): T {
 const bodySchema = z.object({ properties: poolRequestSchema });
 
 export function parsePoolRequest(body: string): PoolRequest {
-  return parseBody(bodySchema, body).properties;
+  const { properties } = parseBody(bodySchema, body);
+  const short = properties.nodeTaints?.find((taint) => !taint.includes('='));
+  if (short !== undefined) throw invalidParameter(`Taint '${short}' is not key=value:effect.`, 'properties.nodeTaints');
+  return properties;
 }
 
 export function specForCreate(request: PoolRequest, size: Size, cluster: ClusterProfile): PoolSpec {

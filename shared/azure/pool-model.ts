@@ -5,6 +5,7 @@ import { sumOf } from '../model/collections.js';
 import { baseImageOf } from '../model/image-names.js';
 import { type Labels, NO_ZONE } from '../model/labels.js';
 import type { PoolSpec } from '../model/pool-spec.js';
+import { fromAksTaints, toAksTaints } from '../model/taints.js';
 import { overridesOf, withOverrides } from './preview.js';
 
 const MESSAGE_LENGTH_MAX = 2000;
@@ -39,7 +40,7 @@ export function parsePool(model: SdkAgentPool): AgentPool {
     capacityType: model.scaleSetPriority === 'Spot' ? 'spot' : 'on-demand',
     zones: model.availabilityZones ?? [],
     labels: model.nodeLabels ?? {},
-    taints: model.nodeTaints ?? [],
+    taints: fromAksTaints(model.nodeTaints ?? []),
     tags: model.tags ?? {},
     version: model.currentOrchestratorVersion,
     image: model.nodeImageVersion && baseImageOf(model.nodeImageVersion),
@@ -88,7 +89,7 @@ export function newPoolModel({ spec, count, tags, sibling, snapshotId }: NewPool
     osDiskType: spec.osDiskType,
     maxPods: spec.maxPods,
     nodeLabels: spec.labels,
-    nodeTaints: spec.taints,
+    nodeTaints: toAksTaints(spec.taints),
     vnetSubnetID: spec.subnetId ?? sibling?.subnetId,
     podSubnetID: sibling?.podSubnetId,
     podIPAllocationMode: sibling?.podIpAllocationMode,
@@ -110,6 +111,7 @@ export function resizedPoolModel(model: SdkAgentPool, count: number, tags: Label
     ...model,
     count,
     spotMaxPrice: spotMaxPriceOf(model),
+    nodeTaints: model.nodeTaints && toAksTaints(model.nodeTaints),
     tags: { ...model.tags, ...tags },
     // A stale image version would read as a request to roll back.
     nodeImageVersion: undefined,

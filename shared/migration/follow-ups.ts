@@ -2,6 +2,7 @@ import type { AgentPool } from '../model/agent-pool.js';
 import { groupBy, sumOf } from '../model/collections.js';
 import { NO_ZONE } from '../model/labels.js';
 import type { PoolSpec } from '../model/pool-spec.js';
+import { toAksTaints } from '../model/taints.js';
 import { abridged, counted } from '../model/text.js';
 import type { FixedCapacity } from './fixed/pools.js';
 import { provenanceOf, type RawNap } from './git-owners.js';
@@ -82,7 +83,7 @@ function propertiesOf(spec: PoolSpec, count: number, pool: AgentPool | undefined
     osDiskType: spec.osDiskType,
     maxPods: spec.maxPods,
     nodeLabels: spec.labels,
-    nodeTaints: spec.taints.length > 0 ? spec.taints : undefined,
+    nodeTaints: spec.taints.length > 0 ? toAksTaints(spec.taints) : undefined,
     vnetSubnetID: pool?.subnetId ?? spec.subnetId,
     podSubnetID: pool?.podSubnetId,
     podIPAllocationMode: pool?.podIpAllocationMode,

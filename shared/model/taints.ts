@@ -28,7 +28,17 @@ export function tolerates(tolerations: readonly Toleration[], taint: Taint): boo
   );
 }
 
-/** The spelling of kubectl and of agent pools. */
+/** kubectl's spelling. Pool keys and template hashes are made from it, so it must not change. */
 export function formatTaint({ key, value, effect }: Taint): string {
   return `${key}${value && `=${value}`}:${effect}`;
+}
+
+/** An agent pool's taints as AKS must be sent them: with the `=`, even before an empty value. */
+export function toAksTaints(taints: readonly string[]): string[] {
+  return fromAksTaints(taints).map((taint) => (taint.includes('=') ? taint : taint.replace(':', '=:')));
+}
+
+/** An agent pool's taints in kubectl's spelling. A pool whose taints were cleared shows an empty one. */
+export function fromAksTaints(taints: readonly string[]): string[] {
+  return taints.filter(Boolean).map((taint) => taint.replace('=:', ':'));
 }

@@ -186,11 +186,7 @@ function standsInFor(pool: AgentPool, spec: PoolSpec): boolean {
     distribution(pool.osSku) === distribution(spec.osSku) &&
     Boolean(pool.fips) === Boolean(spec.fips) &&
     (spec.subnetId === undefined || spec.subnetId.toLowerCase() === pool.subnetId?.toLowerCase()) &&
-    // A taint with no value may be spelled with or without its `=`.
-    pool.taints
-      .map((taint) => taint.replace('=:', ':'))
-      .sort()
-      .join() === spec.taints.join() &&
+    [...pool.taints].sort().join() === spec.taints.join() &&
     Object.entries(spec.labels).every(([key, value]) => isWellKnownLabel(key) || pool.labels[key] === value)
   );
 }

@@ -1,5 +1,6 @@
 import type { AgentPool } from '../../model/agent-pool.js';
 import { HARDENING_FEATURE } from '../../model/hardening.js';
+import { toAksTaints } from '../../model/taints.js';
 import { quoted } from '../../model/text.js';
 import { withoutSoftEviction } from '../../provider/agent-pools/hardening.js';
 
@@ -52,7 +53,7 @@ function shapeOf(pool: AgentPool): string[] {
     zones: pool.zones,
     priority: pool.capacityType === 'spot' ? ['Spot'] : [],
     labels: own(Object.entries(pool.labels).map(([key, value]) => `${key}=${value}`)),
-    'node-taints': [own(pool.taints).join()],
+    'node-taints': [own(toAksTaints(pool.taints)).join()],
     'vnet-subnet-id': [pool.subnetId],
     'pod-subnet-id': [pool.podSubnetId],
   };

@@ -6,6 +6,7 @@ import { isAddingNodes, isBusy } from '../../../shared/model/agent-pool.js';
 import { AZURE_NEEDS, allows } from '../../../shared/model/azure-role.js';
 import { labelledImage } from '../../../shared/model/image-names.js';
 import { LABEL } from '../../../shared/model/labels.js';
+import { formatTaint } from '../../../shared/model/taints.js';
 import { poolSpecOf } from '../../../shared/provider/agent-pools/spec.js';
 import { capacityBackoff } from '../../../shared/provider/shortfall.js';
 import { cheapestOffering } from './offering.js';
@@ -137,6 +138,18 @@ export const CHECKS: Readonly<Record<string, Check>> = {
     const isRelabelled = async (): Promise<boolean> => (await trial.nodes()).every((node) => node.labels[RUN_TAG]);
     await trial.until('the Nodes have the label', isRelabelled, 10);
     assert.deepEqual(await uids(), before);
+  },
+
+  async 'valueless-taint'(trial) {
+    const pool = await trial.withNodes(2);
+    const key = `${RUN_TAG}-valueless`;
+    const taint = formatTaint({ key, value: '', effect: 'PreferNoSchedule' });
+    await trial.complete(async () => {
+      const fresh = await trial.idlePool();
+      return trial.pools.setCount({ ...fresh, model: { ...fresh.model, nodeTaints: [...pool.taints, taint] } }, 2);
+    });
+    await trial.resize(2);
+    assert.deepEqual([...(await trial.idlePool()).taints].sort(), [...pool.taints, taint].sort());
   },
 
   async snapshot(trial) {

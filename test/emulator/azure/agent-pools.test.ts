@@ -239,3 +239,10 @@ describe('removing', () => {
     await expect(rig.change({ mode: 'User' }, 'system')).rejects.toThrow(/System pool/);
   });
 });
+
+it('refuses a taint without its =, and takes one with an empty value', async () => {
+  const rig = createRig();
+  await expect(rig.put({ nodeTaints: ['batch:NoSchedule'] })).rejects.toThrow('is not key=value:effect');
+  await rig.settled({ nodeTaints: ['batch=:NoSchedule'] });
+  expect(rig.nodes()[0].taints).toEqual([{ key: 'batch', effect: 'NoSchedule' }]);
+});
