@@ -4,7 +4,14 @@ import { armClientOptions } from '../../shared/azure/client-options.js';
 import { agentPoolPreviewPolicy } from '../../shared/azure/preview.js';
 import type { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { readPoolNodes } from '../../shared/kubernetes/read.js';
-import { type AgentPool, type AzureFailure, hasFailed, isBusy, ownerOf } from '../../shared/model/agent-pool.js';
+import {
+  type AgentPool,
+  type AzureFailure,
+  hasFailed,
+  isBusy,
+  ownerOf,
+  whyUnwritable,
+} from '../../shared/model/agent-pool.js';
 import type { Node } from '../../shared/model/node.js';
 import { counted } from '../../shared/model/text.js';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.js';
@@ -41,6 +48,8 @@ export async function poolStep(sides: Sides, pool: AgentPool): Promise<Step> {
 
 /** Why a write is unsafe now. Tags change only by a PUT of the whole pool, and AKS then scales to the count in it. */
 async function obstacleTo({ pools, kubernetes, clock }: Sides, pool: AgentPool): Promise<string | undefined> {
+  const unwritable = whyUnwritable(pool);
+  if (unwritable) return unwritable;
   if (isBusy(pool)) return `it is ${pool.state}; run again afterwards`;
   if (hasFailed(pool)) return `it is ${pool.state}, and a write would resume that operation; repair it first`;
   if (pool.stopped) return 'it is stopped; start it first';

@@ -1,4 +1,4 @@
-/** How a cluster was set up, as far as a preflight check cares. They show in its resource and change nothing else. */
+/** How a cluster was set up, as far as a preflight check cares. They show in its resource and change little else. */
 export interface Features {
   readonly servicePrincipal?: boolean;
   readonly ipv6?: boolean;
@@ -6,11 +6,11 @@ export interface Features {
   /** An empty Windows pool named `win`. */
   readonly windowsPool?: boolean;
   /** An empty pool of the type `VirtualMachines`, named `vms`. */
-  readonly virtualMachinesPool?: boolean;
+  readonly virtualMachinesPool?: boolean | 'autoscaled';
   readonly basicLoadBalancer?: boolean;
   /** On unless false. */
   readonly kubernetesRbac?: boolean;
-  /** On unless false. */
+  /** On unless false. Without it, the user kubeconfig holds a token. */
   readonly entraIntegration?: boolean;
   readonly privateCluster?: boolean;
   readonly diskEncryptionSet?: boolean;

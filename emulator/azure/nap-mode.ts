@@ -35,7 +35,8 @@ export function setMode(cluster: AzureCluster, region: Region, wanted: Provision
 function obstacleToAuto(cluster: AzureCluster, { behaviour }: Region): string | undefined {
   const { network, features } = cluster.profile;
   const pools = cluster.pools();
-  if (behaviour.napRefusesAutoscaler && pools.some((pool) => pool.enableAutoScaling)) {
+  const isAutoscaled = features.virtualMachinesPool === 'autoscaled' || pools.some((pool) => pool.enableAutoScaling);
+  if (behaviour.napRefusesAutoscaler && isAutoscaled) {
     return 'unless all AgentPools have property .properties.enableAutoScaling set to one of [false]';
   }
   const unsupported = Object.entries({

@@ -65,15 +65,27 @@ type PoolProfile = { name: string } & Record<string, unknown>;
 /** Every pool that AKS lists. */
 export function poolProfiles(cluster: AzureCluster, apiVersion: string): PoolProfile[] {
   const scaleSets = [...cluster.agentPools.byName.values()].map((pool) => poolProfile(pool, apiVersion));
-  return [...scaleSets, ...poolsOfSingleVms(cluster)];
+  return [...scaleSets, ...poolsOfSingleVms(cluster, apiVersion)];
 }
 
-/** These have neither a count nor a size. They are only listed: no other route knows them. */
-function poolsOfSingleVms({ napEnabled, profile }: AzureCluster): PoolProfile[] {
-  const common = { type: 'VirtualMachines', provisioningState: 'Succeeded' };
+/** These have neither a count nor a size. They can only be read. */
+export function poolsOfSingleVms({ napEnabled, profile, operations }: AzureCluster, apiVersion: string): PoolProfile[] {
+  const { virtualMachinesPool } = profile.features;
+  const common = {
+    type: 'VirtualMachines',
+    provisioningState: 'Succeeded',
+    powerState: { code: 'Running' },
+    eTag: operations.eTag,
+  };
+  const size = 'Standard_D4s_v5';
+  const bounds = { size, minCount: 0, maxCount: 3 };
+  // The previews of 2025 show one profile where the stable API has a list.
+  const autoscale = apiVersion.endsWith('-preview') ? bounds : [bounds];
+  const scale = virtualMachinesPool === 'autoscaled' ? { autoscale } : { manual: [{ size, count: 0 }] };
+  const vms = { ...common, name: 'vms', mode: 'User', enableAutoScaling: false, virtualMachinesProfile: { scale } };
   return [
     ...(napEnabled ? [{ ...common, name: 'aksmanagedap', mode: 'Machines' }] : []),
-    ...(profile.features.virtualMachinesPool ? [{ ...common, name: 'vms', mode: 'User' }] : []),
+    ...(virtualMachinesPool ? [vms] : []),
   ];
 }
 

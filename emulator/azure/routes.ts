@@ -14,6 +14,7 @@ import {
   machineResource,
   poolProfiles,
   poolResource,
+  poolsOfSingleVms,
   profileAsResource,
   upgradeProfileResource,
   userCredentials,
@@ -59,7 +60,7 @@ export const ROUTES = {
     method: 'POST',
   },
   listPools: read(`${CLUSTER}/agentPools`, listPools),
-  getPool: read(POOL, (call) => json(200, poolBody(call))),
+  getPool: read(POOL, getPool),
   listMachines: read(`${POOL}/machines`, listMachines),
   putPool: write('PUT', POOL, putPool, 'putPool'),
   deletePool: write('DELETE', POOL, deletePool),
@@ -88,6 +89,12 @@ function poolName(call: Call): string {
 function poolBody(call: Call): object {
   const { agentPools, profile } = call.cluster();
   return poolResource(agentPools.get(poolName(call)), profile, call.apiVersion);
+}
+
+function getPool(call: Call): HttpResponse {
+  const cluster = call.cluster();
+  const singleVms = poolsOfSingleVms(cluster, call.apiVersion).find(({ name }) => name === poolName(call));
+  return json(200, singleVms ? profileAsResource(singleVms, cluster.profile) : poolBody(call));
 }
 
 function conditionsOf({ request: { headers } }: Call): Conditions {

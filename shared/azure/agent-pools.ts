@@ -1,13 +1,21 @@
 import type { ContainerServiceClient, AgentPool as SdkAgentPool } from '@azure/arm-containerservice';
 import { createPipelineRequest, isRestError, type PipelineResponse } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
-import { type AgentPool, type AzureFailure, RETIRED_TAGS, type TagsAndLabels } from '../model/agent-pool.js';
+import {
+  type AgentPool,
+  type AzureFailure,
+  POOLS_PER_CLUSTER_MAX,
+  RETIRED_TAGS,
+  type TagsAndLabels,
+  whyUnwritable,
+} from '../model/agent-pool.js';
 import { baseImageOf } from '../model/image-names.js';
 import type { Labels } from '../model/labels.js';
 import type { Ports } from '../ports.js';
 import type { ClusterSettings } from '../settings.js';
-import { type NewPool, newPoolModel, parseFailure, parsePool, parsePools, resizedPoolModel } from './pool-model.js';
-import { parseReply } from './replies.js';
+import { type NewPool, newPoolModel, parseFailure, resizedPoolModel } from './pool-model.js';
+import { isMachinesPool, parsePoolResource } from './pool-replies.js';
+import { onSameOrigin, parseReply, readThroughSdk } from './replies.js';
 
 /** How Azure answered a write. Throttling, server errors and lost replies are thrown, as the outcome is unknown. */
 export type WriteResult =
@@ -21,10 +29,14 @@ export type Operation =
 
 /** A pool fresh from `get`, the only thing that a write may be based on. */
 export interface FreshPool extends AgentPool {
-  readonly etag: string;
+  /** What is written back. Empty if the SDK could not read it, and the pool is then in doubt. */
   readonly model: SdkAgentPool;
 }
 
+/** A page for each pool that a cluster can have, and an empty last one. */
+const PAGES_MAX = POOLS_PER_CLUSTER_MAX + 1;
+
+const poolPage = z.object({ value: z.array(z.unknown()), nextLink: z.string().nullish() });
 const operationStatus = z.object({ status: z.string(), error: z.unknown().optional() });
 
 /** The agent pools of one cluster. No call waits for an operation to end. */
@@ -42,19 +54,33 @@ export class AgentPools {
   }
 
   async list(): Promise<AgentPool[]> {
-    const models: SdkAgentPool[] = [];
-    for await (const model of this.client.agentPools.list(...this.cluster)) models.push(model);
-    return parsePools(models);
+    let { reply } = await readThroughSdk((options) =>
+      this.client.agentPools
+        .list(...this.cluster, options)
+        .byPage()
+        .next(),
+    );
+    const resources: unknown[] = [];
+    for (let pages = 0; pages < PAGES_MAX; pages++) {
+      const { value, nextLink } = parseReply(poolPage, reply, 'the list of agent pools');
+      resources.push(...value);
+      if (!nextLink) return resources.filter((each) => !isMachinesPool(each)).map(parsePoolResource);
+      reply = await this.read(onSameOrigin(nextLink, reply.request.url));
+    }
+    throw new Error(`The list of agent pools has more than ${PAGES_MAX} pages`);
   }
 
   async get(name: string): Promise<FreshPool | undefined> {
-    const model = await this.client.agentPools.get(...this.cluster, name).catch((error: unknown) => {
-      if (isRestError(error) && error.statusCode === 404) return undefined;
-      throw error;
-    });
-    if (!model) return undefined;
-    if (!model.eTag) throw new Error(`Azure described agent pool ${name} without an ETag`);
-    return { ...parsePool(model), etag: model.eTag, model };
+    const reading = await readThroughSdk((options) => this.client.agentPools.get(...this.cluster, name, options)).catch(
+      (error: unknown) => {
+        if (isRestError(error) && error.statusCode === 404) return undefined;
+        throw error;
+      },
+    );
+    if (!reading) return undefined;
+    const { reply, model } = reading;
+    const pool = parsePoolResource(JSON.parse(reply.bodyAsText ?? ''));
+    return model ? { ...pool, model } : { ...pool, doubt: pool.doubt ?? 'an unfamiliar setting', model: {} };
   }
 
   /** The pool's machine names, in lower case like their Nodes. */
@@ -80,9 +106,11 @@ export class AgentPools {
   }
 
   setCount(pool: FreshPool, count: number, tags: Labels = {}): Promise<WriteResult> {
-    const model = resizedPoolModel(pool.model, count, tags);
-    return write((options) =>
-      this.client.agentPools.createOrUpdate(...this.cluster, pool.name, model, { ...options, ifMatch: pool.etag }),
+    return writeTo(pool, (options) =>
+      this.client.agentPools.createOrUpdate(...this.cluster, pool.name, resizedPoolModel(pool.model, count, tags), {
+        ...options,
+        ifMatch: pool.etag,
+      }),
     );
   }
 
@@ -95,7 +123,7 @@ export class AgentPools {
   deleteMachines(pool: FreshPool, machines: readonly string[]): Promise<WriteResult> {
     const spellings = new Map(this.spellings.get(pool.name)?.map((name) => [name.toLowerCase(), name]));
     const machineNames = machines.map((name) => spellings.get(name) ?? name);
-    return write((options) =>
+    return writeTo(pool, (options) =>
       this.client.agentPools.deleteMachines(...this.cluster, pool.name, { machineNames }, options),
     );
   }
@@ -106,7 +134,7 @@ export class AgentPools {
   }
 
   delete(pool: FreshPool): Promise<WriteResult> {
-    return write((options) =>
+    return writeTo(pool, (options) =>
       this.client.agentPools.delete(...this.cluster, pool.name, { ...options, ifMatch: pool.etag }),
     );
   }
@@ -117,23 +145,26 @@ export class AgentPools {
     return latestNodeImageVersion && baseImageOf(latestNodeImageVersion);
   }
 
-  /** AKS drains and reimages every node, and locks the pool meanwhile. */
+  /** AKS drains and reimages every node, and locks the pool meanwhile. The request has no body, so it suits single VMs too. */
   upgradeImage(pool: FreshPool): Promise<WriteResult> {
-    return write((options) => this.client.agentPools.upgradeNodeImageVersion(...this.cluster, pool.name, options));
+    const send: Send = (options) => this.client.agentPools.upgradeNodeImageVersion(...this.cluster, pool.name, options);
+    return pool.singleVms ? write(send) : writeTo(pool, send);
   }
 
   abort(pool: FreshPool): Promise<WriteResult> {
-    return write((options) => this.client.agentPools.abortLatestOperation(...this.cluster, pool.name, options));
+    return writeTo(pool, (options) => this.client.agentPools.abortLatestOperation(...this.cluster, pool.name, options));
   }
 
   /** Read directly, because the SDK's poller drops the error's code and details. */
   async operation(url: string): Promise<Operation> {
-    const request = createPipelineRequest({ url });
-    const response = await this.client.pipeline.sendRequest(this.ports.transport, request);
-    const { status, error } = parseReply(operationStatus, response, "an operation's status");
+    const { status, error } = parseReply(operationStatus, await this.read(url), "an operation's status");
     if (status === 'Succeeded') return { kind: 'Succeeded' };
     if (status !== 'Failed' && status !== 'Canceled') return { kind: 'Running' };
     return { kind: 'Failed', failure: parseFailure(error ?? { code: status }) };
+  }
+
+  private read(url: string): Promise<PipelineResponse> {
+    return this.client.pipeline.sendRequest(this.ports.transport, createPipelineRequest({ url }));
   }
 }
 
@@ -143,6 +174,13 @@ const LOCKED =
 
 type Send = (options: { onResponse: (response: PipelineResponse) => void }) => { submitted(): Promise<void> };
 
+/** Every write to a pool that exists passes here, and none goes out that its reading cannot vouch for. */
+async function writeTo(pool: FreshPool, send: Send): Promise<WriteResult> {
+  const obstacle = whyUnwritable(pool);
+  if (!obstacle) return write(send);
+  return { kind: 'Refused', failure: { code: 'NotSent', message: `The request was not sent, because ${obstacle}` } };
+}
+
 async function write(send: Send): Promise<WriteResult> {
   let reply: PipelineResponse | undefined;
   try {
@@ -151,12 +189,13 @@ async function write(send: Send): Promise<WriteResult> {
         reply = response;
       },
     }).submitted();
-    return { kind: 'Accepted', operationUrl: reply?.headers.get('azure-asyncoperation') };
   } catch (error) {
     const refusal = reply && refusalOf(reply);
-    if (!refusal) throw error;
-    return refusal;
+    if (refusal) return refusal;
+    // The SDK also throws on the shape of a pool in a reply that accepts.
+    if (!reply || reply.status >= 300) throw error;
   }
+  return { kind: 'Accepted', operationUrl: reply?.headers.get('azure-asyncoperation') };
 }
 
 /** The conflict or refusal in a reply. Undefined if the reply leaves the outcome unknown. */

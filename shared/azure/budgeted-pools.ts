@@ -1,6 +1,5 @@
 import type { ContainerServiceClient } from '@azure/arm-containerservice';
 import { LRUCache } from 'lru-cache';
-import { z } from 'zod';
 import { cached } from '../cached.js';
 import { type AgentPool, isBusy, isUpgrading } from '../model/agent-pool.js';
 import { SECOND_MS } from '../model/time.js';
@@ -9,12 +8,9 @@ import type { ClusterSettings } from '../settings.js';
 import { AgentPools } from './agent-pools.js';
 import type { ClusterReading, ClusterResource } from './managed-cluster.js';
 import { isOverBudget } from './pacing.js';
-import { previewFieldsOf } from './preview.js';
 
 /** Upgrade profiles to cache. Only one pool of each image lineage is asked for its profile. */
 const PROFILES_KEPT = 32;
-
-const wireProfiles = z.array(z.object({ name: z.string(), kubeletConfig: z.looseObject({}).nullish() }));
 
 /** Agent pools for the service, which has many launches and clusters to serve with one request a second. */
 export class BudgetedPools extends AgentPools {
@@ -39,7 +35,7 @@ export class BudgetedPools extends AgentPools {
   override list(): Promise<AgentPool[]> {
     return super.list().catch(async (error: unknown) => {
       if (!isOverBudget(error)) throw error;
-      return poolsOf(await this.resource.read());
+      return [...(await this.resource.read()).pools];
     });
   }
 
@@ -53,10 +49,4 @@ export class BudgetedPools extends AgentPools {
   override latestImage(pool: string): Promise<string | undefined> {
     return this.profiles.memo(pool)();
   }
-}
-
-function poolsOf({ pools, wire }: ClusterReading): AgentPool[] {
-  const profiles = wireProfiles.parse(wire.body.properties.agentPoolProfiles);
-  const configs = new Map(profiles.map(({ name, kubeletConfig }) => [name, kubeletConfig]));
-  return pools.map((pool) => ({ ...pool, kubeletOverrides: previewFieldsOf(configs.get(pool.name) ?? {}) }));
 }

@@ -22,7 +22,7 @@ const properties = z.object({
   httpProxyConfig: z
     .object({ httpProxy: z.string().nullish(), httpsProxy: z.string().nullish(), enabled: z.boolean().nullish() })
     .nullish(),
-  agentPoolProfiles: z.array(z.object({ name: z.string(), kubeletConfig: z.object({}).nullish() })).nullish(),
+  agentPoolProfiles: z.array(z.object({ name: z.string(), kubeletConfig: z.unknown().optional() })).nullish(),
 });
 
 export function parseClusterFeatures(wire: Pick<ClusterReading['wire'], 'body' | 'stopped'>): ClusterFeatures {

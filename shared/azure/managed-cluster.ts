@@ -15,9 +15,10 @@ import { HOUR_MS } from '../model/time.js';
 import type { Clock } from '../ports.js';
 import type { ClusterSettings } from '../settings.js';
 import { refusalOf, type WriteResult } from './agent-pools.js';
-import { parseFailure, parsePools } from './pool-model.js';
+import { parseFailure } from './pool-model.js';
+import { isMachinesPool, parsePoolProfile } from './pool-replies.js';
 import { refusesPreview } from './preview.js';
-import { unexpectedReply } from './replies.js';
+import { optional, readThroughSdk, unexpectedReply } from './replies.js';
 
 const clusterBody = z.looseObject({
   eTag: z.string().optional(),
@@ -26,6 +27,25 @@ const clusterBody = z.looseObject({
     nodeProvisioningProfile: z
       .looseObject({ mode: z.string().nullish(), defaultNodePools: z.string().nullish() })
       .nullish(),
+  }),
+});
+
+const text = optional(z.string());
+
+/** All else that Joiner reads of a cluster, so that no other field's shape can fail the read. */
+const clusterFacts = z.object({
+  location: z.string(),
+  properties: z.object({
+    currentKubernetesVersion: text,
+    provisioningState: text,
+    nodeResourceGroup: text,
+    powerState: optional(z.object({ code: text })),
+    autoUpgradeProfile: optional(z.object({ nodeOSUpgradeChannel: text, upgradeChannel: text })),
+    networkProfile: optional(
+      z.object({ networkPlugin: text, networkPluginMode: text, networkDataplane: text, networkPolicy: text }),
+    ),
+    status: optional(z.object({ provisioningError: z.unknown().optional() })),
+    agentPoolProfiles: optional(z.array(z.unknown())),
   }),
 });
 
@@ -48,34 +68,33 @@ export async function readManagedCluster(
   client: ContainerServiceClient,
   settings: ClusterSettings,
 ): Promise<ClusterReading> {
-  let reply: PipelineResponse | undefined;
-  const model = await client.managedClusters.get(settings.resourceGroup, settings.resourceName, {
-    onResponse: (response) => {
-      reply = response;
-    },
-  });
-  const url = reply?.request.url ?? '';
-  const pools = parsePools(model.agentPoolProfiles ?? []);
+  const { reply } = await readThroughSdk((options) =>
+    client.managedClusters.get(settings.resourceGroup, settings.resourceName, options),
+  );
+  const { url } = reply.request;
+  const body = clusterBody.parse(JSON.parse(reply.bodyAsText ?? ''));
+  const { location, properties: facts } = clusterFacts.parse(body);
+  const pools = (facts.agentPoolProfiles ?? []).filter((each) => !isMachinesPool(each)).map(parsePoolProfile);
   return {
-    region: foldName(model.location),
-    version: model.currentKubernetesVersion,
-    state: model.provisioningState,
-    nodeOsChannel: model.autoUpgradeProfile?.nodeOSUpgradeChannel,
-    upgradeChannel: model.autoUpgradeProfile?.upgradeChannel,
-    napEnabled: model.nodeProvisioningProfile?.mode === 'Auto',
+    region: foldName(location),
+    version: facts.currentKubernetesVersion,
+    state: facts.provisioningState,
+    nodeOsChannel: facts.autoUpgradeProfile?.nodeOSUpgradeChannel,
+    upgradeChannel: facts.autoUpgradeProfile?.upgradeChannel,
+    napEnabled: body.properties.nodeProvisioningProfile?.mode === 'Auto',
     pools,
     traits: traitsOf({
-      ...model.networkProfile,
+      ...facts.networkProfile,
       hasPodSubnet: pools.some(({ podSubnetId }) => podSubnetId),
-      nodeResourceGroup: model.nodeResourceGroup,
+      nodeResourceGroup: facts.nodeResourceGroup,
       hardened: settings.hardened,
     }),
     wire: {
-      body: clusterBody.parse(JSON.parse(reply?.bodyAsText ?? '')),
+      body,
       url,
       preview: /api-version=[\d-]+preview/.test(url),
-      stopped: model.powerState?.code === 'Stopped',
-      error: model.status?.provisioningError && parseFailure(model.status.provisioningError),
+      stopped: facts.powerState?.code === 'Stopped',
+      error: facts.status?.provisioningError ? parseFailure(facts.status.provisioningError) : undefined,
     },
   };
 }

@@ -1,60 +1,12 @@
 import type { AgentPool as SdkAgentPool } from '@azure/arm-containerservice';
 import { z } from 'zod';
 import type { AgentPool, AzureFailure } from '../model/agent-pool.js';
-import { sumOf } from '../model/collections.js';
-import { baseImageOf } from '../model/image-names.js';
 import { type Labels, NO_ZONE } from '../model/labels.js';
 import type { PoolSpec } from '../model/pool-spec.js';
-import { fromAksTaints, toAksTaints } from '../model/taints.js';
-import { overridesOf, withOverrides } from './preview.js';
+import { toAksTaints } from '../model/taints.js';
+import { withOverrides } from './preview.js';
 
 const MESSAGE_LENGTH_MAX = 2000;
-
-/**
- * A cluster's pools, less the one in `Machines` mode that holds managed NAP's VMs and takes no pool operation.
- * A pool of single VMs has no count of its own, and must not stop the listing.
- */
-export function parsePools(models: readonly SdkAgentPool[]): AgentPool[] {
-  return models
-    .filter(({ mode }) => mode !== 'Machines')
-    .map((model) => {
-      const singleVms = sumOf(model.virtualMachineNodesStatus ?? [], ({ count = 0 }) => count);
-      return parsePool({ ...model, count: model.count ?? singleVms });
-    });
-}
-
-export function parsePool(model: SdkAgentPool): AgentPool {
-  // An unknown count must never be taken for a number.
-  if (!model.name || model.count === undefined)
-    throw new Error(`Azure described agent pool ${model.name} without a count`);
-  return {
-    name: model.name,
-    etag: model.eTag,
-    count: model.count,
-    state: model.provisioningState ?? 'Unknown',
-    stopped: model.powerState?.code === 'Stopped',
-    system: model.mode === 'System',
-    windows: model.osType === 'Windows' || undefined,
-    autoscaled: model.enableAutoScaling ?? false,
-    size: model.vmSize ?? '',
-    capacityType: model.scaleSetPriority === 'Spot' ? 'spot' : 'on-demand',
-    zones: model.availabilityZones ?? [],
-    labels: model.nodeLabels ?? {},
-    taints: fromAksTaints(model.nodeTaints ?? []),
-    tags: model.tags ?? {},
-    version: model.currentOrchestratorVersion,
-    image: model.nodeImageVersion && baseImageOf(model.nodeImageVersion),
-    osSku: model.osSKU,
-    fips: model.enableFips,
-    trustedLaunch: model.securityProfile?.enableVtpm || model.securityProfile?.enableSecureBoot,
-    snapshotId: model.creationData?.sourceResourceId,
-    subnetId: model.vnetSubnetID,
-    podSubnetId: model.podSubnetID,
-    podIpAllocationMode: model.podIPAllocationMode,
-    kubeletOverrides: overridesOf(model.kubeletConfig),
-    error: model.status?.provisioningError && parseFailure(model.status.provisioningError),
-  };
-}
 
 export interface NewPool {
   readonly spec: PoolSpec;

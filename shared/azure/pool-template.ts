@@ -1,4 +1,4 @@
-import type { AutoscalerBounds, PoolTemplate } from '../model/agent-pool.js';
+import { type AutoscalerBounds, type PoolTemplate, whyUnwritable } from '../model/agent-pool.js';
 import type { FreshPool } from './agent-pools.js';
 import { spotMaxPriceOf } from './pool-model.js';
 
@@ -12,8 +12,10 @@ const OMITTED = [
   'messageOfTheDay',
 ] as const;
 
-export function autoscalerOf({ autoscaled, model, name }: FreshPool): AutoscalerBounds | undefined {
-  if (!autoscaled) return undefined;
+/** The bounds of an autoscaler that Joiner could turn off and on again. */
+export function autoscalerOf(pool: FreshPool): AutoscalerBounds | undefined {
+  const { autoscaled, model, name } = pool;
+  if (!autoscaled || whyUnwritable(pool)) return undefined;
   const { minCount = 0, maxCount } = model;
   if (maxCount === undefined) throw new Error(`Azure described the autoscaler of agent pool ${name} without a maximum`);
   return { minCount, maxCount };

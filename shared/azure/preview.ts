@@ -46,7 +46,7 @@ export function withOverrides(config: KubeletConfig | undefined, overrides?: obj
   };
 }
 
-export function overridesOf(config: KubeletConfig | undefined): KubeletOverrides | undefined {
+function overridesOf(config: KubeletConfig | undefined): KubeletOverrides | undefined {
   const parcel = config?.allowedUnsafeSysctls?.findLast((entry) => entry.startsWith(PARCEL));
   return parcel === undefined ? undefined : JSON.parse(parcel.slice(PARCEL.length));
 }
@@ -84,7 +84,7 @@ export function previewFieldsOf(config: object): KubeletOverrides | undefined {
 function packed(response: PipelineResponse): PipelineResponse {
   const body: WirePool & { value?: WirePool[] } = JSON.parse(response.bodyAsText ?? '');
   for (const { properties } of body.value ?? [body]) {
-    if (!properties?.kubeletConfig) continue;
+    if (!properties?.kubeletConfig || !Array.isArray(properties.kubeletConfig.allowedUnsafeSysctls ?? [])) continue;
     properties.kubeletConfig = withOverrides(properties.kubeletConfig, previewFieldsOf(properties.kubeletConfig));
   }
   return Object.assign(response, { bodyAsText: JSON.stringify(body) });

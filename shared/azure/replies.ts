@@ -17,3 +17,34 @@ export function onSameOrigin(nextLink: string, endpoint: string): string {
   if (new URL(nextLink).origin !== origin) throw new Error(`the next page is not on ${origin}`);
   return nextLink;
 }
+
+/** Azure leaves a field out, or sends null. */
+export function optional<Value>(schema: z.ZodType<Value>): z.ZodOptional<z.ZodType<Value | undefined>> {
+  return schema
+    .nullable()
+    .transform((value) => value ?? undefined)
+    .optional();
+}
+
+export interface SdkReading<Model> {
+  readonly reply: PipelineResponse;
+  /** Absent if the SDK could not make its model of the reply. */
+  readonly model?: Model;
+}
+
+/** Has the SDK send a read. A good reply is returned even if the SDK then fails on its shape. */
+export async function readThroughSdk<Model>(
+  read: (options: { onResponse: (response: PipelineResponse) => void }) => Promise<Model>,
+): Promise<SdkReading<Model>> {
+  let reply: PipelineResponse | undefined;
+  const model = await read({
+    onResponse: (response) => {
+      reply = response;
+    },
+  }).catch((error: unknown) => {
+    if (reply?.status !== 200) throw error;
+    return undefined;
+  });
+  if (!reply) throw new Error('The SDK sent no request');
+  return { reply, model };
+}

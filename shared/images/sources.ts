@@ -54,7 +54,9 @@ export function listSources({ images, pools, managedCluster }: Omit<ImageFacts, 
 export function sourceOf(pool: AgentPool): Source | undefined {
   const { name, image, version, state } = pool;
   const isUnsettled = hasFailed(pool) || isUpgrading(pool) || state === 'Deleting' || state === 'Creating';
-  return image && !isUnsettled ? { from: 'pool', name, image, version, ...kindOfPool(pool) } : undefined;
+  return image && !isUnsettled && !pool.singleVms
+    ? { from: 'pool', name, image, version, ...kindOfPool(pool) }
+    : undefined;
 }
 
 /** Chooses the image for new pools. */

@@ -1,5 +1,5 @@
 import { dump } from 'js-yaml';
-import { type AgentPool, hasFailed, nodesOf, ownerOf, type PoolTemplate } from '../model/agent-pool.js';
+import { type AgentPool, hasFailed, nodesOf, ownerOf, type PoolTemplate, whyUnwritable } from '../model/agent-pool.js';
 import type { Cluster } from '../model/cluster.js';
 import { LABEL, POOL_NAME_KEYS } from '../model/labels.js';
 import { describeProblem, parseCluster } from '../model/parse/cluster.js';
@@ -24,6 +24,11 @@ export function whyUnadoptable(pool: AgentPool): string | undefined {
   if (ownerOf(pool)) return `${subject} belongs to the Joiner installation "${ownerOf(pool)}"`;
   if (pool.system) return `${subject} is a System pool, and only user pools are adopted`;
   if (pool.windows) return `${subject} runs Windows, and Joiner buys Linux VMs`;
+  const obstacle = whyUnwritable(pool);
+  const byHand = pool.autoscaled
+    ? '. Turn its autoscaler off with az aks nodepool update --disable-cluster-autoscaler'
+    : '';
+  if (obstacle) return `${subject} cannot be adopted, because ${obstacle}${byHand}`;
   if (pool.stopped) return `${subject} is stopped. Start it first`;
   return hasFailed(pool) ? `${subject} is ${pool.state}. Reconcile it with az aks nodepool update` : undefined;
 }

@@ -16,8 +16,12 @@ const TAG_FORMAT_VERSION = '1';
 export interface AgentPool {
   readonly name: string;
   readonly etag?: string;
-  /** The desired count, which a failed scale-up leaves above the machines that exist. */
+  /** The desired count, which a failed scale-up leaves above the machines that exist. Never 0 if unknown. */
   readonly count: number;
+  /** What is wrong with Azure's description of it, such as `no count`. Its other fields may then be guesses. */
+  readonly doubt?: string;
+  /** Of the type `VirtualMachines`, which is sized by profiles and not by a count. */
+  readonly singleVms?: boolean;
   readonly state: string;
   readonly stopped: boolean;
   readonly system: boolean;
@@ -28,9 +32,11 @@ export interface AgentPool {
   /** As Resource Manager numbers them: `1`. */
   readonly zones: readonly string[];
   readonly labels: Labels;
+  /** As `formatTaint` spells them. */
   readonly taints: readonly string[];
   readonly tags: Labels;
   readonly version?: string;
+  /** Without the date of a security patch. */
   readonly image?: string;
   readonly osSku?: string;
   readonly fips?: boolean;
@@ -50,6 +56,19 @@ export interface AzureFailure {
   readonly code: string;
   /** With the codes and messages of nested details, where the cause often sits. */
   readonly message: string;
+}
+
+/** Why Joiner does not resize or delete the pool, or delete its machines. */
+export function whyUnwritable({ name, doubt, singleVms }: AgentPool): string | undefined {
+  if (singleVms) return `agent pool ${name} is of the type VirtualMachines, and Joiner changes only scale sets`;
+  return doubt && `Azure describes agent pool ${name} with ${doubt}`;
+}
+
+/** Pools of single VMs are left out: they often have no count, and are never Joiner's. */
+export function doubtWarnings(pools: readonly AgentPool[]): string[] {
+  return pools
+    .filter(({ doubt, singleVms }) => doubt && !singleVms)
+    .map((pool) => `Joiner leaves a pool and its machines as they are, because ${whyUnwritable(pool)}`);
 }
 
 export function isBusy(pool: AgentPool): boolean {
@@ -90,8 +109,9 @@ export function ownerOf(pool: AgentPool): string | undefined {
   return pool.tags[TAG.installation];
 }
 
+/** The key of the spec whose nodes the pool takes. A pool in doubt takes none. */
 export function keyOf(pool: AgentPool): string | undefined {
-  return pool.tags[TAG.key];
+  return pool.doubt ? undefined : pool.tags[TAG.key];
 }
 
 export function nodesOf(poolName: string, nodes: readonly Node[]): Node[] {

@@ -51,10 +51,13 @@ export function findDrift(snapshot: Snapshot): Drift[] {
 
 /** Nodes from an earlier release, that missed their registration or that AKS reimaged, and the hash to give each. */
 export function unstampedNodes(snapshot: Snapshot): { node: Node; hash: string }[] {
-  const starting = new Set(snapshot.ledger.launches.map(({ pool }) => pool));
+  const unsettled = new Set([
+    ...snapshot.ledger.launches.map(({ pool }) => pool),
+    ...snapshot.pools.filter(({ doubt }) => doubt).map(({ name }) => name),
+  ]);
   const judge = new Judge(snapshot);
   return ownedNodes(snapshot).flatMap((node) => {
-    if (isComparable(node.annotations[TEMPLATE_HASH]) || starting.has(node.labels[LABEL.agentPool] ?? '')) return [];
+    if (isComparable(node.annotations[TEMPLATE_HASH]) || unsettled.has(node.labels[LABEL.agentPool] ?? '')) return [];
     const template = templateNamed(node.labels[LABEL.nodePool], snapshot.cluster);
     return template ? [{ node, hash: judge.stampFor(node, template) }] : [];
   });

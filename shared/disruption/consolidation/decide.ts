@@ -1,6 +1,6 @@
 import { aksUpgradeUnderWay } from '../../images/aks-upgrades.js';
 import { imageBackoffs } from '../../images/sources.js';
-import { hasFailedUpgrade, isUpgrading, ownedNodes } from '../../model/agent-pool.js';
+import { hasFailedUpgrade, isUpgrading, ownedNodes, whyUnwritable } from '../../model/agent-pool.js';
 import { groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { LABEL } from '../../model/labels.js';
@@ -158,6 +158,8 @@ function holdsOf(snapshot: Snapshot): Map<string, Reason> {
   const nodesByPool = groupBy(ownedNodes(snapshot), ({ labels }) => labels[LABEL.agentPool]);
   for (const pool of snapshot.pools) {
     const nodes = nodesByPool.get(pool.name) ?? [];
+    const obstacle = whyUnwritable(pool);
+    if (obstacle) for (const { name } of nodes) hold(name, 'PoolUnreadable', obstacle);
     // AKS may refuse to delete these machines, so a drain would evict for nothing. A last node can go with its pool.
     if (nodes.length <= 1 || !hasFailedUpgrade(pool, nodes)) continue;
     for (const { name } of nodes) hold(name, 'UpgradeFailed', `AKS's upgrade of agent pool ${pool.name} has failed`);

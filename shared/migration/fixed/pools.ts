@@ -8,6 +8,7 @@ import {
   NODES_PER_POOL_MAX,
   ownerOf,
   POOLS_PER_CLUSTER_MAX,
+  whyUnwritable,
 } from '../../model/agent-pool.js';
 import { adjust, compareText, groupBy, minBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
@@ -169,7 +170,7 @@ function takenNames({ pools, ledger }: Snapshot): Set<string> {
 
 /** A healthy User pool of the operator's, whose count nothing else decides. */
 function isGrowable(pool: AgentPool): boolean {
-  const isSound = (pool.state === 'Succeeded' || isAddingNodes(pool)) && !pool.stopped;
+  const isSound = (pool.state === 'Succeeded' || isAddingNodes(pool)) && !pool.stopped && !whyUnwritable(pool);
   const isOperators = ownerOf(pool) === undefined && pool.labels[LABEL.nodePool] === undefined;
   return isSound && isOperators && !pool.system && !pool.autoscaled && !pool.windows;
 }

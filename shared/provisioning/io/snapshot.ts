@@ -2,6 +2,7 @@ import { spendQuota } from '../../catalog/quota.js';
 import type { Catalog, Quota } from '../../catalog/types.js';
 import { pinBackoffs } from '../../images/sources.js';
 import { readCluster } from '../../kubernetes/read.js';
+import { doubtWarnings } from '../../model/agent-pool.js';
 import { rebuildLedger } from '../../provider/agent-pools/rebuild.js';
 import { downZones } from '../../scheduling/static/outages.js';
 import { offeringBackoffs } from '../../state/backoff.js';
@@ -54,7 +55,7 @@ export async function readSnapshot(
     avoidedZones: new Set([...outages, ...downZones(cluster.nodes, nowMs)]),
     setbacks: recentSetbacks(ledger, nowMs),
   };
-  const snapshot: Snapshot = { ...seen, ledger, market, authority, warnings };
+  const snapshot: Snapshot = { ...seen, ledger, market, authority, warnings: [...warnings, ...doubtWarnings(pools)] };
   const { maxHourlyCost } = access.settings;
   if (typeof maxHourlyCost !== 'number') return snapshot;
   return { ...snapshot, market: { ...market, ceiling: costCeilingOf(maxHourlyCost, snapshot) } };

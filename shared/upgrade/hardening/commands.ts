@@ -48,7 +48,7 @@ function shapeOf(pool: AgentPool): string[] {
   const flags: Record<string, readonly (string | undefined)[]> = {
     mode: [pool.system ? 'System' : 'User'],
     'node-vm-size': [pool.size],
-    'node-count': [String(pool.count)],
+    'node-count': pool.doubt ? [] : [String(pool.count)],
     'os-sku': [pool.osSku],
     zones: pool.zones,
     priority: pool.capacityType === 'spot' ? ['Spot'] : [],

@@ -1,7 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { baseImageOf, lineageOf, releaseOf } from '../../../shared/model/image-names.js';
 import { imagesSchema } from '../../../shared/state/image-record.js';
-import { MINUTE } from '../../support/scene.js';
+import { inZones, MINUTE, ON_DEMAND, ofSizes } from '../../support/scene.js';
 import { aFleet, IMAGE, namesOf } from '../../support/upgrade.js';
 
 const UBUNTU = 'AKSUbuntu-2204gen2containerd';
@@ -39,6 +39,7 @@ it('gives an image the verdict that an earlier release stored under the name of 
 describe.each([false, true])('on the SecurityPatch channel, with the date on the pools too: %s', (shown) => {
   const patchedFleet = (replicas: number) =>
     aFleet(replicas, {
+      nodePool: { requirements: [ON_DEMAND, ofSizes('D2s_v5'), inZones('eastus-1')] },
       clusters: [{ name: 'demo', nodeOSUpgradeChannel: 'SecurityPatch' }],
       behaviour: { bootMs: [20_000, 30_000], newPoolMs: 0, poolsShowSecurityPatch: shown },
     });

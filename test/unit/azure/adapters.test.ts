@@ -3,7 +3,7 @@ import { expect, it } from '@jest/globals';
 import { AgentPools, refusalOf } from '../../../shared/azure/agent-pools.js';
 import { readManagedCluster } from '../../../shared/azure/managed-cluster.js';
 import { readPermissions } from '../../../shared/azure/permissions.js';
-import { parsePools } from '../../../shared/azure/pool-model.js';
+import { parsePoolProfile } from '../../../shared/azure/pool-replies.js';
 import { capacityBackoff } from '../../../shared/provider/shortfall.js';
 import { ARM, createRig, DEMO } from '../../emulator/azure/rig.js';
 
@@ -20,7 +20,7 @@ it("lists a pool that has no count, and leaves out managed NAP's own", async () 
 });
 
 it('counts the single VMs of a pool over its sizes', () => {
-  const [pool] = parsePools([{ name: 'vms', virtualMachineNodesStatus: [{ count: 2 }, { count: 3 }] }]);
+  const pool = parsePoolProfile({ name: 'vms', virtualMachineNodesStatus: [{ count: 2 }, { count: 3 }] });
   expect(pool.count).toBe(5);
 });
 

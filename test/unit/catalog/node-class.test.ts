@@ -1,12 +1,13 @@
 import { createHttpHeaders } from '@azure/core-rest-pipeline';
-import { newPoolModel, parsePool, resizedPoolModel } from '../../../shared/azure/pool-model.js';
+import { AgentPools } from '../../../shared/azure/agent-pools.js';
+import { newPoolModel, resizedPoolModel } from '../../../shared/azure/pool-model.js';
 import { agentPoolPreviewPolicy } from '../../../shared/azure/preview.js';
 import { listOfferings } from '../../../shared/catalog/offerings.js';
 import { DEFAULT_TRAITS } from '../../../shared/catalog/traits.js';
 import { GIB, MIB } from '../../../shared/model/resources.js';
 import { poolSpecOf } from '../../../shared/provider/agent-pools/spec.js';
 import { plan } from '../../../shared/scheduling/planner.js';
-import { all, createRig, DEMO, MINUTE } from '../../emulator/azure/rig.js';
+import { createRig, DEMO, MINUTE } from '../../emulator/azure/rig.js';
 import { aMarket, aSize } from '../../support/catalog.js';
 import { aNodeClass, aNodePool, aPod, clusterOf } from '../../support/objects.js';
 
@@ -164,7 +165,9 @@ describe('the agent pool', () => {
       await grow();
       const expected = [true, { ...kubelet, ...OVERRIDES }];
       expect(puts().map(({ preview, body }) => [preview, body.kubeletConfig])).toEqual([expected, expected]);
-      const listed = (await all(rig.aks.agentPools.list(...DEMO))).map(parsePool).find(({ name }) => name === 'work');
+      const listed = (
+        await new AgentPools(rig.aks, rig, { resourceGroup: DEMO[0], resourceName: DEMO[1] }).list()
+      ).find(({ name }) => name === 'work');
       expect(listed.count).toBe(2);
       expect(listed.kubeletOverrides).toEqual(OVERRIDES);
       expect(rig.nodes()[0].allocatable.cpu).toBe('3700m');
