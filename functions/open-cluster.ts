@@ -1,4 +1,5 @@
 import { ContainerServiceClient } from '@azure/arm-containerservice';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { BudgetedPools } from '../shared/azure/budgeted-pools.js';
 import type { CatalogSource } from '../shared/azure/catalog-source.js';
 import { armClientOptions } from '../shared/azure/client-options.js';
@@ -9,12 +10,12 @@ import { agentPoolPreviewPolicy, PREVIEW_API_VERSION } from '../shared/azure/pre
 import { Snapshots } from '../shared/azure/snapshots.js';
 import { cached, orLastGood } from '../shared/cached.js';
 import { KubernetesApi } from '../shared/kubernetes/api.js';
-import { connect, loadKubeconfig, outwaitThrottling } from '../shared/kubernetes/connection.js';
+import { connect, holdsCredential, loadKubeconfig, outwaitThrottling } from '../shared/kubernetes/connection.js';
 import { WholeCluster } from '../shared/kubernetes/whole-cluster.js';
 import { messageOf } from '../shared/model/errors.js';
 import { hardeningSchema } from '../shared/model/hardening.js';
 import { MINUTE_MS, SECOND_MS } from '../shared/model/time.js';
-import type { Ports } from '../shared/ports.js';
+import type { Clock, Ports } from '../shared/ports.js';
 import { recoverLedger } from '../shared/provisioning/io/snapshot.js';
 import { type ClusterSettings, kubeconfigSetting, SettingError, type Settings } from '../shared/settings.js';
 import { controlSchema } from '../shared/state/control.js';
@@ -47,13 +48,12 @@ export function openCluster(
     apiVersion: PREVIEW_API_VERSION,
   });
   checkKubeconfig(settings);
+  const kubeconfig = kubeconfigSource(client, settings, clock);
   // A throttled Azure must not cut Joiner off from Kubernetes.
   const connection = cached(
     clock,
     30 * MINUTE_MS,
-    orLastGood(async () =>
-      connect(loadKubeconfig(settings.kubeconfig ?? (await readUserKubeconfig(client, settings))), credential),
-    ),
+    orLastGood(async () => connect(await kubeconfig(), credential)),
   );
   const kubernetes = new KubernetesApi(outwaitThrottling(transport, clock), connection);
   const resource = new ClusterResource({ stable: client, preview }, clock, settings);
@@ -86,6 +86,28 @@ export function openCluster(
     managedCluster: cached(clock, 30 * SECOND_MS, () => observeManagedCluster(access)),
   };
   return access;
+}
+
+/** The kubeconfig in the settings, or else the one from AKS, unless that would make Joiner cluster admin unasked. */
+function kubeconfigSource(
+  client: ContainerServiceClient,
+  settings: ClusterSettings,
+  clock: Clock,
+): () => Promise<KubeConfig> {
+  const { name, kubeconfig, acceptAdminCredential } = settings;
+  if (kubeconfig !== undefined) return async () => loadKubeconfig(kubeconfig);
+  // A refusal is kept too, or every read of Kubernetes would cost one of Azure.
+  const offered = cached(clock, MINUTE_MS, async () => {
+    const config = loadKubeconfig(await readUserKubeconfig(client, settings));
+    return holdsCredential(config) && !acceptAdminCredential ? undefined : config;
+  });
+  return async () => {
+    const config = await offered();
+    if (config) return config;
+    throw new Error(
+      `Cluster ${name} has no Entra integration, so the credential that AKS offers is cluster admin, and Joiner does not use it. Run az aks update --enable-aad, set ${kubeconfigSetting(name)}, or set acceptAdminCredential in JOINER_CLUSTERS`,
+    );
+  };
 }
 
 function checkKubeconfig({ name, kubeconfig }: ClusterSettings): void {

@@ -19,6 +19,8 @@ const cluster = z.strictObject({
   resourceId: z.string().regex(CLUSTER_ID, 'expected the resource id that `az aks show --query id` prints'),
   mode: z.enum(MODES).default('observe'),
   acceptAutoscaler: z.boolean().default(false),
+  /** Without Entra integration, the user kubeconfig that AKS hands out is cluster admin. */
+  acceptAdminCredential: z.boolean().default(false),
   bindPods: z.boolean().default(true),
   hardened: z.boolean().default(false),
   /** Dollars an hour. Bicep writes null for none. */

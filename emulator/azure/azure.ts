@@ -157,13 +157,14 @@ export class AzureEmulator {
       if (!found) throw armRefusal(404, 'ResourceNotFound', `The managed cluster '${name}' was not found.`);
       return found;
     };
-    const { region, operations, clusters } = this;
+    const { region, identity, operations, clusters } = this;
     const apiVersion = request.url.searchParams.get('api-version') ?? '';
     return {
       request,
       apiVersion,
       params,
       region,
+      identity,
       subscription,
       skus: this.options.skus,
       operations,

@@ -1,5 +1,6 @@
 import type { HttpRequest } from '../http.js';
 import type { AzureCluster } from './cluster.js';
+import type { ManagedIdentity } from './identity.js';
 import type { Operation } from './pool.js';
 import type { Region } from './region.js';
 import type { Subscription } from './subscription.js';
@@ -10,6 +11,7 @@ export interface Call {
   readonly apiVersion: string;
   readonly params: Readonly<Partial<Record<string, string>>>;
   readonly region: Region;
+  readonly identity: ManagedIdentity;
   readonly subscription: Subscription;
   readonly skus: readonly unknown[];
   /** By subscription and id. */

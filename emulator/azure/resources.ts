@@ -2,7 +2,7 @@ import { dump } from 'js-yaml';
 import { MAX_POOLS } from './agent-pools.js';
 import type { AzureCluster } from './cluster.js';
 import { featureProperties, networkFeatures } from './features.js';
-import { AKS_AUDIENCE } from './identity.js';
+import { AKS_AUDIENCE, type ManagedIdentity } from './identity.js';
 import { imageLine, type Release } from './images.js';
 import { asSeenBy } from './kubelet-config.js';
 import type { AgentPool, Machine, Operation } from './pool.js';
@@ -155,12 +155,14 @@ export function kubeconfig({ profile: { name }, controlPlane }: AzureCluster, us
   });
 }
 
-export function userCredentials(cluster: AzureCluster): object {
+/** Without Entra integration it holds a token that the API server takes. */
+export function userCredentials(cluster: AzureCluster, identity: ManagedIdentity): object {
   const exec = {
     apiVersion: 'client.authentication.k8s.io/v1beta1',
     command: 'kubelogin',
     args: ['get-token', '--server-id', AKS_AUDIENCE, '--login', 'devicecode'],
   };
-  const value = Buffer.from(kubeconfig(cluster, { exec })).toString('base64');
+  const user = cluster.profile.features.entraIntegration === false ? { token: identity.token(AKS_AUDIENCE) } : { exec };
+  const value = Buffer.from(kubeconfig(cluster, user)).toString('base64');
   return { kubeconfigs: [{ name: 'clusterUser', value }] };
 }

@@ -56,7 +56,9 @@ export const ROUTES = {
   rotateCertificates: write('POST', `${CLUSTER}/rotateClusterCertificates`, reimage('RotatingClusterCertificates')),
   resetServicePrincipal: write('POST', `${CLUSTER}/resetServicePrincipalProfile`, reimage('Updating')),
   listCredentials: {
-    ...read(`${CLUSTER}/listClusterUserCredential`, (call) => json(200, userCredentials(call.cluster()))),
+    ...read(`${CLUSTER}/listClusterUserCredential`, (call) =>
+      json(200, userCredentials(call.cluster(), call.identity)),
+    ),
     method: 'POST',
   },
   listPools: read(`${CLUSTER}/agentPools`, listPools),

@@ -27,6 +27,12 @@ export function loadKubeconfig(text: string): KubeConfig {
   return config;
 }
 
+/** Whether the kubeconfig signs in by itself, and not through Entra. */
+export function holdsCredential(config: KubeConfig): boolean {
+  const { token, certData, certFile } = config.getCurrentUser() ?? {};
+  return Boolean(token || certData || certFile);
+}
+
 /** Uses the kubeconfig's token or client certificate, and the managed identity when it has neither. */
 export async function connect(config: KubeConfig, credential: TokenCredential): Promise<Connection> {
   // A function app has no kubelogin, and must not run commands that a kubeconfig names.

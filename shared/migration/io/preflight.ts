@@ -21,9 +21,15 @@ export async function preflight(access: ClusterAccess): Promise<Preflight> {
     attempt(findKarpenters(kubernetes, access.nowMs())),
     attempt(inspected.then(async ({ region }) => (await access.catalog.read(settings.subscriptionId, region)).catalog)),
   ]);
-  const { kubeconfig, acceptAutoscaler } = settings;
+  const { kubeconfig, acceptAutoscaler, acceptAdminCredential } = settings;
   const reads = { cluster, permissions, denied, missingCrds, karpenters, catalog };
-  const facts = { ...reads, installation, acceptAutoscaler, hasKubeconfig: kubeconfig !== undefined };
+  const facts = {
+    ...reads,
+    installation,
+    acceptAutoscaler,
+    acceptAdminCredential,
+    hasKubeconfig: kubeconfig !== undefined,
+  };
   return { nap: checkNap(facts), joiner: checkJoiner(facts) };
 }
 

@@ -27,6 +27,7 @@ export interface PreflightFacts {
   readonly installation: string;
   readonly hasKubeconfig: boolean;
   readonly acceptAutoscaler: boolean;
+  readonly acceptAdminCredential: boolean;
   readonly cluster: Read<InspectedCluster>;
   /** Joiner's own, on the cluster resource. */
   readonly permissions: Read<readonly Permission[]>;

@@ -37,16 +37,16 @@ export function checkJoiner(facts: PreflightFacts): Verdict {
   });
 }
 
-function checkIdentity({ cluster, hasKubeconfig }: PreflightFacts): Finding {
+function checkIdentity({ cluster, hasKubeconfig, acceptAdminCredential }: PreflightFacts): Finding {
   if ('error' in cluster)
     return fail(`Joiner cannot read the cluster: ${cluster.error}`, "Check its resourceId, and the identity's role");
   if (hasKubeconfig) return pass('Joiner signs in with the kubeconfig in its settings');
-  return cluster.value.entra
-    ? pass('Joiner signs in through Entra with its managed identity')
-    : fail(
-        'The cluster has no Entra integration, and Joiner has no kubeconfig for it',
-        'Run az aks update --enable-aad, or set JOINER_KUBECONFIG_<NAME>',
-      );
+  if (cluster.value.entra) return pass('Joiner signs in through Entra with its managed identity');
+  const cause = 'The cluster has no Entra integration, so the credential that AKS offers is cluster admin';
+  const fix = 'Run az aks update --enable-aad, or set JOINER_KUBECONFIG_<NAME>';
+  return acceptAdminCredential
+    ? warn(`${cause}. Joiner signs in with it, and infra/rbac.yaml does not limit it`, fix)
+    : fail(`${cause}. Joiner does not use it`, `${fix}. To use it all the same, set acceptAdminCredential`);
 }
 
 function checkAzurePermissions({ permissions, hasKubeconfig }: PreflightFacts): Finding {

@@ -119,6 +119,12 @@ describe('the test for real Azure, on the emulator', () => {
     expect(poolNames()).toEqual(['system']);
   });
 
+  it('signs in as cluster admin when allowed to', async () => {
+    const { run } = await anEmulator({ clusters: [{ name: 'demo', entraIntegration: false }] });
+    const environment = { ...CONFIRMED, AKS_TEST_ACCEPT_ADMIN_CREDENTIAL: 'true' };
+    expect((await run({ environment, stopAfter: 'create' })).output).toContain('create: holds');
+  });
+
   it('says what it could not delete', async () => {
     const { aks, run } = await anEmulator();
     aks.withholdActions('Microsoft.ContainerService/managedClusters/agentPools/delete');
@@ -142,6 +148,7 @@ describe('the test for real Azure, on the emulator', () => {
   it.each([
     [{ nap: true }, 'runs managed NAP'],
     [{ stopped: true }, 'is stopped'],
+    [{ entraIntegration: false }, 'AKS_TEST_ACCEPT_ADMIN_CREDENTIAL'],
   ])('creates nothing in a cluster with %j', async (options, cause) => {
     const { aks, run } = await anEmulator({ clusters: [{ name: 'demo', ...options }] });
     expect(await run()).toMatchObject({ exitCode: 2, output: expect.stringContaining(cause) });

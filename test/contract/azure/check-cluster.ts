@@ -2,6 +2,7 @@ import { AssertionError } from 'node:assert';
 import { MemoryStore } from '../../../emulator/memory-store.js';
 import { openCluster } from '../../../functions/open-cluster.js';
 import { CatalogSource } from '../../../shared/azure/catalog-source.js';
+import { parseClusterFeatures } from '../../../shared/azure/cluster-features.js';
 import { messageOf } from '../../../shared/model/errors.js';
 import type { Ports } from '../../../shared/ports.js';
 import type { Environment, Settings } from '../../../shared/settings.js';
@@ -60,6 +61,8 @@ async function prepare(surroundings: Surroundings): Promise<Outset> {
   const access = open(surroundings, prefix);
   const cluster = await access.resource.read();
   if (cluster.napEnabled) throw new Refused('The cluster runs managed NAP, which might take the nodes for its own.');
+  if (!parseClusterFeatures(cluster.wire).entra && !access.settings.acceptAdminCredential)
+    throw new Refused('The cluster has no Entra integration.');
   if (cluster.wire.stopped) throw new Refused('The cluster is stopped.');
   if (cluster.state !== 'Succeeded') throw new Refused(`The cluster is ${cluster.state}.`);
   if (cluster.pools.some(({ name }) => name.startsWith(prefix))) throw new Refused(`A pool is named ${prefix}*.`);

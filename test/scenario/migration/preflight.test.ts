@@ -72,6 +72,8 @@ it('takes the client id msi for a managed identity, and the lease of NAP for no 
 it.each([
   [['Identity fail'], { properties: { aadProfile: null } }],
   [[], { properties: { aadProfile: null }, hasKubeconfig: true }],
+  [['Identity warning'], { properties: { aadProfile: null }, acceptAdminCredential: true }],
+  [[], { acceptAdminCredential: true }],
   [['Crds fail'], { missingCrds: { value: ['NodePool'] } }],
   [['Quota fail'], { catalog: { value: { quota: { cores: 0 } } } }],
   [['Quota warning'], { catalog: { value: { quota: {} } } }],
