@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AzureCliCredential } from '@azure/identity';
 import { MemoryStore } from '../../emulator/memory-store.js';
-import { CatalogSource } from '../../shared/azure/catalog-source.js';
+import { CatalogSource, PRICE_PATIENCE_MS } from '../../shared/azure/catalog-source.js';
 import type { Catalog } from '../../shared/catalog/types.js';
 import { messageOf } from '../../shared/model/errors.js';
 import { LABEL } from '../../shared/model/labels.js';
@@ -64,7 +64,8 @@ export async function readLiveCatalog(
   const regions = nodes.flatMap(({ labels }) => labels[LABEL.region] || []);
   const subscription = options.subscription ?? theOnly('subscription', subscriptions);
   const region = options.region ?? theOnly('region', regions);
-  const source = new CatalogSource({ ...userPorts(subscription), store: new MemoryStore() }, readEndpoints());
+  const ports = { ...userPorts(subscription), store: new MemoryStore() };
+  const source = new CatalogSource(ports, readEndpoints(), PRICE_PATIENCE_MS.command);
   const { catalog, warnings } = await source.read(subscription, region);
   warnings.forEach(warn);
   return catalog;

@@ -105,7 +105,7 @@ export class AzureEmulator {
 
   readonly prices: Handler = async (request) => {
     this.count('prices');
-    return this.outageOf('prices') ?? this.priceList.answer(request, this.behaviour.pageSize.prices);
+    return this.outageOf('prices') ?? this.priceList.answer(request, this.behaviour, this.region.clock.nowMs());
   };
 
   readonly arm: Handler = async (request) => {

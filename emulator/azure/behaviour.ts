@@ -30,6 +30,8 @@ export interface Behaviour {
   pageSize: { pools: number; machines: number; skus: number; usage: number; prices: number };
 
   // Azure does not document these.
+  /** The price list answers so many requests, and then 429 until a minute after the first. */
+  priceRequestsPerMinute: number;
   failedPoolAcceptsDeleteMachines: boolean;
   listsUnallocatedMachines: boolean;
   acceptsKarpenterAzureLabels: boolean;
@@ -58,6 +60,7 @@ export function defaultBehaviour(): Behaviour {
     badImageMs: 120_000,
     newPoolPatchOffset: 0,
     pageSize: { pools: 50, machines: 100, skus: 100, usage: 10, prices: 1000 },
+    priceRequestsPerMinute: 10,
     failedPoolAcceptsDeleteMachines: false,
     listsUnallocatedMachines: false,
     acceptsKarpenterAzureLabels: true,

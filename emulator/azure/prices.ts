@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type HttpRequest, type HttpResponse, json } from '../http.js';
+import type { Behaviour } from './behaviour.js';
 import { withParameter } from './paging.js';
 
 const rowSchema = z.looseObject({
@@ -12,11 +13,14 @@ const rowSchema = z.looseObject({
 
 const OTHER_PRODUCT = /Windows|Cloud ?Services|Low Priority/;
 
+const WINDOW_MS = 60_000;
+
 type Row = z.infer<typeof rowSchema>;
 
 /** The Retail Prices API. */
 export class RetailPrices {
   private readonly rows: readonly Row[];
+  private window = { endMs: -Infinity, requests: 0 };
 
   constructor(rows: readonly unknown[]) {
     this.rows = rows.flatMap((raw) => rowSchema.safeParse(raw).data ?? []).flatMap(withLookalikes);
@@ -29,7 +33,20 @@ export class RetailPrices {
     return this.rows.find((row) => row.armSkuName === size && isWanted(row))?.retailPrice;
   }
 
-  answer({ method, url }: HttpRequest, pageSize: number): HttpResponse {
+  /** Every reply names the wait, whether or not it refuses. None has `Retry-After`. */
+  answer(request: HttpRequest, { pageSize, priceRequestsPerMinute }: Behaviour, nowMs: number): HttpResponse {
+    if (nowMs >= this.window.endMs) this.window = { endMs: nowMs + WINDOW_MS, requests: 0 };
+    const remaining = priceRequestsPerMinute - ++this.window.requests;
+    const response: HttpResponse =
+      remaining < 0 ? { status: 429, body: 'Too many requests' } : this.page(request, pageSize.prices);
+    const limits = {
+      'x-ms-ratelimit-remaining-retailprices-requests': String(Math.max(0, remaining)),
+      'x-ms-ratelimit-retailprices-retry-after': String(WINDOW_MS / 1000),
+    };
+    return { ...response, headers: { ...response.headers, ...limits } };
+  }
+
+  private page({ method, url }: HttpRequest, pageSize: number): HttpResponse {
     if (method !== 'GET' || url.pathname !== '/api/retail/prices') return failure(404, 'NotFound', 'No such route.');
     const clauses = parseFilter(url.searchParams.get('$filter'));
     if (!clauses) return failure(400, 'BadRequest', 'Invalid OData parameters supplied');

@@ -10,8 +10,9 @@ import { HOUR_MS, MINUTE_MS } from '../model/time.js';
 import type { Ports } from '../ports.js';
 import type { Settings } from '../settings.js';
 import { CachedSource, type Fetched, type Reading } from '../storage/cached-source.js';
-import { listRetailPrices, odataString, readAllPages } from './catalog-pages.js';
+import { odataString, readAllPages } from './catalog-pages.js';
 import { armClientOptions } from './client-options.js';
+import { RetailPrices } from './retail-prices.js';
 
 const REFRESH = {
   // Nothing can be launched without sizes, so they are retried soonest.
@@ -19,6 +20,12 @@ const REFRESH = {
   prices: { maxAgeMs: 12 * HOUR_MS, retryAfterMs: 2 * MINUTE_MS },
   quota: { maxAgeMs: MINUTE_MS, retryAfterMs: MINUTE_MS },
 };
+
+/** Prices of up to this age are better than holding a decision up for new ones. */
+const PRICES_USABLE_MS = 72 * HOUR_MS;
+
+/** How long a read with no usable prices waits out their throttling. A function has five minutes for all its work. */
+export const PRICE_PATIENCE_MS = { service: MINUTE_MS, command: 5 * MINUTE_MS } as const;
 
 export interface CatalogReading {
   readonly catalog: Catalog;
@@ -38,10 +45,12 @@ export class CatalogSource {
     prices: new Map(),
     quota: new Map(),
   };
+  private readonly priceLists = new Map<string, RetailPrices>();
 
   constructor(
     private readonly ports: Pick<Ports, 'clock' | 'credential' | 'transport' | 'store'>,
     private readonly endpoints: Settings['endpoints'],
+    private readonly patienceMs: number = PRICE_PATIENCE_MS.service,
   ) {}
 
   /** Throws only when the sizes have never been read. */
@@ -50,7 +59,7 @@ export class CatalogSource {
     const scope = `${subscriptionId.toLowerCase()}/${region}`;
     const [sizes, prices, quota] = await Promise.all([
       this.cached('sizes', scope, () => this.fetchSizes(subscriptionId, region)),
-      this.cached('prices', region, () => this.fetchPrices(region)),
+      this.cached('prices', region, (ageMs) => this.fetchPrices(region, ageMs)),
       this.cached('quota', scope, () => this.fetchQuota(subscriptionId, region)),
     ]);
     if (!sizes.copy) throw new Error(`Could not read the VM sizes of ${region}: ${sizes.failure}`);
@@ -72,7 +81,7 @@ export class CatalogSource {
   private cached<Name extends keyof Listings>(
     name: Name,
     scope: string,
-    fetch: () => Promise<Fetched<Listings[Name]>>,
+    fetch: (ageMs: number) => Promise<Fetched<Listings[Name]>>,
   ): Promise<Reading<Listings[Name]>> {
     const source = { key: `catalog/${name}/${scope}.json`, ...REFRESH[name], fetch };
     return memo(this.caches[name], scope, () => new CachedSource(this.ports.clock, this.ports.store, source)).read();
@@ -89,8 +98,9 @@ export class CatalogSource {
     return skippingBadRows('quota', (onBadRow) => parseUsage(rows, onBadRow));
   }
 
-  private async fetchPrices(region: string): Promise<Fetched<PriceList>> {
-    const rows = await listRetailPrices(this.ports, this.endpoints.prices, region);
+  private async fetchPrices(region: string, ageMs: number): Promise<Fetched<PriceList>> {
+    const priceList = memo(this.priceLists, region, () => new RetailPrices(this.ports, this.endpoints.prices, region));
+    const rows = await priceList.list(ageMs < PRICES_USABLE_MS ? 0 : this.patienceMs);
     const prices = skippingBadRows('prices', (onBadRow) =>
       parsePrices(rows, region, this.ports.clock.nowMs(), onBadRow),
     );

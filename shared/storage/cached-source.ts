@@ -33,13 +33,26 @@ export interface Upstream<Value> {
   readonly maxAgeMs: number;
   /** The backoff after a failure. */
   readonly retryAfterMs: number;
-  fetch(): Promise<Fetched<Value>>;
+  /** `ageMs` is that of the copy to be replaced, and infinite if there is none. */
+  fetch(ageMs: number): Promise<Fetched<Value>>;
+}
+
+/** Thrown by a source that has done part of a fetch, and can go on after `waitMs`. */
+export class Postponed extends Error {
+  override readonly name = 'Postponed';
+
+  constructor(
+    message: string,
+    readonly waitMs: number,
+  ) {
+    super(message);
+  }
 }
 
 /** A slow or unreliable source, cached in memory and, for the app's other instances, in the store. */
 export class CachedSource<Value extends object> {
   private copy?: Copy<Value>;
-  private failure?: { readonly cause: string; readonly retryAtMs: number };
+  private failure?: { readonly cause?: string; readonly retryAtMs: number };
   private refreshing?: Promise<void>;
 
   constructor(
@@ -59,8 +72,12 @@ export class CachedSource<Value extends object> {
   }
 
   private isFresh(): boolean {
+    return this.ageMs() < this.source.maxAgeMs;
+  }
+
+  private ageMs(): number {
     // A copy dated far ahead came from a wrong clock, and would otherwise never age.
-    return this.copy !== undefined && Math.abs(this.clock.nowMs() - this.copy.readAtMs) < this.source.maxAgeMs;
+    return this.copy ? Math.abs(this.clock.nowMs() - this.copy.readAtMs) : Infinity;
   }
 
   private async refresh(): Promise<void> {
@@ -70,13 +87,17 @@ export class CachedSource<Value extends object> {
       if (!this.isFresh()) await this.fetch();
       this.failure = undefined;
     } catch (error) {
-      this.failure = { cause: messageOf(error), retryAtMs: this.clock.nowMs() + this.source.retryAfterMs };
+      const isPostponed = error instanceof Postponed;
+      // Every refresh of a long listing is postponed. That is news only once a whole refresh has been missed.
+      const isRoutine = isPostponed && this.ageMs() < 2 * this.source.maxAgeMs;
+      const waitMs = isPostponed ? error.waitMs : this.source.retryAfterMs;
+      this.failure = { cause: isRoutine ? undefined : messageOf(error), retryAtMs: this.clock.nowMs() + waitMs };
     }
   }
 
   private async fetch(): Promise<void> {
     const readAtMs = this.clock.nowMs();
-    const copy = { ...(await this.source.fetch()), readAtMs };
+    const copy = { ...(await this.source.fetch(this.ageMs())), readAtMs };
     this.copy = copy;
     try {
       await this.store.overwrite(this.source.key, JSON.stringify({ formatVersion: FORMAT_VERSION, ...copy }));

@@ -1,7 +1,7 @@
 import { AssertionError } from 'node:assert';
 import { MemoryStore } from '../../../emulator/memory-store.js';
 import { openCluster } from '../../../functions/open-cluster.js';
-import { CatalogSource } from '../../../shared/azure/catalog-source.js';
+import { CatalogSource, PRICE_PATIENCE_MS } from '../../../shared/azure/catalog-source.js';
 import { parseClusterFeatures } from '../../../shared/azure/cluster-features.js';
 import { messageOf } from '../../../shared/model/errors.js';
 import type { Ports } from '../../../shared/ports.js';
@@ -89,7 +89,7 @@ function open({ environment, connect }: Surroundings, prefix: string): ClusterAc
     queue: { sendMessages: () => Promise.reject(new Error('The test runs no workflow')) },
   };
   const app = { ...settings, endpoints, installation: prefix };
-  return openCluster(cluster, app, ports, new CatalogSource(ports, endpoints));
+  return openCluster(cluster, app, ports, new CatalogSource(ports, endpoints, PRICE_PATIENCE_MS.command));
 }
 
 function faultOf(check: Check, trial: Trial): Promise<string | undefined> {
