@@ -29,7 +29,8 @@ export type Operation =
 
 /** A pool fresh from `get`, the only thing that a write may be based on. */
 export interface FreshPool extends AgentPool {
-  /** What is written back. Empty if the SDK could not read it, and the pool is then in doubt. */
+  /** This and the model are empty if they could not be read, and the pool is then in doubt. */
+  readonly etag: string;
   readonly model: SdkAgentPool;
 }
 
@@ -80,7 +81,8 @@ export class AgentPools {
     if (!reading) return undefined;
     const { reply, model } = reading;
     const pool = parsePoolResource(JSON.parse(reply.bodyAsText ?? ''));
-    return model ? { ...pool, model } : { ...pool, doubt: pool.doubt ?? 'an unfamiliar setting', model: {} };
+    const doubt = pool.doubt ?? (model ? undefined : 'an unfamiliar setting');
+    return { ...pool, doubt, etag: pool.etag ?? '', model: model ?? {} };
   }
 
   /** The pool's machine names, in lower case like their Nodes. */
