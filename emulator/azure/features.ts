@@ -42,6 +42,11 @@ export function networkFeatures(features: Features): object {
   return {
     loadBalancerSku: basicLoadBalancer ? 'basic' : 'standard',
     networkPolicy: networkPolicyOf(features),
-    ...(ipv6 && { ipFamilies: ['IPv4', 'IPv6'] }),
+    loadBalancerProfile: { managedOutboundIPs: { count: 1 } },
+    outboundType: 'loadBalancer',
+    serviceCidr: '10.0.0.0/16',
+    serviceCidrs: ['10.0.0.0/16'],
+    dnsServiceIP: '10.0.0.10',
+    ipFamilies: ipv6 ? ['IPv4', 'IPv6'] : ['IPv4'],
   };
 }

@@ -11,6 +11,19 @@ import { type ClusterProfile, compareVersions, NETWORKS } from './profile.js';
 
 const TYPE = 'Microsoft.ContainerService/managedClusters';
 
+/** What AKS shows of a cluster that has set none of it. */
+const ALWAYS_SHOWN = {
+  servicePrincipalProfile: { clientId: 'msi' },
+  securityProfile: {},
+  storageProfile: {
+    diskCSIDriver: { enabled: true },
+    fileCSIDriver: { enabled: true },
+    snapshotController: { enabled: true },
+  },
+  oidcIssuerProfile: { enabled: false },
+  workloadAutoScalerProfile: {},
+};
+
 /** AKS gives ids back with `resourcegroups` in lower case. */
 function idOf(cluster: ClusterProfile): string {
   return cluster.resourceId.replace('/resourceGroups/', '/resourcegroups/');
@@ -44,6 +57,9 @@ export function clusterResource(cluster: AzureCluster, apiVersion: string): obje
     sku: { name: 'Base', tier: 'Standard' },
     identity: profile.features.servicePrincipal ? undefined : { type: 'SystemAssigned' },
     properties: {
+      ...ALWAYS_SHOWN,
+      dnsPrefix: profile.name,
+      azurePortalFQDN: new URL(controlPlane.server).hostname,
       ...fixedProperties(profile),
       ...stored.properties,
       ...asSeenBy(apiVersion, { enableNodeHardening: profile.hardened }).shown,
@@ -134,7 +150,7 @@ export function machineResource(machine: Machine, cluster: ClusterProfile): obje
     name: machine.name,
     type: `${TYPE}/agentPools/machines`,
     zones: machine.zone && [machine.zone],
-    properties: { resourceId: machine.resourceId },
+    properties: { resourceId: machine.resourceId, network: {} },
   };
 }
 

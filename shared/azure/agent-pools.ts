@@ -4,7 +4,6 @@ import { z } from 'zod';
 import {
   type AgentPool,
   type AzureFailure,
-  POOLS_PER_CLUSTER_MAX,
   RETIRED_TAGS,
   type TagsAndLabels,
   whyUnwritable,
@@ -15,7 +14,7 @@ import type { Ports } from '../ports.js';
 import type { ClusterSettings } from '../settings.js';
 import { type NewPool, newPoolModel, parseFailure, resizedPoolModel } from './pool-model.js';
 import { isMachinesPool, parsePoolResource } from './pool-replies.js';
-import { onSameOrigin, parseReply, readThroughSdk } from './replies.js';
+import { nextPageUrl, parseReply, readThroughSdk } from './replies.js';
 
 /** How Azure answered a write. Throttling, server errors and lost replies are thrown, as the outcome is unknown. */
 export type WriteResult =
@@ -34,8 +33,8 @@ export interface FreshPool extends AgentPool {
   readonly model: SdkAgentPool;
 }
 
-/** A page for each pool that a cluster can have, and an empty last one. */
-const PAGES_MAX = POOLS_PER_CLUSTER_MAX + 1;
+/** Far more than 100 pools or 1,000 machines take. AKS links even a last page to another, so the end is its word alone. */
+const PAGES_MAX = 200;
 
 const poolPage = z.object({ value: z.array(z.unknown()), nextLink: z.string().nullish() });
 const operationStatus = z.object({ status: z.string(), error: z.unknown().optional() });
@@ -66,7 +65,7 @@ export class AgentPools {
       const { value, nextLink } = parseReply(poolPage, reply, 'the list of agent pools');
       resources.push(...value);
       if (!nextLink) return resources.filter((each) => !isMachinesPool(each)).map(parsePoolResource);
-      reply = await this.read(onSameOrigin(nextLink, reply.request.url));
+      reply = await this.read(nextPageUrl(nextLink, reply.request.url));
     }
     throw new Error(`The list of agent pools has more than ${PAGES_MAX} pages`);
   }
@@ -88,9 +87,13 @@ export class AgentPools {
   /** The pool's machine names, in lower case like their Nodes. */
   async machines(pool: string): Promise<string[]> {
     const names: string[] = [];
-    for await (const { name } of this.client.machines.list(...this.cluster, pool)) {
-      if (!name) throw new Error(`Azure listed a machine of agent pool ${pool} without a name`);
-      names.push(name);
+    let pages = 0;
+    for await (const page of this.client.machines.list(...this.cluster, pool).byPage()) {
+      if (++pages > PAGES_MAX) throw new Error(`The list of machines of ${pool} has more than ${PAGES_MAX} pages`);
+      for (const { name } of page) {
+        if (!name) throw new Error(`Azure listed a machine of agent pool ${pool} without a name`);
+        names.push(name);
+      }
     }
     const capitalised = names.filter((name) => name !== name.toLowerCase());
     if (capitalised.length > 0) this.spellings.set(pool, capitalised);

@@ -48,3 +48,10 @@ export async function readThroughSdk<Model>(
   if (!reply) throw new Error('The SDK sent no request');
   return { reply, model };
 }
+
+/** A next link, with the API version of the page before if it names none. */
+export function nextPageUrl(nextLink: string, previousUrl: string): string {
+  const { search, searchParams } = new URL(onSameOrigin(nextLink, previousUrl));
+  if (searchParams.has('api-version')) return nextLink;
+  return `${nextLink}${search ? '&' : '?'}api-version=${new URL(previousUrl).searchParams.get('api-version')}`;
+}

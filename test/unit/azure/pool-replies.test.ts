@@ -1,3 +1,4 @@
+import { createHttpHeaders } from '@azure/core-rest-pipeline';
 import { describe, expect, it } from '@jest/globals';
 import { AgentPools } from '../../../shared/azure/agent-pools.js';
 import { parseClusterFeatures } from '../../../shared/azure/cluster-features.js';
@@ -83,6 +84,23 @@ it('reads every page of pools, past one that is unfamiliar', async () => {
   rig.cluster.addPool('last', { count: 0 });
   rig.azure.behaviour.pageSize.pools = 1;
   expect((await pools.list()).map(({ name }) => name)).toEqual(['system', 'work', 'last']);
+});
+
+it('gives up on a list that never ends', async () => {
+  const rig = createRig();
+  const endless = async (request) => {
+    const bodyAsText = JSON.stringify({ value: [], nextLink: request.url.split('?')[0] });
+    return {
+      request,
+      status: request.url.includes('api-version=2') ? 200 : 400,
+      headers: createHttpHeaders(),
+      bodyAsText,
+    };
+  };
+  rig.aks.pipeline.addPolicy({ name: 'endless', sendRequest: endless }, { afterPhase: 'Sign' });
+  const pools = new AgentPools(rig.aks, rig, SETTINGS);
+  await expect(pools.list()).rejects.toThrow('more than 200 pages');
+  await expect(pools.machines('system')).rejects.toThrow('more than 200 pages');
 });
 
 it('fails on a pool with no name, which could be any', () => {
