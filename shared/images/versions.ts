@@ -32,7 +32,8 @@ export function wasBornBehind(pool: AgentPool, controlPlane: ControlPlane): bool
 
 /** It was to get this image. If AKS gave it another, so it would a new pool. */
 export function wasBornFor(pool: AgentPool, image: string): boolean {
-  return baseImageOf(pool.tags[BIRTH_TAG]?.split(' ')[1] ?? '') === image;
+  const wanted = pool.tags[BIRTH_TAG]?.split(' ')[1];
+  return (wanted && baseImageOf(wanted)) === image;
 }
 
 export function minorsBehind(pool: Pick<AgentPool, 'version'>, controlPlane: ControlPlane): number {
