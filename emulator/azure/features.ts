@@ -1,4 +1,4 @@
-/** How a cluster was set up, as far as a preflight check cares. They show in its resource and change nothing else. */
+/** How a cluster was set up, as far as a preflight check cares. They show in its resource and change little else. */
 export interface Features {
   readonly servicePrincipal?: boolean;
   readonly ipv6?: boolean;
@@ -6,11 +6,11 @@ export interface Features {
   /** An empty Windows pool named `win`. */
   readonly windowsPool?: boolean;
   /** An empty pool of the type `VirtualMachines`, named `vms`. */
-  readonly virtualMachinesPool?: boolean;
+  readonly virtualMachinesPool?: boolean | 'autoscaled';
   readonly basicLoadBalancer?: boolean;
   /** On unless false. */
   readonly kubernetesRbac?: boolean;
-  /** On unless false. */
+  /** On unless false. Without it, the user kubeconfig holds a token. */
   readonly entraIntegration?: boolean;
   readonly privateCluster?: boolean;
   readonly diskEncryptionSet?: boolean;
@@ -42,6 +42,11 @@ export function networkFeatures(features: Features): object {
   return {
     loadBalancerSku: basicLoadBalancer ? 'basic' : 'standard',
     networkPolicy: networkPolicyOf(features),
-    ...(ipv6 && { ipFamilies: ['IPv4', 'IPv6'] }),
+    loadBalancerProfile: { managedOutboundIPs: { count: 1 } },
+    outboundType: 'loadBalancer',
+    serviceCidr: '10.0.0.0/16',
+    serviceCidrs: ['10.0.0.0/16'],
+    dnsServiceIP: '10.0.0.10',
+    ipFamilies: ipv6 ? ['IPv4', 'IPv6'] : ['IPv4'],
   };
 }

@@ -8,7 +8,7 @@ import { isBehind, wasBornBehind } from '../images/versions.js';
 import { type AgentPool, keyOf, ownedNodes, poolKey } from '../model/agent-pool.js';
 import { memo } from '../model/collections.js';
 import { digest } from '../model/digest.js';
-import { IMAGE_LABEL, lineageOf, releaseOf } from '../model/image-names.js';
+import { labelledImage, lineageOf, releaseOf } from '../model/image-names.js';
 import { type CapacityType, LABEL, labelOf } from '../model/labels.js';
 import { hasNeverBeenReady, isBeingDeleted, type Node } from '../model/node.js';
 import type { NodePool } from '../model/node-pool.js';
@@ -51,17 +51,20 @@ export function findDrift(snapshot: Snapshot): Drift[] {
 
 /** Nodes from an earlier release, that missed their registration or that AKS reimaged, and the hash to give each. */
 export function unstampedNodes(snapshot: Snapshot): { node: Node; hash: string }[] {
-  const starting = new Set(snapshot.ledger.launches.map(({ pool }) => pool));
+  const unsettled = new Set([
+    ...snapshot.ledger.launches.map(({ pool }) => pool),
+    ...snapshot.pools.filter(({ doubt }) => doubt).map(({ name }) => name),
+  ]);
   const judge = new Judge(snapshot);
   return ownedNodes(snapshot).flatMap((node) => {
-    if (isComparable(node.annotations[TEMPLATE_HASH]) || starting.has(node.labels[LABEL.agentPool] ?? '')) return [];
+    if (isComparable(node.annotations[TEMPLATE_HASH]) || unsettled.has(node.labels[LABEL.agentPool] ?? '')) return [];
     const template = templateNamed(node.labels[LABEL.nodePool], snapshot.cluster);
     return template ? [{ node, hash: judge.stampFor(node, template) }] : [];
   });
 }
 
 export function imageOf(node: Node, { pools }: Pick<Snapshot, 'pools'>): string | undefined {
-  return node.labels[IMAGE_LABEL] ?? pools.find(({ name }) => name === node.labels[LABEL.agentPool])?.image;
+  return labelledImage(node) ?? pools.find(({ name }) => name === node.labels[LABEL.agentPool])?.image;
 }
 
 /** Works out once what many nodes of a snapshot share. */

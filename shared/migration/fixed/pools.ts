@@ -8,6 +8,7 @@ import {
   NODES_PER_POOL_MAX,
   ownerOf,
   POOLS_PER_CLUSTER_MAX,
+  whyUnwritable,
 } from '../../model/agent-pool.js';
 import { adjust, compareText, groupBy, minBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
@@ -169,7 +170,7 @@ function takenNames({ pools, ledger }: Snapshot): Set<string> {
 
 /** A healthy User pool of the operator's, whose count nothing else decides. */
 function isGrowable(pool: AgentPool): boolean {
-  const isSound = (pool.state === 'Succeeded' || isAddingNodes(pool)) && !pool.stopped;
+  const isSound = (pool.state === 'Succeeded' || isAddingNodes(pool)) && !pool.stopped && !whyUnwritable(pool);
   const isOperators = ownerOf(pool) === undefined && pool.labels[LABEL.nodePool] === undefined;
   return isSound && isOperators && !pool.system && !pool.autoscaled && !pool.windows;
 }
@@ -186,11 +187,7 @@ function standsInFor(pool: AgentPool, spec: PoolSpec): boolean {
     distribution(pool.osSku) === distribution(spec.osSku) &&
     Boolean(pool.fips) === Boolean(spec.fips) &&
     (spec.subnetId === undefined || spec.subnetId.toLowerCase() === pool.subnetId?.toLowerCase()) &&
-    // A taint with no value may be spelled with or without its `=`.
-    pool.taints
-      .map((taint) => taint.replace('=:', ':'))
-      .sort()
-      .join() === spec.taints.join() &&
+    [...pool.taints].sort().join() === spec.taints.join() &&
     Object.entries(spec.labels).every(([key, value]) => isWellKnownLabel(key) || pool.labels[key] === value)
   );
 }
