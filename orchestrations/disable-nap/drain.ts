@@ -8,6 +8,7 @@ import { wantsNode } from '../../shared/model/pod.js';
 import { abridged, counted } from '../../shared/model/text.js';
 import { MINUTE_MS } from '../../shared/model/time.js';
 import { readSnapshot } from '../../shared/provisioning/io/snapshot.js';
+import { FORCED, lastBackoff } from '../../shared/state/backoff.js';
 import type { ClusterContext } from '../../shared/state/io/context.js';
 import { refusal } from '../../shared/state/modes.js';
 import { isRequested } from '../../shared/state/reasons.js';
@@ -43,9 +44,10 @@ export async function drain(context: ClusterContext, workflow: MigrationWorkflow
 
   const needsRoom = nodes.length === 0 || hasStrandedPods(snapshot) || isStuck;
   if (needsRoom && !hasNewNodes(workflow, snapshot)) {
-    const { marginPercent } = workflow.options;
-    const avoid = failedOfferings(workflow, snapshot);
-    const { capacity } = planFixedCapacity(snapshot, { marginPercent, avoid, leftOver: true });
+    // A forced drain waits for room that the planner can find, which may be more than kube-scheduler needs.
+    const leftOver = !isStuck || [...own].every((name) => lastBackoff(snapshot.ledger, 'node', name)?.code !== FORCED);
+    const terms = { marginPercent: workflow.options.marginPercent, avoid: failedOfferings(workflow, snapshot) };
+    const { capacity } = planFixedCapacity(snapshot, { ...terms, leftOver });
     if (capacity.length > 0) return order(workflow, capacity);
     if (nodes.length === 0 && !isMigrating(snapshot) && snapshot.ledger.launches.length === 0)
       return finish(workflow, 'Every provisioned node has gone');
