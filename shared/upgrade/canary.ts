@@ -30,8 +30,9 @@ import { describeFutility } from './goals.js';
 const SOAK_MS = { software: 10 * MINUTE_MS, template: MINUTE_MS };
 /** How long the canary's own conditions may be bad. */
 const SICK_MAX_MS = 5 * MINUTE_MS;
-/** How long it waits for a workload's pod. */
+/** How long a pod that has no control may take. An empty canary waits less for one, since it is billed meanwhile. */
 const POD_WAIT_MS = 30 * MINUTE_MS;
+const EMPTY_WAIT_MS = 20 * MINUTE_MS;
 /** For its launch to show in the ledger, and for a node that can be bought only once the old one is gone. */
 const ARRIVAL_MS = { first: MINUTE_MS, last: HOUR_MS };
 
@@ -142,11 +143,8 @@ function whyFutile(seen: Observed, drift: readonly Drift[]): CanaryState | undef
 }
 
 function whyFailed(seen: Observed): CanaryState | undefined {
-  const {
-    node,
-    suspects,
-    snapshot: { ledger, nowMs },
-  } = seen;
+  const { node, suspects } = seen;
+  const { ledger, nowMs } = seen.snapshot;
   const [bad] = badConditionsOf(node, undefined, nowMs);
   const isRepaired = sourceNames(movesFor(ledger, 'Unhealthy')).includes(node.name);
   if (bad && (isRepaired || nowMs - bad.sinceMs >= SICK_MAX_MS))
@@ -201,7 +199,8 @@ function awaitPods(seen: Observed, drift: readonly Drift[]): CanaryState {
   );
   if (doubtful) return failed(seen, `${notReady(doubtful)}, and nothing shows whether the change is why`, 'none');
   // Pods that keep being replaced never stay for a whole soak, so they get twice the time.
-  const isOver = waitedMs >= POD_WAIT_MS * (workloadPods.length > 0 ? 2 : 1) && pods.every(({ ready }) => ready);
+  const isOver =
+    waitedMs >= (workloadPods.length > 0 ? 2 * POD_WAIT_MS : EMPTY_WAIT_MS) && pods.every(({ ready }) => ready);
   return isOver ? passed(seen, true) : canary.state;
 }
 
