@@ -92,12 +92,12 @@ it('drains further nodes for a canary that the scheduler passes over', async () 
   expect(await fleet.untilEnded()).toMatchObject({ status: 'failed', error: expect.stringMatching('is rejected') });
 });
 
-it('upgrades idle nodes after half an hour, although every pod is protected', async () => {
+it('upgrades idle nodes after 20 minutes, although every pod is protected', async () => {
   const fleet = await aFleet(1, { pod: { annotations: PROTECTED } });
   fleet.change({ name: 'idle', spec: { replicas: 1 } });
   await fleet.world.run(2 * MINUTE);
   await fleet.release(RELEASE);
-  await fleet.world.run(25 * MINUTE);
+  await fleet.world.run(15 * MINUTE);
   expect(await fleet.verdictOf(RELEASE)).toBe('untried');
 
   await fleet.world.run(10 * MINUTE);

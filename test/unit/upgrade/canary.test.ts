@@ -220,7 +220,7 @@ describe('a canary', () => {
 
   it.each<[string, object, number, Replica[]]>([
     ['no node would get a pod', { phase: 'Passed', isUnproven: false }, 11, []],
-    ['none has come for 29 minutes', { phase: 'AwaitingPods' }, 29, [['a', 'old', 99, 98]]],
+    ['none has come for 19 minutes', { phase: 'AwaitingPods' }, 19, [['a', 'old', 99, 98]]],
     ['none has come for 20 minutes', { phase: 'Passed', isUnproven: true }, 20, [['a', 'old', 99, 98]]],
     ['one has come and is starting', { phase: 'AwaitingPods' }, 35, [['a', 'canary', 1]]],
     ['one has come and stayed Ready', { phase: 'Passed', isUnproven: false }, 25, [['a', 'canary', 11, 10]]],
