@@ -105,7 +105,7 @@ export class AzureEmulator {
 
   readonly prices: Handler = async (request) => {
     this.count('prices');
-    return this.outageOf('prices') ?? this.priceList.answer(request, this.behaviour.pageSize.prices);
+    return this.outageOf('prices') ?? this.priceList.answer(request, this.behaviour, this.region.clock.nowMs());
   };
 
   readonly arm: Handler = async (request) => {
@@ -157,13 +157,14 @@ export class AzureEmulator {
       if (!found) throw armRefusal(404, 'ResourceNotFound', `The managed cluster '${name}' was not found.`);
       return found;
     };
-    const { region, operations, clusters } = this;
+    const { region, identity, operations, clusters } = this;
     const apiVersion = request.url.searchParams.get('api-version') ?? '';
     return {
       request,
       apiVersion,
       params,
       region,
+      identity,
       subscription,
       skus: this.options.skus,
       operations,

@@ -30,11 +30,15 @@ export interface Behaviour {
   pageSize: { pools: number; machines: number; skus: number; usage: number; prices: number };
 
   // Azure does not document these.
+  /** The price list answers so many requests, and then 429 until a minute after the first. */
+  priceRequestsPerMinute: number;
   failedPoolAcceptsDeleteMachines: boolean;
   listsUnallocatedMachines: boolean;
   acceptsKarpenterAzureLabels: boolean;
   /** Once a cluster has been hardened, new pools get soft eviction too unless they switch it off. */
   newPoolsInheritSoftEviction: boolean;
+  /** On the SecurityPatch channel a pool's image ends in the patch's date, as its Nodes' label does. */
+  poolsShowSecurityPatch: boolean;
   /** The CRDs go when managed NAP is disabled, and every NodePool and AKSNodeClass with them. */
   disablingNapRemovesCrds: boolean;
   /** Managed NAP cannot be enabled while a pool has the cluster autoscaler on. */
@@ -56,10 +60,12 @@ export function defaultBehaviour(): Behaviour {
     badImageMs: 120_000,
     newPoolPatchOffset: 0,
     pageSize: { pools: 50, machines: 100, skus: 100, usage: 10, prices: 1000 },
+    priceRequestsPerMinute: 10,
     failedPoolAcceptsDeleteMachines: false,
     listsUnallocatedMachines: false,
     acceptsKarpenterAzureLabels: true,
     newPoolsInheritSoftEviction: true,
+    poolsShowSecurityPatch: false,
     disablingNapRemovesCrds: true,
     napRefusesAutoscaler: true,
   };

@@ -2,7 +2,7 @@ import { dump } from 'js-yaml';
 import { MAX_POOLS } from './agent-pools.js';
 import type { AzureCluster } from './cluster.js';
 import { featureProperties, networkFeatures } from './features.js';
-import { AKS_AUDIENCE } from './identity.js';
+import { AKS_AUDIENCE, type ManagedIdentity } from './identity.js';
 import { imageLine, type Release } from './images.js';
 import { asSeenBy } from './kubelet-config.js';
 import type { AgentPool, Machine, Operation } from './pool.js';
@@ -10,6 +10,19 @@ import { SHOWN_WHEN_UNSET } from './pool-spec.js';
 import { type ClusterProfile, compareVersions, NETWORKS } from './profile.js';
 
 const TYPE = 'Microsoft.ContainerService/managedClusters';
+
+/** What AKS shows of a cluster that has set none of it. */
+const ALWAYS_SHOWN = {
+  servicePrincipalProfile: { clientId: 'msi' },
+  securityProfile: {},
+  storageProfile: {
+    diskCSIDriver: { enabled: true },
+    fileCSIDriver: { enabled: true },
+    snapshotController: { enabled: true },
+  },
+  oidcIssuerProfile: { enabled: false },
+  workloadAutoScalerProfile: {},
+};
 
 /** AKS gives ids back with `resourcegroups` in lower case. */
 function idOf(cluster: ClusterProfile): string {
@@ -44,6 +57,9 @@ export function clusterResource(cluster: AzureCluster, apiVersion: string): obje
     sku: { name: 'Base', tier: 'Standard' },
     identity: profile.features.servicePrincipal ? undefined : { type: 'SystemAssigned' },
     properties: {
+      ...ALWAYS_SHOWN,
+      dnsPrefix: profile.name,
+      azurePortalFQDN: new URL(controlPlane.server).hostname,
       ...fixedProperties(profile),
       ...stored.properties,
       ...asSeenBy(apiVersion, { enableNodeHardening: profile.hardened }).shown,
@@ -65,15 +81,27 @@ type PoolProfile = { name: string } & Record<string, unknown>;
 /** Every pool that AKS lists. */
 export function poolProfiles(cluster: AzureCluster, apiVersion: string): PoolProfile[] {
   const scaleSets = [...cluster.agentPools.byName.values()].map((pool) => poolProfile(pool, apiVersion));
-  return [...scaleSets, ...poolsOfSingleVms(cluster)];
+  return [...scaleSets, ...poolsOfSingleVms(cluster, apiVersion)];
 }
 
-/** These have neither a count nor a size. They are only listed: no other route knows them. */
-function poolsOfSingleVms({ napEnabled, profile }: AzureCluster): PoolProfile[] {
-  const common = { type: 'VirtualMachines', provisioningState: 'Succeeded' };
+/** These have neither a count nor a size. They can only be read. */
+export function poolsOfSingleVms({ napEnabled, profile, operations }: AzureCluster, apiVersion: string): PoolProfile[] {
+  const { virtualMachinesPool } = profile.features;
+  const common = {
+    type: 'VirtualMachines',
+    provisioningState: 'Succeeded',
+    powerState: { code: 'Running' },
+    eTag: operations.eTag,
+  };
+  const size = 'Standard_D4s_v5';
+  const bounds = { size, minCount: 0, maxCount: 3 };
+  // The previews of 2025 show one profile where the stable API has a list.
+  const autoscale = apiVersion.endsWith('-preview') ? bounds : [bounds];
+  const scale = virtualMachinesPool === 'autoscaled' ? { autoscale } : { manual: [{ size, count: 0 }] };
+  const vms = { ...common, name: 'vms', mode: 'User', enableAutoScaling: false, virtualMachinesProfile: { scale } };
   return [
     ...(napEnabled ? [{ ...common, name: 'aksmanagedap', mode: 'Machines' }] : []),
-    ...(profile.features.virtualMachinesPool ? [{ ...common, name: 'vms', mode: 'User' }] : []),
+    ...(virtualMachinesPool ? [vms] : []),
   ];
 }
 
@@ -87,7 +115,7 @@ function poolProfile(pool: AgentPool, apiVersion: string): PoolProfile {
     provisioningState: pool.state,
     eTag: pool.eTag,
     currentOrchestratorVersion: pool.version,
-    nodeImageVersion: pool.image,
+    nodeImageVersion: pool.shownImage,
     status: pool.error && { provisioningError: pool.error },
   };
 }
@@ -122,7 +150,7 @@ export function machineResource(machine: Machine, cluster: ClusterProfile): obje
     name: machine.name,
     type: `${TYPE}/agentPools/machines`,
     zones: machine.zone && [machine.zone],
-    properties: { resourceId: machine.resourceId },
+    properties: { resourceId: machine.resourceId, network: {} },
   };
 }
 
@@ -143,12 +171,14 @@ export function kubeconfig({ profile: { name }, controlPlane }: AzureCluster, us
   });
 }
 
-export function userCredentials(cluster: AzureCluster): object {
+/** Without Entra integration it holds a token that the API server takes. */
+export function userCredentials(cluster: AzureCluster, identity: ManagedIdentity): object {
   const exec = {
     apiVersion: 'client.authentication.k8s.io/v1beta1',
     command: 'kubelogin',
     args: ['get-token', '--server-id', AKS_AUDIENCE, '--login', 'devicecode'],
   };
-  const value = Buffer.from(kubeconfig(cluster, { exec })).toString('base64');
+  const user = cluster.profile.features.entraIntegration === false ? { token: identity.token(AKS_AUDIENCE) } : { exec };
+  const value = Buffer.from(kubeconfig(cluster, user)).toString('base64');
   return { kubeconfigs: [{ name: 'clusterUser', value }] };
 }

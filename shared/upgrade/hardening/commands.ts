@@ -1,5 +1,6 @@
 import type { AgentPool } from '../../model/agent-pool.js';
 import { HARDENING_FEATURE } from '../../model/hardening.js';
+import { toAksTaints } from '../../model/taints.js';
 import { quoted } from '../../model/text.js';
 import { withoutSoftEviction } from '../../provider/agent-pools/hardening.js';
 
@@ -47,12 +48,12 @@ function shapeOf(pool: AgentPool): string[] {
   const flags: Record<string, readonly (string | undefined)[]> = {
     mode: [pool.system ? 'System' : 'User'],
     'node-vm-size': [pool.size],
-    'node-count': [String(pool.count)],
+    'node-count': pool.doubt ? [] : [String(pool.count)],
     'os-sku': [pool.osSku],
     zones: pool.zones,
     priority: pool.capacityType === 'spot' ? ['Spot'] : [],
     labels: own(Object.entries(pool.labels).map(([key, value]) => `${key}=${value}`)),
-    'node-taints': [own(pool.taints).join()],
+    'node-taints': [own(toAksTaints(pool.taints)).join()],
     'vnet-subnet-id': [pool.subnetId],
     'pod-subnet-id': [pool.podSubnetId],
   };
