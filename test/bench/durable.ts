@@ -15,7 +15,11 @@ if (!Number.isInteger(TIMES) || TIMES < 1) throw new Error('--times takes a whol
 const IDLE_MS = 4000;
 /** So that only the event can have started the work. */
 const NEVER = '0 0 0 1 1 *';
-const SETTINGS = { JOINER_SCALE_SCHEDULE: NEVER, JOINER_CONSOLIDATE_SCHEDULE: NEVER };
+const SETTINGS = {
+  JOINER_SCALE_SCHEDULE: NEVER,
+  JOINER_CONSOLIDATE_SCHEDULE: NEVER,
+  JOINER_HOUSEKEEPING_SCHEDULE: NEVER,
+};
 
 const samples = new Map<string, number[]>();
 let warm = false;
@@ -90,8 +94,9 @@ kubernetes.apply(
 
 /** One more pod, which needs a node of its own. */
 async function wakeUp(round: number): Promise<void> {
-  kubernetes.apply(aDeployment({ name: `web-${round}`, replicas: 1, cpu: 1.2, tolerations }));
   await idle();
+  kubernetes.apply(aDeployment({ name: `web-${round}`, replicas: 1, cpu: 1.2, tolerations }));
+  await rig.until(() => kubernetes.pendingPods().some(({ status }) => status?.conditions?.length > 0), 20);
   const wanted = () => azure.pools().reduce((total, { count }) => total + count, 0);
   const before = wanted();
   await timeUntil(
@@ -100,6 +105,9 @@ async function wakeUp(round: number): Promise<void> {
     () => wanted() > before,
   );
   await rig.until(() => running() === round + 1);
+  // A workflow that is still running could find the next round's pod by itself.
+  const { Pending, Running } = df.OrchestrationRuntimeStatus;
+  await rig.until(async () => (await rig.client.getStatusBy({ runtimeStatus: [Pending, Running] })).length === 0);
 }
 
 async function spotNotice(round: number): Promise<void> {
