@@ -97,7 +97,8 @@ async function crash(rig: Rig): Promise<void> {
   expect(await buying.outcome(provision)).toMatchObject({ status: 'succeeded' });
   expect(await draining.outcome(drain)).toMatchObject({ status: 'succeeded' });
   await expectCompleted(rig, drain);
-  expect([buying.running().length, buying.machines().length]).toEqual([2, 2]);
+  await rig.until(() => buying.running().length === 2);
+  expect(buying.machines()).toHaveLength(2);
   expect([draining.running().length, draining.machines().length]).toEqual([1, 1]);
   expect(draining.machines()).not.toContain(node);
 }

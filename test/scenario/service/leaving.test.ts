@@ -180,13 +180,15 @@ describe('the way out', () => {
     const { world, kubernetes, old, azure, events } = scene;
     await world.runUntil(() => isTainted(scene, old), 10 * MINUTE);
     changeSuccessors(scene, { nodeSelector: { no: 'where' } });
-    await world.run(10 * MINUTE);
+    await world.runUntil(() => !isTainted(scene, old), 10 * MINUTE);
 
-    expect([azure.machines().length, isTainted(scene, old)]).toEqual([2, false]);
+    expect(azure.machines()).toHaveLength(2);
     expect(events('DisruptionStopped')[0]).toMatchObject({
       type: 'Warning',
       message: expect.stringMatching(/default\/web-/),
     });
+    await world.run(10 * MINUTE);
+    expect(scene.running().map(({ spec }) => spec.nodeName)).toEqual([old]);
 
     kubernetes.scale('web', 0);
     await world.runUntil(() => azure.machines().length === 0, 10 * MINUTE);
