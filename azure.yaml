@@ -17,6 +17,11 @@ infra:
   layers:
     - { name: joiner-own-group, path: infra, provider: bicep }
 hooks:
+  preprovision:
+    posix:
+      shell: sh
+      run: &check node scripts/install-if-missing.js && node --import tsx scripts/deployment/main.ts check
+    windows: { shell: pwsh, run: *check }
   # What belongs beside the clusters is deployed with `az`, so that azd holds no record of their resource groups.
   postprovision:
     posix:

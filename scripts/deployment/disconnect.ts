@@ -1,12 +1,10 @@
 import { messageOf } from '../../shared/model/errors.js';
 import { API, get, RESOURCE, resourcesIn, same } from './arm.js';
 import { findLeftovers, type Leftover } from './leftovers.js';
+import { refuseForeignResources } from './own-group.js';
 import { release } from './release.js';
 import { type Cluster, ownGroupId, readSetup, type Setup } from './setup.js';
 import type { Shell } from './shell.js';
-
-/** Azure adds this action group beside Application Insights. */
-const SMART_DETECTION = 'Application Insights Smart Detection';
 
 /** Takes Joiner off its clusters, before azd deletes its group. A failure stops azd, and a repeat carries on. */
 export async function disconnect(shell: Shell): Promise<void> {
@@ -14,7 +12,7 @@ export async function disconnect(shell: Shell): Promise<void> {
   const app = setup.delivery.installation;
   const appId = `${ownGroupId(setup)}/providers/Microsoft.Web/sites/${app}`;
   const contents = resourcesIn(shell, ownGroupId(setup));
-  refuseForeignResources(contents, setup);
+  refuseForeignResources(contents, app, setup.delivery.group);
 
   const clusters = clustersToRelease(shell, setup);
   for (const cluster of clusters) simulateRelease(shell, cluster, app);
@@ -36,15 +34,6 @@ export async function disconnect(shell: Shell): Promise<void> {
   } catch (error) {
     throw new Error(`${messageOf(error)}\nJoiner is stopped, and adds no nodes. Run \`azd down\` again to finish.`);
   }
-}
-
-function refuseForeignResources(contents: readonly { id: string; name: string }[], { delivery }: Setup): void {
-  // A storage account's name has no hyphen, so only the app's suffix is in every name.
-  const suffix = delivery.installation.replace('joiner-', '');
-  const foreign = contents.filter(({ name }) => !name.includes(suffix) && name !== SMART_DETECTION);
-  if (foreign.length === 0) return;
-  const ids = foreign.map(({ id }) => `\n  ${id}`).join('');
-  throw new Error(`Nothing was changed. Deleting ${delivery.group} would delete these too, so move them first:${ids}`);
 }
 
 /** The clusters that still exist, less those in SKIP_RELEASE. */

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { connect } from '../../../scripts/deployment/connect.js';
 import { disconnect } from '../../../scripts/deployment/disconnect.js';
+import { checkOldGroup } from '../../../scripts/deployment/own-group.js';
 import { runProgram } from '../../../scripts/deployment/shell.js';
 import { APP, AWAY, HOME, mockShell, OWN_GROUP, PROD, SETUP, TEST } from './mock-az.js';
 
@@ -183,3 +184,23 @@ it.each(['connect', 'disconnect'])(
   },
   60_000,
 );
+
+describe("provisioning in an earlier release's group", () => {
+  const group = `${HOME}/resourceGroups/rg-prod`;
+  const env = { AZURE_SUBSCRIPTION_ID: HOME.split('/')[2], AZURE_ENV_NAME: 'prod', AZURE_RESOURCE_GROUP: 'rg-prod' };
+  const own = { [idIn(group, `Web/sites/${APP}`)]: {} };
+  const shared = { ...own, [idIn(group, 'Sql/servers/orders')]: {} };
+  const check =
+    (resources, app = APP) =>
+    () =>
+      checkOldGroup(mockShell(resources, { env: { ...env, APP_NAME: app } }));
+
+  it('is refused while the group holds anything else', () => {
+    expect(check(shared)).toThrow(/move them first.*Sql\/servers\/orders/s);
+  });
+
+  it("goes on if the group is Joiner's alone, or the app is to get a new one", () => {
+    expect(check(own)).not.toThrow();
+    expect(check(shared, '')).not.toThrow();
+  });
+});
