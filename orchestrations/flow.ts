@@ -5,9 +5,6 @@ import { callActivity, type Poll } from './steps/poll/orchestrator.js';
 
 export type { Steps };
 
-/** Azure Storage rounds a timer's delay down to whole seconds, so one of a second would not wait at all. */
-const TIMER_EARLY_MAX_MS = 1000;
-
 type Activities = typeof ACTIVITIES;
 type InputOf<Name extends keyof Activities> = Omit<Parameters<Activities[Name]>[1], keyof Call>;
 type ResultOf<Name extends keyof Activities> =
@@ -37,9 +34,9 @@ export class Flow {
     return this.durable.currentUtcDateTime.getTime();
   }
 
-  /** Waits for at least `durationMs`, if that is whole seconds. */
+  /** It may end up to a second early: Azure Storage rounds a timer's delay down to whole seconds. */
   *sleep(durationMs: number): Steps<void> {
-    yield this.durable.createTimer(new Date(this.nowMs() + durationMs + TIMER_EARLY_MAX_MS));
+    yield this.durable.createTimer(new Date(this.nowMs() + durationMs));
   }
 
   /** Calls an activity until it is done, waiting on durable timers in between. Throws after `limitMs`. */

@@ -12,12 +12,17 @@ import type { Ledger } from '../../shared/state/ledger.js';
 import type { Call } from '../step.js';
 import { type Activity, done, wait } from '../step.js';
 import { requestNodes } from '../steps/launch/activities.js';
+import { BATCH_IDLE_MS } from './orchestrator.js';
 import { countUnbound } from './settle.js';
 
 /** After this the launches' own steps take over, so that a slow request holds up no other's nodes. */
 const REQUEST_WAIT_MAX_MS = 10 * SECOND_MS;
 
-export const countUnboundPods: Activity<object, number> = async (context) => done(await countUnbound(context));
+/** A timer of a second may fire at once, so this waits out the rest. */
+export const countUnboundPods: Activity<{ notBeforeMs?: number }, number> = async (context, { notBeforeMs = 0 }) => {
+  await context.ports.clock.sleep(Math.min(BATCH_IDLE_MS, Math.max(0, notBeforeMs - context.nowMs())));
+  return done(await countUnbound(context));
+};
 
 /** Plans nodes for the pending pods. A repeat finds them promised, and gets the same launches from the ledger. */
 export const decideLaunches: Activity<object, { summary: string; work: Work }> = async (context, call) => {

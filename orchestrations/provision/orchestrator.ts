@@ -16,10 +16,11 @@ export function* provision(flow: Flow, { isSettled }: { isSettled?: boolean }): 
 /** Waits until no more pods arrive. A rollout creates them over several seconds, and one plan for all is cheaper. */
 function* batch(flow: Flow): Steps<void> {
   const closesAtMs = flow.nowMs() + BATCH_MAX_MS;
-  for (let before = -1; flow.nowMs() < closesAtMs; ) {
-    const count = yield* flow.until('countUnboundPods', {}, DECISION_LIMIT_MS);
+  for (let before = -1, notBeforeMs = 0; flow.nowMs() < closesAtMs; ) {
+    const count = yield* flow.until('countUnboundPods', { notBeforeMs }, DECISION_LIMIT_MS);
     if (count <= before) return;
     before = count;
+    notBeforeMs = flow.nowMs() + BATCH_IDLE_MS;
     yield* flow.sleep(BATCH_IDLE_MS);
   }
 }
