@@ -66,7 +66,10 @@ async function findPoolSteps(
   const own = pools.filter((pool) => !foreign.includes(pool) && ownTagsOf(pool).length > 0);
   const steps = await pLimit(POOL_READS_AT_ONCE).map(own, (pool) => poolStep({ ...azure, kubernetes: api }, pool));
   const errors = installation === undefined ? [] : doubtsAbout(installation, owners);
-  return { resourceId: azure.resourceId, installation, pools, foreign, steps, errors };
+  const empty = own.filter(({ count }) => count === 0).map(({ name }) => name);
+  const warnings =
+    empty.length > 0 ? [`Delete these empty agent pools with az aks nodepool delete: ${empty.join(', ')}`] : [];
+  return { resourceId: azure.resourceId, installation, pools, foreign, steps, warnings, errors };
 }
 
 /** Reports an installation that owns no pool. A typo and a repeated release are alike, so the command goes on. */

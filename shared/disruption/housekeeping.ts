@@ -1,4 +1,4 @@
-import { isBusy, ownedPools, ownerOf } from '../model/agent-pool.js';
+import { isBusy, ownedPools, ownerOf, POOLS_PER_CLUSTER_MAX } from '../model/agent-pool.js';
 import { LABEL } from '../model/labels.js';
 import {
   hasOutlivedDeletion,
@@ -9,7 +9,7 @@ import {
 } from '../model/node.js';
 import { MINUTE_MS } from '../model/time.js';
 import { poolChores } from '../provider/agent-pools/chores.js';
-import { isCrowded } from '../provider/agent-pools/pool-choice.js';
+import { SLOTS_KEPT_FOR_REPLACEMENTS } from '../provider/agent-pools/pool-choice.js';
 import { DELETED_TAINT } from '../provisioning/fleet.js';
 import type { Ledger } from '../state/ledger.js';
 import type { NodeSnapshot } from '../state/snapshot.js';
@@ -45,7 +45,7 @@ export interface Chore {
 export function dueChores(ledger: Ledger, snapshot: NodeSnapshot): Chore[] {
   const { nowMs, pools } = snapshot;
   const chores = [...nodeChores(ledger, snapshot), ...poolChores(ledger, snapshot)];
-  const crowded = isCrowded(pools.length);
+  const crowded = pools.length > POOLS_PER_CLUSTER_MAX - 2 * SLOTS_KEPT_FOR_REPLACEMENTS;
   const patienceMs = ({ kind }: Chore): number => (kind === 'DeletePool' && crowded ? MINUTE_MS : PATIENCE_MS[kind]);
   ledger.chores = Object.fromEntries(
     chores.map((chore) => [choreKey(chore), ledger.chores[choreKey(chore)] ?? nowMs + patienceMs(chore)]),

@@ -226,3 +226,12 @@ function gainsVersion(pool: AgentPool, { source, standing }: ImageChoice, { mana
   if (!isBehind(pool, managedCluster) || wasBornBehind(pool, managedCluster) || standing === 'rejected') return false;
   return !source || compareVersions(pool.version ?? '0', source.version ?? '0') < 0;
 }
+
+/** Whether a new pool of the same kind would run an image that is wanted, or at least the one that this pool runs. */
+export function canBeMatched(pool: AgentPool, { cluster }: PoolSurvey, chooser: ImageChooser): boolean {
+  const template = templateNamed(pool.labels[LABEL.nodePool], cluster);
+  if (!template) return false;
+  const { standing, image } = chooser.choose(pool.size, kindOfPool(pool), template);
+  if (standing === 'approved' || standing === 'pinned') return true;
+  return standing === 'untried' && (!image || !pool.image || compareImages(image, pool.image) === 0);
+}

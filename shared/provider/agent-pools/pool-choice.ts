@@ -1,5 +1,5 @@
 import type { PoolSurvey } from '../../images/sources.js';
-import { ImageChooser, isCurrentEnough } from '../../images/sources.js';
+import { canBeMatched, ImageChooser, isCurrentEnough } from '../../images/sources.js';
 import {
   type AgentPool,
   isBusy,
@@ -30,16 +30,14 @@ const SLOTS_FOR_SIBLINGS = POOLS_PER_CLUSTER_MAX / 2;
 /** `pods`: pods are pending, so a busy pool is not waited for. */
 export type Purpose = 'pods' | 'replacement';
 
-export function isCrowded(pools: number): boolean {
-  return pools > POOLS_PER_CLUSTER_MAX - 2 * SLOTS_KEPT_FOR_REPLACEMENTS;
-}
-
 interface OpenPool {
   readonly name: string;
   readonly key: string;
   count: number;
   /** An operation holds its lock. */
   isLocked: boolean;
+  /** A sibling would get a worse image. */
+  readonly isUnique?: boolean;
 }
 
 /** Knows which agent pool takes the next node of each kind: one that can grow, or else a successor. */
@@ -74,6 +72,7 @@ export class PoolChooser {
         key: keyOf(pool) ?? '',
         count: pool.count,
         isLocked: isBusy(pool),
+        isUnique: purpose === 'pods' && !canBeMatched(pool, snapshot, images),
       })),
       ...[...unborn].map(([name, spec]) => ({ name, key: poolKey(spec), count: 0, isLocked: false })),
     ].filter(({ name }) => !closed.has(name));
@@ -104,7 +103,8 @@ export class PoolChooser {
 
   private find(key: string): OpenPool | undefined {
     const siblings = this.open.filter((pool) => pool.key === key && pool.count < NODES_PER_POOL_MAX);
-    const mayAdd = this.purpose === 'pods' && siblings.length < SIBLINGS_MAX && this.slotsUsed < SLOTS_FOR_SIBLINGS;
+    const hasRoom = siblings.length < SIBLINGS_MAX && this.slotsUsed < SLOTS_FOR_SIBLINGS;
+    const mayAdd = this.purpose === 'pods' && hasRoom && !siblings.some(({ isUnique }) => isUnique);
     return siblings.find(({ isLocked }) => !isLocked) ?? (mayAdd ? undefined : siblings[0]);
   }
 

@@ -10,12 +10,13 @@ import type { PlannedNode } from '../../scheduling/types.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { NodeSnapshot } from '../../state/snapshot.js';
 import { templateHash } from '../template-hash.js';
-import { canGrow, isCrowded } from './pool-choice.js';
+import { canGrow } from './pool-choice.js';
 import { poolSpecOf } from './spec.js';
 
 /** It spans a long weekend. */
 const KEPT_MS = 96 * HOUR_MS;
-const STANDBY_POOLS_MAX = 30;
+/** Counting those in use, so that standing by takes no slot from a spread over zones, or from a sibling. */
+const POOLS_MAX = 40;
 
 /** Remembers the kinds of node that pending pods have just needed. */
 export function noteDemand(ledger: Ledger, nodes: readonly PlannedNode[], nowMs: number): void {
@@ -23,13 +24,13 @@ export function noteDemand(ledger: Ledger, nodes: readonly PlannedNode[], nowMs:
   for (const { offering, customLabels } of nodes)
     demand.set(poolKey(poolSpecOf(offering, customLabels)), { atMs: nowMs, template: digestOf(offering) });
   const newestFirst = [...demand].sort(([, a], [, b]) => b.atMs - a.atMs);
-  ledger.demand = Object.fromEntries(newestFirst.slice(0, STANDBY_POOLS_MAX));
+  ledger.demand = Object.fromEntries(newestFirst.slice(0, POOLS_MAX));
 }
 
 /** The empty pools to keep: lately needed, and as good as a new pool of their NodePool would be. */
 export function standbyPools({ demand }: Ledger, snapshot: NodeSnapshot): AgentPool[] {
   const { cluster, images, nodes, nowMs } = snapshot;
-  if (!cluster || !images || isCrowded(snapshot.pools.length)) return [];
+  if (!cluster || !images) return [];
   const facts = { ...snapshot, images, cluster: { ...cluster, nodes } };
   const chooser = new ImageChooser(facts);
   return ownedPools(snapshot)
@@ -40,7 +41,7 @@ export function standbyPools({ demand }: Ledger, snapshot: NodeSnapshot): AgentP
       return isLikely && canGrow(pool, facts, chooser) ? [{ pool, atMs: need.atMs }] : [];
     })
     .sort((a, b) => b.atMs - a.atMs)
-    .slice(0, STANDBY_POOLS_MAX)
+    .slice(0, Math.max(0, POOLS_MAX - snapshot.pools.filter(({ count }) => count > 0).length))
     .map(({ pool }) => pool);
 }
 

@@ -407,7 +407,7 @@ describe('housekeeping', () => {
     expect(scene.azure.journal.filter(({ action }) => action === 'deleteMachines')).toEqual([]);
   });
 
-  it('deletes a machine with no Node only when snapshots 15 minutes apart agree, and later its idle pool', async () => {
+  it('deletes a machine with no Node only when snapshots 15 minutes apart agree, and later its unwanted pool', async () => {
     const scene = await withOneNode();
     const { world, kubernetes, azure, old, ownPools } = scene;
     kubernetes.scale('ballast', 0);
@@ -420,6 +420,7 @@ describe('housekeeping', () => {
     expect(azure.machines()).toHaveLength(1);
 
     await world.runUntil(() => azure.machines().length === 0, 10 * MINUTE);
+    kubernetes.delete('NodePool', 'default');
     await world.runUntil(() => ownPools().length === 0, 40 * MINUTE);
   });
 

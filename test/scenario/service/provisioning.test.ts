@@ -53,16 +53,17 @@ describe('pending pods become nodes', () => {
     },
   );
 
-  it('growing the pool it has, and gathering pods that come while it is busy into one operation', async () => {
-    const { world, kubernetes, untilRunning, azure } = await aScene({ nodePool: ONE_POOL });
-    for (const replicas of [1, 2, 3, 4]) {
+  it('gathering pods that come while all siblings are busy into one operation', async () => {
+    const behaviour = { bootMs: [3 * MINUTE, 3 * MINUTE] };
+    const { world, kubernetes, untilRunning, azure } = await aScene({ nodePool: ONE_POOL, behaviour });
+    for (const replicas of [1, 2, 3, 4, 5, 6, 7]) {
       kubernetes.apply(large(replicas));
       await world.run(20 * SECOND);
     }
-    await untilRunning(4);
+    await untilRunning(7);
 
     expect(azure.journal.map(({ action, count }) => [action, count])).toEqual([
-      ['create', 1],
+      ...Array(4).fill(['create', 1]),
       ['update', 4],
     ]);
   });

@@ -162,3 +162,24 @@ it('upgrades the stale pools that an operator names, one at a time, even in obse
   expect(mostAtOnce).toBe(1);
   expect(await stale()).toEqual([]);
 });
+
+it('waits for a busy pool when a sibling would get an image that no canary has tried', async () => {
+  const { world, kubernetes, ownPools, untilRunning } = await oneNode({
+    before: ({ azure }) => azure.takeDown('putSnapshot', 'forbidden'),
+  });
+  world.azure.releaseImage(NEW);
+  await world.publish(RELEASED);
+  await world.run(MINUTE);
+  const [{ vmSize, availabilityZones }] = ownPools();
+  const nodeSelector = {
+    'node.kubernetes.io/instance-type': vmSize,
+    'topology.kubernetes.io/zone': `eastus-${availabilityZones[0]}`,
+  };
+  for (const replicas of [1, 2]) {
+    kubernetes.apply(aDeployment({ name: 'burst', replicas, cpu: 1.5, nodeSelector }));
+    await world.publish({ eventType: 'Joiner.Scale.Requested' });
+    await world.run(10 * SECOND);
+  }
+  await untilRunning(3);
+  expect(ownPools()).toMatchObject([{ count: 3, image: expect.stringContaining(OLD) }]);
+});

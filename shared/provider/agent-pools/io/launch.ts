@@ -7,6 +7,7 @@ import {
   isUpgrading,
   ownerOf,
   type TagsAndLabels,
+  whyUnwritable,
 } from '../../../model/agent-pool.js';
 import { MINUTE_MS, SECOND_MS } from '../../../model/time.js';
 import { backOffOfferings } from '../../../state/backoff.js';
@@ -76,6 +77,8 @@ async function ask(context: ClusterContext, launch: Launch, ledger: Ledger): Pro
   // Should the pool exist after all, AKS refuses to create it, and the next run reads it.
   const pool = launch.createsPool && !launch.request ? undefined : await context.pools.get(launch.pool);
   if (pool && ownerOf(pool) !== context.installation) return unfit('the pool is not owned by this installation');
+  const obstacle = pool && whyUnwritable(pool);
+  if (obstacle && !launch.request) return unfit(obstacle);
   return requestScaleUp<Answer | Setback>(context, orderOf(launch), pool, {
     async veto() {
       if (pool && isBusy(pool) && (isUpgrading(pool) || ageMs > QUEUE_DEADLINE_MS)) return unfit(`it is ${pool.state}`);

@@ -1,4 +1,4 @@
-import { type AgentPool, isBusy, isUpgrading, ownerOf } from '../../../model/agent-pool.js';
+import { type AgentPool, isBusy, isUpgrading, ownerOf, whyUnwritable } from '../../../model/agent-pool.js';
 import type { ClusterContext } from '../../../state/io/context.js';
 import { findLaunch, type Launch } from '../../../state/ledger.js';
 import { ended, isAccepted } from '../../../state/scale-up.js';
@@ -63,5 +63,5 @@ function deletionObstacle(pool: AgentPool, installation: string, takesOtherPools
   const isDispensable = !pool.system || migrationOf(pool) !== undefined;
   const isNamed = takesOtherPools && !ownerOf(pool) && isDispensable && !pool.autoscaled;
   if (ownerOf(pool) !== installation && !isNamed) return `agent pool ${pool.name} is not owned by this installation`;
-  return isUpgrading(pool) ? `AKS is upgrading agent pool ${pool.name}` : undefined;
+  return isUpgrading(pool) ? `AKS is upgrading agent pool ${pool.name}` : whyUnwritable(pool);
 }
