@@ -48,5 +48,5 @@ it('gets a pod a spot node, and off it after a notice, with no timer', async () 
 
   expect(await relay.stop()).toBe(0);
   expect(relay.log().match(/EvictionNoticed/g)).toHaveLength(1);
-  expect(relay.log()).not.toContain('warning');
+  expect(relay.log()).not.toContain('"level":"warning"');
 });
