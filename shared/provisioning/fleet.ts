@@ -23,7 +23,6 @@ export interface Fleet {
   readonly warnings: readonly string[];
 }
 
-/** The planner's input for a snapshot.  */
 export function plannerInputOf(
   snapshot: Snapshot,
   nodes: readonly FleetNode[],

@@ -6,6 +6,7 @@ import { digest } from '../../model/digest.js';
 import { LABEL } from '../../model/labels.js';
 import { type Template, templateNamed } from '../../model/templates.js';
 import { HOUR_MS } from '../../model/time.js';
+import { agentPoolKey } from '../../scheduling/offerings/option.js';
 import type { PlannedNode } from '../../scheduling/types.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { NodeSnapshot } from '../../state/snapshot.js';
@@ -21,7 +22,8 @@ const POOLS_MAX = 40;
 /** Remembers the kinds of node that pending pods have just needed. */
 export function noteDemand(ledger: Ledger, nodes: readonly PlannedNode[], nowMs: number): void {
   const demand = new Map(Object.entries(ledger.demand));
-  for (const { offering, customLabels } of nodes)
+  const kinds = new Map(nodes.map((node) => [agentPoolKey(node), node]));
+  for (const { offering, customLabels } of kinds.values())
     demand.set(poolKey(poolSpecOf(offering, customLabels)), { atMs: nowMs, template: digestOf(offering) });
   const newestFirst = [...demand].sort(([, a], [, b]) => b.atMs - a.atMs);
   ledger.demand = Object.fromEntries(newestFirst.slice(0, POOLS_MAX));
@@ -30,12 +32,13 @@ export function noteDemand(ledger: Ledger, nodes: readonly PlannedNode[], nowMs:
 /** The empty pools to keep: lately needed, and as good as a new pool of their NodePool would be. */
 export function standbyPools({ demand }: Ledger, snapshot: NodeSnapshot): AgentPool[] {
   const { cluster, images, nodes, nowMs } = snapshot;
-  if (!cluster || !images) return [];
+  const empty = ownedPools(snapshot).filter(({ count }) => count === 0);
+  if (!cluster || !images || empty.length === 0) return [];
   const facts = { ...snapshot, images, cluster: { ...cluster, nodes } };
   const chooser = new ImageChooser(facts);
-  return ownedPools(snapshot)
+  return empty
     .flatMap((pool) => {
-      const need = pool.count === 0 && demand[keyOf(pool) ?? ''];
+      const need = demand[keyOf(pool) ?? ''];
       const template = templateNamed(pool.labels[LABEL.nodePool], cluster);
       const isLikely = need && template && nowMs < need.atMs + KEPT_MS && need.template === digestOf(template);
       return isLikely && canGrow(pool, facts, chooser) ? [{ pool, atMs: need.atMs }] : [];
